@@ -1,0 +1,95 @@
+"""An instance's clock. It is read once per call, so a recording of the readings replays exactly."""
+
+from __future__ import annotations
+
+import time
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Literal, TypeAlias, get_args
+
+from worldhost.errors import OptionError
+
+ClockMode: TypeAlias = Literal["fixed", "tick", "running", "wall"]
+CLOCK_MODES: tuple[ClockMode, ...] = get_args(ClockMode)
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+
+
+def wall_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_ms(instant: datetime | str) -> int:
+    """Milliseconds since 1970 for an aware datetime or an ISO 8601 text with a zone."""
+    try:
+        parsed = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
+        if isinstance(parsed, datetime) and parsed.tzinfo and 1 < parsed.year < 9999:
+            return (parsed - _EPOCH) // MILLISECOND
+    except ValueError:
+        pass
+    raise OptionError(
+        f"{instant!r:.80} is not a time with a zone; write it like 2026-06-01T09:00:00.000Z"
+    )
+
+
+@lru_cache(maxsize=1024)
+def to_iso(ms: int) -> str:
+    """The canonical text of an instant, which sorts as time does."""
+    return (_EPOCH + ms * MILLISECOND).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+class Clock:
+    """`Clock(instant)` is a fixed clock, and so also a way to write an instant canonically."""
+
+    __slots__ = ("_base", "_held", "_mode", "_started")
+
+    def __init__(self, now: datetime | str | int, mode: ClockMode = "fixed") -> None:
+        if mode not in CLOCK_MODES:
+            raise OptionError(f"clock_mode is {mode!r:.80}; use one of {', '.join(CLOCK_MODES)}")
+        self._mode = mode
+        # In wall mode this is an offset from the real time.
+        self._base = 0 if mode == "wall" else now if isinstance(now, int) else to_ms(now)
+        self._started = time.monotonic_ns()
+        self._held: int | None = None
+
+    @property
+    def mode(self) -> ClockMode:
+        return self._mode
+
+    def now(self) -> datetime:
+        return _EPOCH + self.ms() * MILLISECOND
+
+    def iso(self) -> str:
+        return to_iso(self.ms())
+
+    def ms(self) -> int:
+        """The reading, in milliseconds since 1970."""
+        if self._held is not None:
+            return self._held
+        if self._mode == "running":
+            return self._base + (time.monotonic_ns() - self._started) // 1_000_000
+        return self._base + wall_ms() if self._mode == "wall" else self._base
+
+    def __repr__(self) -> str:
+        return f"Clock({self.iso()!r}, {self._mode!r})"
+
+    def _hold(self, reading: int | None = None, *, tick: bool = False) -> int:
+        """Stop the clock until `_held` is cleared: at its next reading, or at a recorded one."""
+        self._held = None
+        if reading is None:
+            if tick and self._mode == "tick":
+                self._base += 1000
+            reading = self.ms()
+        elif self._mode != "wall":
+            self._base, self._started = reading, time.monotonic_ns()
+        self._held = reading
+        return reading
+
+    def _move(self, ms: int) -> None:
+        self._base += ms
+
+    def _copy(self) -> Clock:
+        twin = Clock(0, self._mode)
+        twin._base, twin._started = self._base, self._started
+        return twin

@@ -1,0 +1,159 @@
+"""The two branches of errors: `WorldBug` for people, `ToolError` for agents."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+class WorldhostError(Exception):
+    """The base of every error that worldhost raises."""
+
+
+class WorldBug(WorldhostError):
+    """A mistake by an author or operator. Its text never reaches an agent."""
+
+
+class OptionError(WorldBug):
+    """A bad reset option. Its text is sent to the harness that asked for the reset."""
+
+
+class ConfigError(WorldBug):
+    """A bad setting in a config file, an environment variable or a flag."""
+
+
+class PluginError(WorldBug):
+    """A plugin or world that is missing, or that failed to load at `path` and `line`."""
+
+    def __init__(self, message: str, path: str | None = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+        self.line = line
+
+
+class RecordingError(WorldBug):
+    """A recording that cannot be written, read or restored."""
+
+
+class UnknownEpisode(RecordingError):
+    """An id that names no episode."""
+
+
+class CapacityError(WorldhostError):
+    """The server holds as many episodes as it may."""
+
+    def __init__(self, active: int, limit: int) -> None:
+        super().__init__(
+            f"the server is full: {active} of {limit} episodes are open. Close sockets you have "
+            "finished with, DELETE /episodes/ID or give episodes a ttl, or raise --max-episodes"
+        )
+        self.active = active
+        self.limit = limit
+
+
+class ToolError(WorldhostError):
+    """A failure that the agent is meant to read."""
+
+    def __init__(self, code: str, message: str, details: Any = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "details": self.details}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Subclasses have constructors of their own, which pickle's default would call wrongly.
+        return BaseException.__new__, (type(self), *self.args), self.__dict__
+
+
+class ArgumentError(ToolError):
+    """Arguments that a tool does not accept. Each violation has `path`, `message` and `type`."""
+
+    def __init__(self, tool: str, violations: Sequence[dict[str, str]]) -> None:
+        self.violations = list(violations)
+        listed = "; ".join(
+            f"{each['path']}: {each['message']}" if each["path"] else each["message"]
+            for each in self.violations
+        )
+        super().__init__(
+            "invalid_arguments",
+            f"invalid arguments for {tool}: {listed}",
+            {"violations": self.violations},
+        )
+
+
+class DbError(ToolError):
+    """SQLite refused something. Its own text is in `sqlite_message`, which agents do not see."""
+
+    def __init__(
+        self, sqlite_message: str, sqlite_code: int | None = None, *, message: str | None = None
+    ) -> None:
+        super().__init__("db_error", message or "database error")
+        self.sqlite_message = sqlite_message
+        self.sqlite_code = sqlite_code
+
+    def __str__(self) -> str:
+        if self.sqlite_message in self.message:
+            return self.message
+        return f"{self.message}: {self.sqlite_message}"
+
+
+class UnknownTool(ToolError):
+    """A call to a tool that the world does not offer."""
+
+    def __init__(self, name: object, known: Iterable[str] = ()) -> None:
+        shown = printable(str(name), 128)
+        message = f"unknown tool '{shown}'.{did_you_mean(shown, known)}"
+        super().__init__("unknown_tool", message, {"name": shown})
+
+
+class CallTimeout(ToolError):
+    """A served call passed its deadline. `committed` says whether it had written before then."""
+
+    def __init__(self, committed: bool = False) -> None:
+        effect = "after some of its changes were saved" if committed else "and changed nothing"
+        super().__init__("timeout", f"the call timed out {effect}", {"committed": committed})
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that suggests the nearest known name; or nothing."""
+    import difflib
+
+    near = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean '{near[0]}'?" if near else ""
+
+
+def printable(text: str, limit: int | None = None) -> str:
+    """`text` on one line, with control characters and surrogates escaped, cut to `limit`."""
+    if limit is not None and len(text) > limit:
+        text = text[:limit] + "..."
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def failing_line(error: BaseException) -> tuple[str, int] | None:
+    """The innermost file and line of `error` that belongs to an author, not to a library."""
+    import os
+    import sysconfig
+
+    if isinstance(error, SyntaxError) and error.filename and os.path.exists(error.filename):
+        return error.filename, error.lineno or 1
+    host, stdlib = os.path.dirname(__file__) + os.sep, sysconfig.get_path("stdlib") + os.sep
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(("<", host))
+        and f"{os.sep}importlib_metadata{os.sep}" not in frame.filename
+        and f"{os.sep}pluggy{os.sep}" not in frame.filename
+        and ("site-packages" in frame.filename or not frame.filename.startswith(stdlib))
+    ]
+    if not frames:
+        return None
+    # Inside an installed library, the line to fix is the last one of the package that called it.
+    package = os.path.dirname(frames[0].filename) + os.sep
+    own = [f for f in frames if f.filename.startswith(package) or "site-packages" not in f.filename]
+    return own[-1].filename, own[-1].lineno or 1

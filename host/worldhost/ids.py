@@ -1,0 +1,63 @@
+"""Seeded ids and randomness for worlds, and the unguessable ids of episodes."""
+
+from __future__ import annotations
+
+import copy
+import os
+import random
+from hashlib import blake2b
+
+from worldhost.clock import wall_ms
+
+_VARIANT = {digit: "89ab"[int(digit, 16) % 4] for digit in "0123456789abcdef"}
+
+
+def _as_uuid(digits: str, version: str) -> str:
+    return (
+        f"{digits[:8]}-{digits[8:12]}-{version}{digits[13:16]}-"
+        f"{_VARIANT[digits[16]]}{digits[17:20]}-{digits[20:]}"
+    )
+
+
+def new_episode_id() -> str:
+    """A version 7 UUID: ids sort by the time they were made."""
+    return _as_uuid(f"{wall_ms():012x}{os.urandom(10).hex()}", "7")
+
+
+class Ids:
+    """One node's seeded streams. Drawing from one never moves another."""
+
+    __slots__ = ("_issued", "_key", "_streams")
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._issued = 0
+        self._streams: dict[str, random.Random] = {}
+
+    def uuid(self) -> str:
+        """The next id, shaped as a version 4 UUID."""
+        self._issued += 1
+        digest = blake2b(f"{self._key}\0{self._issued}".encode(), digest_size=16)
+        return _as_uuid(digest.hexdigest(), "4")
+
+    def stream(self, name: str) -> random.Random:
+        """A generator of its own for `name`, so that middleware does not shift a world's draws."""
+        stream = self._streams.get(name)
+        if stream is None:
+            stream = self._streams[name] = random.Random(f"{self._key}\0{name}")
+        return stream
+
+    def _restart(self, salt: str) -> None:
+        """Leave every stream at a position that depends on `salt` and not on earlier draws."""
+        self._key, self._issued = f"{self._key}\0{salt}", 0
+        self._streams.clear()
+
+    def _copy(self) -> Ids:
+        twin = Ids(self._key)
+        twin._issued = self._issued
+        twin._streams = {name: copy.copy(stream) for name, stream in self._streams.items()}
+        return twin
+
+    @property
+    def random(self) -> random.Random:
+        return self.stream("random")

@@ -1,0 +1,34 @@
+"""The spelling rules for names that become paths, tool names and SQL identifiers."""
+
+from __future__ import annotations
+
+import re
+
+TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,128}")
+TOOL_NAME_RULE = "use 1 to 128 letters, digits, '_' and '-'"
+FOLDER_NAME_RULE = (
+    "use 1 to 128 letters, digits, spaces, '.', '-' and '_', with no space or dot at either end"
+)
+ROOT = "main"
+
+_FOLDER_NAME = re.compile(r"(?![ .])[A-Za-z0-9 ._-]{1,128}(?<![ .])")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?", re.IGNORECASE)
+
+
+def is_folder_name(name: object) -> bool:
+    """Whether `name` is one path segment that every platform keeps unchanged."""
+    return (
+        isinstance(name, str)
+        and _FOLDER_NAME.fullmatch(name) is not None
+        and _WINDOWS_DEVICE.fullmatch(name) is None
+    )
+
+
+def schema_name(path: str) -> str:
+    """The name under which SQL sees the store of the node at `path`."""
+    return path.replace("/", "__")
+
+
+def quote(identifier: str) -> str:
+    """`identifier`, quoted for SQL."""
+    return '"' + identifier.replace('"', '""') + '"'

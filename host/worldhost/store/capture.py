@@ -1,0 +1,142 @@
+"""Change capture.
+
+SQLite's pre-update hook gives each row as it was when a step first touched it. The rows are read
+again once all is committed, so rollbacks, triggers and cascades need no bookkeeping of their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import apsw
+
+from worldhost.names import quote
+from worldhost.store.records import LogRecord, RawText, Row, same_row
+from worldhost.store.schema import Table
+
+# Rows by rowid, or by key where there is none. None stands for a row that does not exist.
+Rows: TypeAlias = dict[Any, Row | None]
+
+_execute = apsw.Connection.execute
+
+
+class Step:
+    """A stretch of work whose changes share one `i`: a call, or part of a `bulk()` block."""
+
+    __slots__ = ("i", "records")
+
+    def __init__(self, i: int | None) -> None:
+        self.i = i
+        self.records: list[LogRecord] = []
+
+
+def _key(table: Table, row: Row) -> Row:
+    return tuple([row[position] for position in table.key_positions])
+
+
+def _stored(table: Table, row: Any) -> Row:
+    positions = table.stored_positions
+    stored: Row = row if positions is None else tuple([row[position] for position in positions])
+    return stored
+
+
+def _select_raw(connection: apsw.Connection, table: Table, where: str, bound: Row) -> Iterator[Row]:
+    """Read rows that may hold text that is not UTF-8."""
+    pairs = ", ".join(
+        f"typeof({column}) = 'text', iif(typeof({column}) = 'text', CAST({column} AS BLOB), {column})"
+        for column in map(quote, table.columns)
+    )
+    for row in _execute(connection, f"SELECT {pairs} FROM main.{quote(table.name)} {where}", bound):
+        yield tuple(_decode(v) if text else v for text, v in zip(row[::2], row[1::2], strict=True))
+
+
+def _decode(text: bytes) -> str | RawText:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return RawText(text)
+
+
+def _read_row(connection: apsw.Connection, table: Table, place: Any) -> Row | None:
+    bound = (place,) if table.rowid else place
+    try:
+        found: list[Any] = _execute(connection, table.select_one, bound).fetchall()
+    except UnicodeDecodeError:
+        found = list(_select_raw(connection, table, f"WHERE {table.rowid} = ?", bound))
+    # A key with a collation finds a row that was renamed from 'a' to 'A'.
+    return found[0] if found and (table.rowid or _key(table, found[0]) == place) else None
+
+
+def _read_table(connection: apsw.Connection, table: Table) -> Rows:
+    in_key_order = f"ORDER BY {', '.join(map(quote, table.key))}"
+    return {_key(table, row): row for row in _select_raw(connection, table, in_key_order, ())}
+
+
+def _is_copied_whole(table: Table) -> bool:
+    # The hook cannot give the values of a table with virtual columns, so without a rowid it
+    # cannot even say which row is about to change.
+    return table.has_virtual_columns and not table.rowid
+
+
+def note_touch(update: Any, table: Table, touched: dict[Table, Rows]) -> None:
+    """Keep the row that `update` is about to change. Raises on new text that is not UTF-8."""
+    rows = touched.get(table)
+    if rows is None:
+        rows = _read_table(update.connection, table) if _is_copied_whole(table) else {}
+        touched[table] = rows
+    opcode = update.opcode
+    if table.rowid:
+        if opcode != apsw.SQLITE_INSERT and (rowid := update.rowid) not in rows:
+            try:
+                rows[rowid] = _stored(table, update.old)
+            except (apsw.RangeError, UnicodeDecodeError):
+                rows[rowid] = _read_row(update.connection, table, rowid)
+        if opcode != apsw.SQLITE_DELETE:
+            rows.setdefault(update.rowid_new, None)
+            if not table.has_virtual_columns:
+                _ = update.new
+    elif not table.has_virtual_columns:
+        if opcode != apsw.SQLITE_INSERT:
+            old = _stored(table, update.old)
+            rows.setdefault(_key(table, old), old)
+        if opcode != apsw.SQLITE_DELETE:
+            rows.setdefault(_key(table, _stored(table, update.new)), None)
+
+
+def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
+    found = {}
+    for place, row in rows.items():
+        if row is not None:
+            key = _key(table, row)
+            # Outside STRICT tables SQLite allows NULL in a key, and more than once.
+            found[(*key, place) if None in key else key] = row
+    return found
+
+
+def write_records(
+    connection: apsw.Connection, path: str, touches: list[tuple[Step, dict[Table, Rows]]]
+) -> None:
+    """Give each step its records. A row ends a step as it began the next one that touched it."""
+    later: dict[Table, Rows] = {}
+    for step, touched in reversed(touches):
+        for table, old_rows in touched.items():
+            known = later.get(table)
+            if _is_copied_whole(table):
+                new_rows = _read_table(connection, table) if known is None else known
+                later[table] = old_rows
+            else:
+                new_rows = {
+                    place: known[place]
+                    if known and place in known
+                    else _read_row(connection, table, place)
+                    for place in old_rows
+                }
+                later[table] = known | old_rows if known else old_rows
+            before = _by_identity(table, old_rows)
+            for identity, new in _by_identity(table, new_rows).items():
+                old = before.pop(identity, None)
+                if not same_row(old, new):
+                    step.records.append(LogRecord(step.i, path, table, identity, old, new))
+            for identity, old in before.items():
+                step.records.append(LogRecord(step.i, path, table, identity, old, None))

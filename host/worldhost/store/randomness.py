@@ -1,0 +1,27 @@
+"""SQL's `random()` and `randomblob()`, drawn from an instance's seed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import apsw
+
+from worldhost.ids import Ids
+
+
+def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
+    def random() -> int:
+        # Never the most negative integer, on which abs() overflows.
+        return ids.stream(stream).randrange(1 - 2**63, 2**63)
+
+    def randomblob(size: Any) -> bytes:
+        try:
+            count = max(int(float(size)), 1)
+        except (TypeError, ValueError, OverflowError):
+            count = 1
+        if count > apsw.Connection.limit(connection, apsw.SQLITE_LIMIT_LENGTH):
+            raise apsw.TooBigError("string or blob too big")
+        return ids.stream(stream).randbytes(count)
+
+    connection.create_scalar_function("random", random, 0, flags=apsw.SQLITE_INNOCUOUS)
+    connection.create_scalar_function("randomblob", randomblob, 1, flags=apsw.SQLITE_INNOCUOUS)

@@ -1,0 +1,197 @@
+"""A world's schema: its tables' shapes, its hash, and the blank database that it builds."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.resources
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import apsw
+
+from worldhost.clock import Clock
+from worldhost.errors import WorldBug, did_you_mean
+from worldhost.ids import Ids
+from worldhost.names import quote
+from worldhost.store.randomness import seed_sql
+from worldhost.store.vfs import VFS_NAME, Base, sql_time
+from worldhost.store.workdir import workdir
+
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)"""
+    r"""|('(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]|\w+|\S)""",
+    re.DOTALL,
+)
+_VIRTUAL_COLUMN = 2
+
+
+def sql_files(package: str | None, directory: str) -> str:
+    """The `*.sql` files of a package's folder, joined in name order."""
+    try:
+        folder = importlib.resources.files(package or "") / directory
+        files = sorted((f for f in folder.iterdir() if f.name.endswith(".sql")), key=str)
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        raise WorldBug(
+            f"cannot read the folder {directory!r} of package {package!r}: {error}. "
+            "Call sql_files(__package__, 'schema') from a module of the world's package"
+        ) from error
+    if not files:
+        raise WorldBug(f"{folder} holds no .sql file; add one, such as 001_tables.sql")
+    return "\n".join(file.read_text(encoding="utf-8-sig") for file in files)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Table:
+    """An ordinary table. Generated columns are not among `columns`: the rest determine them."""
+
+    name: str
+    columns: tuple[str, ...]
+    key_positions: tuple[int, ...]
+    # Where `columns` stand among all columns, if any is generated.
+    stored_positions: tuple[int, ...] | None
+    has_virtual_columns: bool
+    # A name that reaches the rowid, or None WITHOUT ROWID.
+    rowid: str | None
+    select_one: str
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(self.columns[position] for position in self.key_positions)
+
+
+def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> Table:
+    info: list[Any] = connection.execute(
+        "SELECT name, pk, hidden, cid FROM pragma_table_xinfo(?)", (name,)
+    ).fetchall()
+    plain = [column for column in info if not column[2]]
+    columns = tuple(column[0] for column in plain)
+    key = [column[0] for column in sorted(plain, key=lambda column: column[1]) if column[1]]
+    taken = {column[0].lower() for column in info}
+    free = [] if without_rowid else [n for n in ("rowid", "_rowid_", "oid") if n not in taken]
+    where = " AND ".join(f"{column} IS ?" for column in free[:1] or map(quote, key))
+    return Table(
+        name=name,
+        columns=columns,
+        key_positions=tuple(map(columns.index, key)),
+        stored_positions=tuple(column[3] for column in plain) if len(plain) < len(info) else None,
+        has_virtual_columns=any(column[2] == _VIRTUAL_COLUMN for column in info),
+        rowid=free[0] if free else None,
+        select_one=f"SELECT {', '.join(map(quote, columns))} FROM main.{quote(name)} WHERE {where}",
+    )
+
+
+def definitions(connection: apsw.Connection) -> dict[str, str]:
+    """Each object's SQL, without comments or white space. SQLite's own objects are left out."""
+    objects: list[Any] = connection.execute(
+        "SELECT type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL"
+        " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'"
+        " AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')"
+    ).fetchall()
+    return {
+        f"{kind} {name}": " ".join(filter(None, _TOKEN.findall(sql))) for kind, name, sql in objects
+    }
+
+
+class _WatchedClock(Clock):
+    """Notes whether the schema's own statements read the time."""
+
+    was_read = False
+
+    def ms(self) -> int:
+        self.was_read = True
+        return super().ms()
+
+
+class Schema:
+    """What a world's SQL builds. It is first run when something needs it."""
+
+    def __init__(self, world: str, sql: str, untracked: Iterable[str]) -> None:
+        self.world = world
+        self.sql = sql
+        self.untracked = tuple(untracked)
+        # Column names of the statements seen to be read-only, shared by every instance.
+        self.queries: dict[str, tuple[str, ...]] = {}
+        self._blank: Base | None = None
+
+    def _build(self, clock: Clock, ids: Ids) -> apsw.Connection:
+        connection = apsw.Connection(":memory:", vfs=VFS_NAME)
+        seed_sql(connection, ids, "schema")
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_FKEY, 1)
+        previous, sql_time.clock = sql_time.clock, clock
+        try:
+            connection.execute(self.sql).fetchall()
+        except (apsw.Error, ValueError) as error:
+            raise WorldBug(
+                f"the schema of world '{self.world}' does not run: {error}. "
+                "Fix the statement; `worldhost check` gives its file and line"
+            ) from error
+        finally:
+            sql_time.clock = previous
+        return connection
+
+    @cached_property
+    def _built(self) -> tuple[dict[str, str], list[Table]]:
+        connection = self._build(Clock(0), Ids(""))
+        listed: list[Any] = connection.execute(
+            "SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
+            " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name"
+        ).fetchall()
+        built = definitions(connection), [_read_table(connection, *each) for each in listed]
+        connection.close()
+        return built
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        return self._built[0]
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256("\n".join(sorted(self.definitions.values())).encode()).hexdigest()
+
+    @cached_property
+    def tracked(self) -> dict[str, Table]:
+        """The tables whose changes are logged."""
+        tables = {table.name: table for table in self._built[1]}
+        spelled = {name.lower(): name for name in tables}
+        for name in self.untracked:
+            if name.lower() in spelled:
+                tables.pop(spelled[name.lower()], None)
+            elif f"table {name}" not in self.definitions:
+                raise WorldBug(
+                    f"untracked_tables of world '{self.world}' names '{name}', which is not a "
+                    f"table; remove it.{did_you_mean(name, tables)}"
+                )
+        for table in tables.values():
+            if not table.key_positions:
+                raise WorldBug(
+                    f"table '{table.name}' of world '{self.world}' has no primary key, so its "
+                    "changes cannot be logged; add a PRIMARY KEY or list it in untracked_tables"
+                )
+        return tables
+
+    def blank(self, clock: Clock, ids: Ids) -> Base:
+        """The empty database. It is shared, unless building it read the clock or the seed."""
+        folder = workdir()
+        if self._blank is not None and self._blank.folder is folder:
+            return self._blank
+        watched, ids = _WatchedClock(clock.ms()), ids._copy()
+        connection = self._build(watched, ids)
+        path = folder.new_path(".sqlite")
+        with open(path, "wb") as file:
+            file.write(connection.serialize("main"))
+        connection.close()
+        base = adopt_as_base(path)
+        if not watched.was_read and "schema" not in ids._streams:
+            self._blank = base
+        return base
+
+
+def adopt_as_base(path: str) -> Base:
+    """Switch a file in the working folder to WAL mode, by its header, and share it."""
+    with open(path, "r+b") as file:
+        file.seek(18)
+        file.write(b"\x02\x02")
+    return Base(workdir(), path)

@@ -1,0 +1,291 @@
+"""One node's database in one instance: its connection, transactions and hooks."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from typing import Any
+
+import apsw
+
+from worldhost.errors import DbError, WorldBug, WorldhostError
+from worldhost.ids import Ids
+from worldhost.store.capture import Rows, Step, note_touch, write_records
+from worldhost.store.guard import Activity, GuardedConnection, refusal
+from worldhost.store.randomness import seed_sql
+from worldhost.store.schema import Schema, Table
+from worldhost.store.vfs import VFS_NAME, Base, Files, Log, configure, sql_time
+
+# Raised by apsw for SQLite's failures, and for values that SQLite cannot take or give.
+SQL_FAILURES = (apsw.Error, OverflowError, UnicodeError, TypeError, ValueError, OSError)
+
+_LOG_BYTES = 4 * 1024 * 1024
+_PAGE_BYTES = 4096
+# A cached statement skips the authorizer, so the host's must have a text that no tool sends.
+_OURS = f" /* {os.urandom(8).hex()} */"
+_BEGIN, _COMMIT, _ROLLBACK = "BEGIN" + _OURS, "COMMIT" + _OURS, "ROLLBACK" + _OURS
+_SAVEPOINT, _RELEASE = "SAVEPOINT s" + _OURS, "RELEASE s" + _OURS
+_ROLLBACK_TO = f"ROLLBACK TO s; {_RELEASE}"
+
+_Raw = apsw.Connection
+
+
+def db_error(error: BaseException) -> DbError:
+    if isinstance(error, UnicodeError):
+        return DbError(f"text that is not valid UTF-8: {error}")
+    if isinstance(error, OverflowError):
+        return DbError("an integer does not fit in SQLite's 64 bits")
+    if isinstance(error, apsw.FullError):
+        return DbError(str(error), apsw.SQLITE_FULL, message="database or disk is full")
+    return DbError(str(error), getattr(error, "extendedresult", None))
+
+
+class Store:
+    """The connection opens on first use, and `BEGIN` waits for the first write."""
+
+    def __init__(
+        self, path: str, schema: Schema, base: Base, log: Log, ids: Ids, activity: Activity
+    ) -> None:
+        self.path = path
+        self.schema = schema
+        self.files = Files(base, log)
+        self.ids = ids
+        self.activity = activity
+        self.connection: apsw.Connection | None = None
+        # One entry per open transaction level: how many steps had touched rows when it began.
+        self.levels: list[int] = []
+        self.touch_count = 0
+        # Rises whenever another connection would see something else.
+        self.version = 0
+        self._tracked = schema.tracked
+        self._touches: list[tuple[Step, dict[Table, Rows]]] = []
+        self._levels_begun = 0
+        self._by_host = False
+        self._in_use = False
+        self._log_pages = 0
+        self._retry_at_pages = 0
+        self._last_rowid = 0
+        self._cursors: weakref.WeakSet[apsw.Cursor] | None = None
+        self._keep_file_current = False
+
+    def open(self) -> apsw.Connection:
+        connection = GuardedConnection(self.files.name, vfs=VFS_NAME)
+        configure(connection)
+        seed_sql(connection, self.ids, "sql")
+        _Raw.set_authorizer(connection, self.authorize)
+        _Raw.preupdate_hook(connection, self._before_change)
+        _Raw.set_commit_hook(connection, self._refuses_commit)
+        # This hook also takes the place of SQLite's automatic checkpoints.
+        _Raw.set_wal_hook(connection, self._after_commit)
+        if self._last_rowid:
+            connection.set_last_insert_rowid(self._last_rowid)
+        self.connection = connection
+        return connection
+
+    def for_writing(self) -> apsw.Connection:
+        """The connection, inside every transaction level that has been asked for."""
+        activity = self.activity
+        activity.check()
+        connection = self.connection or self.open()
+        sql_time.clock = activity.clock
+        if not self._in_use:
+            self._in_use = True
+            activity.used.append(self)
+        if self._levels_begun and not connection.in_transaction:
+            raise self._lost_transaction()
+        while self._levels_begun < len(self.levels):
+            self.run_as_host(_SAVEPOINT if self._levels_begun else _BEGIN)
+            self._levels_begun += 1
+        return connection
+
+    def expose(self) -> apsw.Connection:
+        """The connection for raw use: from now on its cursors are closed when a call ends."""
+        connection = self.for_writing()
+        if self._cursors is None:
+            self._cursors = weakref.WeakSet()
+        connection.cursor_factory = self._new_cursor
+        return connection
+
+    def _new_cursor(self, connection: apsw.Connection) -> apsw.Cursor:
+        cursor = apsw.Cursor(connection)
+        if not self._by_host and self.activity.step is not None:
+            self.for_writing()
+            assert self._cursors is not None
+            self._cursors.add(cursor)
+        return cursor
+
+    def run_as_host(self, sql: str) -> None:
+        assert self.connection is not None
+        self._by_host = True
+        try:
+            self.connection.execute(sql)
+        finally:
+            self._by_host = False
+
+    def begin(self) -> None:
+        """Open a transaction level: a savepoint if there is one already."""
+        self.levels.append(len(self._touches))
+
+    def commit(self) -> None:
+        """End the innermost level. If that fails, the level is rolled back."""
+        depth = len(self.levels)
+        try:
+            if self.activity.veto is not None:
+                raise self.activity.veto
+            if self._levels_begun == depth:
+                assert self.connection is not None
+                if not self.connection.in_transaction:
+                    raise self._lost_transaction()
+                if self._cursors and depth == 1:
+                    self._close_cursors()
+                self.run_as_host(_COMMIT if depth == 1 else _RELEASE)
+                self._levels_begun -= 1
+        except BaseException as error:
+            self.rollback()
+            if isinstance(error, SQL_FAILURES):
+                raise self.explain(error) from error
+            raise
+        self.levels.pop()
+
+    def rollback(self) -> None:
+        """Undo the innermost level."""
+        depth = len(self.levels)
+        del self._touches[self.levels.pop() :]
+        if self._levels_begun == depth:
+            self._levels_begun -= 1
+            if self._cursors and depth == 1:
+                self._close_cursors()
+            while self.connection is not None and self.connection.in_transaction:
+                # An interrupt that was meant for the tool can land on this statement.
+                with contextlib.suppress(apsw.InterruptError):
+                    self.run_as_host(_ROLLBACK if depth == 1 else _ROLLBACK_TO)
+                    return
+
+    def breaks_foreign_key(self) -> bool:
+        """Whether a deferred foreign key would fail the commit."""
+        connection = self.connection
+        return bool(connection and connection.status(apsw.SQLITE_DBSTATUS_DEFERRED_FKS)[0])
+
+    def explain(self, error: BaseException) -> WorldhostError:
+        """The error to raise for one that apsw raised."""
+        self.activity.check()
+        return self.activity.veto or db_error(error)
+
+    def _lost_transaction(self) -> WorldhostError:
+        if self.activity.veto is None:
+            self.activity.veto = DbError("SQLite rolled the transaction back after an error")
+        return self.activity.veto
+
+    def authorize(self, action: int, first: Any, second: Any, _db: Any, _trigger: Any) -> int:
+        if action == apsw.SQLITE_READ or self._by_host:
+            return apsw.SQLITE_OK
+        reason = refusal(action, first, second)
+        if reason is None:
+            return apsw.SQLITE_OK
+        if self.activity.step is not None:
+            self.activity.veto = WorldBug(reason)
+        return apsw.SQLITE_DENY
+
+    def _before_change(self, update: Any) -> None:
+        table = self._tracked.get(update.table_name)
+        activity = self.activity
+        step = activity.step
+        if table is None or step is None or not activity.logging:
+            return
+        self.touch_count += 1
+        if not self._in_use:
+            self._in_use = True
+            activity.used.append(self)
+        touches = self._touches
+        if not touches or touches[-1][0] is not step:
+            touches.append((step, {}))
+        try:
+            note_touch(update, table, touches[-1][1])
+        except Exception as error:
+            # The hook cannot stop the write, so it stops the commit.
+            activity.veto = db_error(error)
+
+    def _refuses_commit(self) -> bool:
+        activity = self.activity
+        if activity.step is None or activity.veto or not activity.folder.ours:
+            return True
+        if self.levels and not self._by_host:
+            return True
+        with activity.commit_lock:
+            if activity.cancelled:
+                return True
+            activity.committed = True
+        return False
+
+    def _after_commit(self, _connection: Any, _name: str, pages: int) -> int:
+        self._log_pages = pages
+        self.version += 1
+        return apsw.SQLITE_OK
+
+    def _close_cursors(self) -> None:
+        for cursor in list(self._cursors or ()):
+            with contextlib.suppress(apsw.Error):
+                cursor.close(True)
+
+    def finish(self) -> None:
+        """End an activity: write its records, and keep the log bounded."""
+        self._in_use = False
+        if self._cursors:
+            self._close_cursors()
+        while self.levels:
+            self.rollback()
+        if self._touches:
+            assert self.connection is not None
+            touches, self._touches = self._touches, []
+            write_records(self.connection, self.path, touches)
+        if self._log_pages > self._retry_at_pages:
+            base = self.files.base
+            bound = _LOG_BYTES if base.writable else max(_LOG_BYTES, base.size)
+            if self._keep_file_current or self._log_pages * _PAGE_BYTES > bound:
+                try:
+                    self._checkpoint()
+                except (apsw.Error, OSError):
+                    # The log still holds everything, so a full disk only delays this.
+                    self._retry_at_pages = self._log_pages + _LOG_BYTES // _PAGE_BYTES
+
+    def _checkpoint(self) -> None:
+        if not self.files.base.writable:
+            private = self.files.base.private_copy()
+            self.close()
+            self.files.base = private
+        self.version += 1
+        _Raw.wal_checkpoint(self.connection or self.open(), mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        self._log_pages = self._retry_at_pages = 0
+
+    def own_file(self) -> str:
+        """The path of a private database file that holds every committed row from now on."""
+        self._checkpoint()
+        self._keep_file_current = True
+        return self.files.base.path
+
+    def fork(self, ids: Ids, activity: Activity) -> Store:
+        base = self.files.base
+        if self._keep_file_current:
+            base = base.private_copy()
+        elif base.writable:
+            # Both go on from the file as it is, each with a log of its own.
+            self.close()
+            base.share()
+        twin = Store(self.path, self.schema, base, self.files.log.copy(), ids, activity)
+        twin._log_pages = self._log_pages
+        connection = self.connection
+        twin._last_rowid = connection.last_insert_rowid() if connection else self._last_rowid
+        return twin
+
+    def close(self) -> None:
+        """Close the connection. The next use opens another."""
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            self._last_rowid = connection.last_insert_rowid()
+            _Raw.close(connection, True)
+
+    def destroy(self) -> None:
+        self.close()
+        self.files.log.discard()
+        del self.files

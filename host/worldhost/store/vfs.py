@@ -1,0 +1,171 @@
+"""The SQLite VFS that pairs a shared, read-only base file with an instance's own write-ahead log."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+import threading
+import time
+import weakref
+from typing import Any
+
+import apsw
+
+from worldhost.clock import Clock
+from worldhost.store.workdir import Workdir
+
+_NO_LOCKS = "unix-none"
+_JULIAN_MS_AT_1970 = 210_866_760_000_000
+# Logs are opened as main files too: for a log, SQLite would look for a database of the same name.
+_READ = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_MAIN_DB
+_WRITE = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE | apsw.SQLITE_OPEN_MAIN_DB
+
+
+class _ThreadClock(threading.local):
+    clock: Clock | None = None
+
+
+# What SQL on this thread means by "now". Whoever runs a statement sets it first.
+sql_time = _ThreadClock()
+
+
+class _SharedFile(apsw.VFSFile):
+    """One descriptor for every connection; it closes when the last reference goes."""
+
+    def xClose(self) -> None:
+        pass
+
+
+class Base:
+    """A database file in WAL mode. It is deleted when no store uses it any more."""
+
+    def __init__(self, folder: Workdir, path: str, *, writable: bool = False) -> None:
+        self.folder = folder
+        self.path = path
+        self.size = os.path.getsize(path)
+        self.file = _SharedFile(_NO_LOCKS, path, [_WRITE if writable else _READ, 0])
+        # A checkpoint through a read-only descriptor fails, so it cannot damage a shared base.
+        self.writable = writable
+
+    def private_copy(self) -> Base:
+        path = self.folder.new_path(".sqlite")
+        try:
+            shutil.copyfile(self.path, path)
+            return Base(self.folder, path, writable=True)
+        except BaseException:
+            self.folder.remove(path)
+            raise
+
+    def share(self) -> None:
+        self.file = _SharedFile(_NO_LOCKS, self.path, [_READ, 0])
+        self.size = os.path.getsize(self.path)
+        self.writable = False
+
+    def __del__(self) -> None:
+        # SQLite files beside it are left by whoever opened `Instance.state_path`.
+        for suffix in ("", "-wal", "-shm"):
+            self.folder.remove(self.path + suffix)
+
+
+class Log:
+    """A write-ahead log. Its file is made by the first write and outlives every connection."""
+
+    def __init__(self, folder: Workdir) -> None:
+        self._folder = folder
+        self._path: str | None = None
+
+    def copy(self) -> Log:
+        twin = Log(self._folder)
+        if self._path is not None:
+            twin._open(self._path)
+        return twin
+
+    def _open(self, copy_of: str | None = None) -> None:
+        self._path = path = self._folder.new_path(".sqlite-wal")
+        try:
+            if copy_of is not None:
+                shutil.copyfile(copy_of, path)
+            file = apsw.VFSFile(_NO_LOCKS, path, [_WRITE, 0])
+        except BaseException:
+            self.discard()
+            raise
+        # From here on SQLite's calls go straight to the C methods.
+        self.__dict__.update(
+            xWrite=file.xWrite, xRead=file.xRead, xFileSize=file.xFileSize, xTruncate=file.xTruncate
+        )
+
+    def discard(self) -> None:
+        if self._path is not None:
+            self._folder.remove(self._path)
+            self.__dict__ = {"_folder": self._folder, "_path": None}
+
+    __del__ = discard
+
+    def xWrite(self, data: bytes, offset: int) -> None:
+        self._open()
+        self.xWrite(data, offset)
+
+    def xFileSize(self) -> int:
+        return 0
+
+    def xTruncate(self, size: int) -> None:
+        pass
+
+    def xSync(self, flags: int) -> None:
+        pass
+
+    def xClose(self) -> None:
+        pass
+
+
+class Files:
+    """A base and a log, which connections open as one database called `name`."""
+
+    __slots__ = ("__weakref__", "base", "log", "name")
+
+    def __init__(self, base: Base, log: Log) -> None:
+        self.base = base
+        self.log = log
+        self.name = f"/worldhost/{next(_numbers)}"
+        _by_name[self.name] = self
+
+
+_numbers = itertools.count()
+_by_name: weakref.WeakValueDictionary[str, Files] = weakref.WeakValueDictionary()
+
+
+class _InstanceVfs(apsw.VFS):
+    def xFullPathname(self, name: str) -> str:
+        return name
+
+    def xAccess(self, pathname: str, flags: int) -> bool:
+        return pathname.endswith("-wal")
+
+    def xOpen(self, name: Any, flags: list[int]) -> Any:
+        if name is None:
+            return super().xOpen(name, flags)
+        flags[1] = flags[0]
+        if flags[0] & apsw.SQLITE_OPEN_WAL:
+            return _by_name[name[:-4]].log
+        return _by_name[name.filename()].base.file
+
+    def xCurrentTimeInt64(self) -> int:
+        clock = sql_time.clock
+        return _JULIAN_MS_AT_1970 + (clock.ms() if clock else time.time_ns() // 1_000_000)
+
+
+VFS_NAME = "worldhost"
+_vfs = _InstanceVfs(VFS_NAME, _NO_LOCKS)
+
+
+def configure(connection: apsw.Connection) -> None:
+    """Settings that must precede the first read. Exclusive mode needs no `-shm` file."""
+    apsw.Connection.config(connection, apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+    apsw.Connection.config(connection, apsw.SQLITE_DBCONFIG_ENABLE_FKEY, 1)
+    apsw.Connection.config(connection, apsw.SQLITE_DBCONFIG_DEFENSIVE, 1)
+    apsw.Connection.execute(
+        connection,
+        "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA cache_size=-512",
+        can_cache=False,
+    ).fetchall()

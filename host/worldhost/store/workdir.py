@@ -1,0 +1,100 @@
+"""The folder that holds one process's instances, and the sweep of dead processes' folders."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import tempfile
+import threading
+
+_PREFIX = "worldhost-run-"
+
+
+class Workdir:
+    """A private temporary folder, locked for as long as its process lives."""
+
+    def __init__(self) -> None:
+        _sweep(tempfile.gettempdir())
+        self.path, self._lock = _claim_folder()
+        # False in a child of os.fork(), which must leave the parent's files alone.
+        self.ours = True
+        self._numbers = itertools.count()
+        atexit.register(self._remove_all)
+
+    def new_path(self, suffix: str) -> str:
+        return f"{self.path}/{next(self._numbers)}{suffix}"
+
+    def remove(self, path: str) -> None:
+        if self.ours:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+
+    def disown(self) -> None:
+        self.ours = False
+        os.close(self._lock)
+
+    def _remove_all(self) -> None:
+        if self.ours:
+            shutil.rmtree(self.path, ignore_errors=True)
+
+
+def _try_lock(path: str) -> int | None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def _claim_folder() -> tuple[str, int]:
+    # Another process's sweep can take a new folder in the moment before it is locked.
+    for _ in range(100):
+        path = tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")
+        lock = _try_lock(path)
+        if lock is not None:
+            if os.path.isdir(path):
+                return path, lock
+            os.close(lock)
+    raise OSError(f"cannot lock a folder in {tempfile.gettempdir()}; set TMPDIR to a local disk")
+
+
+def _sweep(parent: str) -> None:
+    for name in os.listdir(parent):
+        if name.startswith(_PREFIX):
+            path = os.path.join(parent, name)
+            with contextlib.suppress(OSError):
+                if os.lstat(path).st_uid == os.getuid() and (lock := _try_lock(path)) is not None:
+                    shutil.rmtree(path, ignore_errors=True)
+                    os.close(lock)
+
+
+_current: Workdir | None = None
+_creating = threading.Lock()
+
+
+def workdir() -> Workdir:
+    global _current
+    if _current is None:
+        with _creating:
+            if _current is None:
+                _current = Workdir()
+    return _current
+
+
+def _forget_parent() -> None:
+    global _current, _creating
+    if _current is not None:
+        _current.disown()
+    _current, _creating = None, threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
