@@ -82,15 +82,18 @@ class Subject:
         return self._package_folder or Path(self.world.origin[0]).parent
 
     @cached_property
-    def modules(self) -> tuple[Module, ...]:
-        """The package's Python files that parse, by path, without its tests."""
+    def paths(self) -> tuple[Path, ...]:
+        """The package's Python files, without its tests."""
         if self._package_folder is None:
-            paths = [Path(self.world.origin[0])]
-        else:
-            found = sorted(self.root.rglob("*.py"))
-            paths = [path for path in found if _is_world_code(path.relative_to(self.root))]
+            return (Path(self.world.origin[0]),)
+        found = sorted(self.root.rglob("*.py"))
+        return tuple(path for path in found if _is_world_code(path.relative_to(self.root)))
+
+    @cached_property
+    def modules(self) -> tuple[Module, ...]:
+        """Those of `paths` that parse."""
         modules = []
-        for path in paths:
+        for path in self.paths:
             with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 modules.append(Module(path, ast.parse(path.read_bytes(), str(path))))

@@ -1,0 +1,1 @@
+"""`worldhost check`, and the rules that it runs on every world."""

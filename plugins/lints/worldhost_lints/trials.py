@@ -1,0 +1,117 @@
+"""Plays a world's scenarios, once for all the rules that judge them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.progress import track
+
+from worldhost import Grade, Instance, Scenario, ToolError, World
+from worldhost.expect import run_solution
+from worldhost.lint import Subject
+from worldhost_lints.worlds import can_start
+
+
+@dataclass
+class Run:
+    """One run of a solution. `seen` is all that an agent or a grader could tell apart."""
+
+    seen: dict[str, str] = field(default_factory=dict)
+    grade: Grade | None = None
+    error: BaseException | None = None
+
+
+@dataclass
+class Trial:
+    scenario: Scenario
+    start_error: BaseException | None = None
+    idle: Grade | None = None
+    solved: Run | None = None
+    # Two runs from the same seed and clock.
+    twins: tuple[Run, Run] | None = None
+
+
+@dataclass
+class Trials:
+    played: list[Trial] = field(default_factory=list)
+    load_error: BaseException | None = None
+
+
+@lru_cache(maxsize=1)
+def trials_of(subject: Subject) -> Trials:
+    try:
+        scenarios = subject.world.scenarios()
+    except (Exception, SystemExit) as error:
+        return Trials(load_error=error)
+    if not scenarios or not can_start(subject.world):
+        return Trials()
+    console = Console(stderr=True)
+    shown = track(
+        scenarios,
+        "Playing scenarios",
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    return Trials([_play(subject.world, scenario) for scenario in shown])
+
+
+def _play(world: World, scenario: Scenario) -> Trial:
+    trial = Trial(scenario)
+    try:
+        with world.instance(scenario=scenario) as instance:
+            options = instance.options
+            trial.idle = instance.grade()
+            if scenario.solution is None and scenario.doing_nothing_passes:
+                return trial
+            first = trial.solved = _solve(instance, scenario)
+        if first.error is not None:
+            return trial
+        pinned = {key: options[key] for key in ("seed", "now", "clock_mode")}
+        if pinned["clock_mode"] in ("running", "wall"):
+            # These clocks differ from run to run by design.
+            pinned["clock_mode"] = "tick"
+            first = _solve_afresh(world, scenario, pinned)
+        trial.twins = first, _solve_afresh(world, scenario, pinned)
+    except (Exception, SystemExit) as error:
+        trial.start_error = error
+    return trial
+
+
+def _solve_afresh(world: World, scenario: Scenario, options: dict[str, Any]) -> Run:
+    with world.instance(scenario=scenario, **options) as instance:
+        return _solve(instance, scenario)
+
+
+def _solve(instance: Instance, scenario: Scenario) -> Run:
+    run = Run()
+
+    def call(name: str, arguments: dict[str, Any]) -> Any:
+        label = f"the result of call {len(run.seen) + 1} ({name})"
+        try:
+            result = instance.invoke(name, arguments)
+        except ToolError as error:
+            run.seen[label] = _text(error.to_dict())
+            raise
+        run.seen[label] = _text(result)
+        return result
+
+    try:
+        answer = run_solution(scenario, call)
+    except (Exception, SystemExit) as error:
+        run.error = error
+    else:
+        run.grade = instance.grade(answer)
+        run.seen["the answer"] = _text(answer)
+        run.seen["the changed rows"] = _text([record.to_dict() for record in instance.diff()])
+    run.seen["the grade"] = str(run.error) if run.grade is None else str(run.grade).split("\n")[0]
+    return run
+
+
+def _text(value: Any) -> str:
+    return json.dumps(to_jsonable_python(value, fallback=lambda other: type(other).__name__))
