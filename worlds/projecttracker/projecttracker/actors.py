@@ -1,0 +1,40 @@
+"""Who is acting, and what their role allows."""
+
+from projecttracker import errors, tables
+from projecttracker.tables import Row
+from projecttracker.world import world
+from worldhost import Ctx, OptionError
+
+DEFAULT_ACTOR = "admin"
+
+
+@world.instance_startup
+def sign_in(ctx: Ctx, *, actor_id: str = DEFAULT_ACTOR) -> None:
+    """`startup={"actor_id": "priya"}` chooses the user that the agent acts as."""
+    if actor_id == DEFAULT_ACTOR:
+        return
+    known = [user["id"] for user in ctx.db.rows("SELECT id FROM users ORDER BY id")]
+    if actor_id not in known:
+        raise OptionError(f"startup actor_id is {actor_id!r:.80}; use one of {', '.join(known)}")
+    ctx.state["actor_id"] = actor_id
+
+
+def signed_in(ctx: Ctx) -> Row:
+    return tables.get(ctx, "user", ctx.state.get("actor_id", DEFAULT_ACTOR))
+
+
+def require_admin(ctx: Ctx, action: str) -> None:
+    user = signed_in(ctx)
+    if user["role"] != "admin":
+        raise errors.forbidden(f"only an admin may {action}, and {user['id']} is a {user['role']}")
+
+
+def require_writer(ctx: Ctx, actor_id: str | None = None) -> Row:
+    """The user that a write is credited to."""
+    actor = signed_in(ctx)
+    if actor_id is not None and actor_id != actor["id"]:
+        require_admin(ctx, "act on behalf of another user")
+        actor = tables.get(ctx, "user", actor_id)
+    if actor["role"] == "viewer":
+        raise errors.forbidden(f"{actor['id']} is a viewer, and viewers cannot change anything")
+    return actor
