@@ -1,0 +1,106 @@
+"""A plugin host for synthetic worlds. Names load on first use, so that commands start quickly."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from worldhost.version import __version__ as __version__
+
+_HOMES = {
+    "clock": "Clock ClockMode",
+    "declare.added": "AddedWorld CompositionError",
+    "declare.call": "Call Handler Middleware",
+    "declare.tool": "Tool",
+    "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError OptionError "
+    "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError",
+    "grading.grade": "Grade",
+    "grading.scenario": "Scenario",
+    "ids": "Ids",
+    "limits": "Limits get_limits set_limits",
+    "plugins.specs": "hookimpl",
+    "plugins.worlds": "load_world",
+    "runtime.calllog": "CallRecord",
+    "runtime.context": "Ctx InstanceInfo WorldHandle Worlds",
+    "runtime.gate": "set_concurrency",
+    "runtime.instance": "Instance",
+    "runtime.state": "NodeReport",
+    "runtime.world": "World",
+    "seal.plan": "Node Plan Route",
+    "store.db": "Db Exec",
+    "store.fixtures": "Fixture",
+    "store.records": "LogRecord",
+    "store.schema": "sql_files",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+_FACADES = (
+    "command",
+    "expect",
+    "fixtures",
+    "helpers",
+    "lint",
+    "recordings",
+    "sandbox",
+    "transport",
+)
+
+if TYPE_CHECKING:
+    from worldhost import expect as expect
+    from worldhost import helpers as helpers
+    from worldhost.clock import Clock as Clock
+    from worldhost.clock import ClockMode as ClockMode
+    from worldhost.declare.added import AddedWorld as AddedWorld
+    from worldhost.declare.added import CompositionError as CompositionError
+    from worldhost.declare.call import Call as Call
+    from worldhost.declare.call import Handler as Handler
+    from worldhost.declare.call import Middleware as Middleware
+    from worldhost.declare.tool import Tool as Tool
+    from worldhost.errors import ArgumentError as ArgumentError
+    from worldhost.errors import CallTimeout as CallTimeout
+    from worldhost.errors import CapacityError as CapacityError
+    from worldhost.errors import ConfigError as ConfigError
+    from worldhost.errors import DbError as DbError
+    from worldhost.errors import OptionError as OptionError
+    from worldhost.errors import PluginError as PluginError
+    from worldhost.errors import RecordingError as RecordingError
+    from worldhost.errors import ToolError as ToolError
+    from worldhost.errors import UnknownEpisode as UnknownEpisode
+    from worldhost.errors import UnknownTool as UnknownTool
+    from worldhost.errors import WorldBug as WorldBug
+    from worldhost.errors import WorldhostError as WorldhostError
+    from worldhost.grading.grade import Grade as Grade
+    from worldhost.grading.scenario import Scenario as Scenario
+    from worldhost.ids import Ids as Ids
+    from worldhost.limits import Limits as Limits
+    from worldhost.limits import get_limits as get_limits
+    from worldhost.limits import set_limits as set_limits
+    from worldhost.plugins.specs import hookimpl as hookimpl
+    from worldhost.plugins.worlds import load_world as load_world
+    from worldhost.runtime.calllog import CallRecord as CallRecord
+    from worldhost.runtime.context import Ctx as Ctx
+    from worldhost.runtime.context import InstanceInfo as InstanceInfo
+    from worldhost.runtime.context import WorldHandle as WorldHandle
+    from worldhost.runtime.context import Worlds as Worlds
+    from worldhost.runtime.gate import set_concurrency as set_concurrency
+    from worldhost.runtime.instance import Instance as Instance
+    from worldhost.runtime.state import NodeReport as NodeReport
+    from worldhost.runtime.world import World as World
+    from worldhost.seal.plan import Node as Node
+    from worldhost.seal.plan import Plan as Plan
+    from worldhost.seal.plan import Route as Route
+    from worldhost.store.db import Db as Db
+    from worldhost.store.db import Exec as Exec
+    from worldhost.store.fixtures import Fixture as Fixture
+    from worldhost.store.records import LogRecord as LogRecord
+    from worldhost.store.schema import sql_files as sql_files
+else:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name):
+        if name in _FACADES:
+            return importlib.import_module(f"worldhost.{name}")
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'worldhost' has no attribute '{name}'")
+        globals()[name] = getattr(importlib.import_module(f"worldhost.{_HOME_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return [*__all__, *_FACADES]

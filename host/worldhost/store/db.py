@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
+from worldhost.errors import WorldBug
 from worldhost.store.store import SQL_FAILURES, Store
 from worldhost.store.vfs import sql_time
 
@@ -133,15 +134,20 @@ class StoreDb(Db):
     @contextmanager
     def transaction(self) -> Iterator[None]:
         store = self.store
-        store.activity.check()
+        activity = store.activity
+        activity.check()
+        serial, depth = activity.serial, len(store.levels)
         store.begin()
         try:
             store.for_writing()
             yield
         except BaseException:
-            if store.levels:
-                store.rollback()
+            # A block that was never left is closed by the garbage collector, in some later call.
+            if activity.serial == serial:
+                store.rollback_to(depth)
             raise
+        if activity.serial != serial or len(store.levels) != depth + 1:
+            raise WorldBug("ctx.db.transaction() outlived its call; end it with its `with` block")
         store.commit()
 
     @property

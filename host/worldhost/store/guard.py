@@ -77,6 +77,7 @@ class Activity:
         "folder",
         "limits",
         "logging",
+        "serial",
         "step",
         "used",
         "veto",
@@ -87,6 +88,8 @@ class Activity:
         self.limits = limits
         self.folder = folder
         self.step: Step | None = None
+        # Counts the activities that have ended.
+        self.serial = 0
         self.logging = True
         # The stores that need tidying when the activity ends.
         self.used: list[Store] = []
@@ -119,12 +122,29 @@ class GuardedConnection(apsw.Connection):
     """The connection behind `ctx.db.conn`, less the members that would undo the host's hooks."""
 
 
-for _name in (
-    "as_async authorizer backup close config deserialize drop_modules enable_load_extension "
-    "file_control limit load_extension preupdate_hook row_trace set_authorizer set_commit_hook "
-    "set_progress_handler set_rollback_hook set_row_trace set_wal_hook wal_autocheckpoint "
-    "wal_checkpoint"
-).split():
+for _name in [
+    "as_async",
+    "authorizer",
+    "backup",
+    "close",
+    "config",
+    "deserialize",
+    "drop_modules",
+    "enable_load_extension",
+    "file_control",
+    "limit",
+    "load_extension",
+    "preupdate_hook",
+    "row_trace",
+    "set_authorizer",
+    "set_commit_hook",
+    "set_progress_handler",
+    "set_rollback_hook",
+    "set_row_trace",
+    "set_wal_hook",
+    "wal_autocheckpoint",
+    "wal_checkpoint",
+]:
     # apsw keeps an older spelling of most names, without the underscores.
     for _spelling in {_name, _name.replace("_", "")}:
         setattr(GuardedConnection, _spelling, _forbidden(_spelling))

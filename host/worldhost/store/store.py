@@ -127,16 +127,34 @@ class Store:
         """Open a transaction level: a savepoint if there is one already."""
         self.levels.append(len(self._touches))
 
+    def check_transaction(self) -> None:
+        """Raise if it is known already that a commit would fail."""
+        if self.activity.veto is not None:
+            raise self.activity.veto
+        if self._levels_begun and not (self.connection and self.connection.in_transaction):
+            raise self._lost_transaction()
+
+    def prepare_for_loading(self, foreign_keys: bool) -> None:
+        """Before the first write of an unlogged load, whose references are checked at its end."""
+        connection = self.connection or self.open()
+        _Raw.preupdate_hook(connection, None)
+        _Raw.config(connection, apsw.SQLITE_DBCONFIG_ENABLE_FKEY, int(foreign_keys))
+        self.for_writing()
+        self.run_as_host("PRAGMA defer_foreign_keys=ON" + _OURS)
+
+    def interrupt(self) -> None:
+        """Stop the statement that is running, from any thread."""
+        if (connection := self.connection) is not None:
+            with contextlib.suppress(apsw.ConnectionClosedError):
+                connection.interrupt()
+
     def commit(self) -> None:
         """End the innermost level. If that fails, the level is rolled back."""
         depth = len(self.levels)
         try:
-            if self.activity.veto is not None:
-                raise self.activity.veto
+            if self._levels_begun or self.activity.veto is not None:
+                self.check_transaction()
             if self._levels_begun == depth:
-                assert self.connection is not None
-                if not self.connection.in_transaction:
-                    raise self._lost_transaction()
                 if self._cursors and depth == 1:
                     self._close_cursors()
                 self.run_as_host(_COMMIT if depth == 1 else _RELEASE)
@@ -161,6 +179,11 @@ class Store:
                 with contextlib.suppress(apsw.InterruptError):
                     self.run_as_host(_ROLLBACK if depth == 1 else _ROLLBACK_TO)
                     return
+
+    def rollback_to(self, depth: int) -> None:
+        """Undo levels until `depth` of them are left."""
+        while len(self.levels) > depth:
+            self.rollback()
 
     def breaks_foreign_key(self) -> bool:
         """Whether a deferred foreign key would fail the commit."""
@@ -233,8 +256,8 @@ class Store:
         self._in_use = False
         if self._cursors:
             self._close_cursors()
-        while self.levels:
-            self.rollback()
+        if self.levels:
+            self.rollback_to(0)
         if self._touches:
             assert self.connection is not None
             touches, self._touches = self._touches, []

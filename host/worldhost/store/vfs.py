@@ -8,6 +8,7 @@ import shutil
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import apsw
@@ -28,6 +29,14 @@ class _ThreadClock(threading.local):
 
 # What SQL on this thread means by "now". Whoever runs a statement sets it first.
 sql_time = _ThreadClock()
+
+
+class _ThreadScratch(threading.local):
+    open: Callable[[list[int]], apsw.VFSFile] | None = None
+
+
+# The sandbox sets this to count what a statement writes to temporary files.
+scratch = _ThreadScratch()
 
 
 class _SharedFile(apsw.VFSFile):
@@ -144,7 +153,7 @@ class _InstanceVfs(apsw.VFS):
 
     def xOpen(self, name: Any, flags: list[int]) -> Any:
         if name is None:
-            return super().xOpen(name, flags)
+            return scratch.open(flags) if scratch.open else super().xOpen(name, flags)
         flags[1] = flags[0]
         if flags[0] & apsw.SQLITE_OPEN_WAL:
             return _by_name[name[:-4]].log

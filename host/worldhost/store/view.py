@@ -28,7 +28,9 @@ def connect_all(stores: Sequence[Store], stream: str) -> apsw.Connection:
     connection.wal_autocheckpoint(0)
     for store in added:
         name = quote(schema_name(store.path))
-        connection.execute(f"ATTACH ? AS {name}; PRAGMA {name}.synchronous=OFF", (store.files.name,))
+        connection.execute(
+            f"ATTACH ? AS {name}; PRAGMA {name}.synchronous=OFF", (store.files.name,)
+        )
     seed_sql(connection, root.ids._copy(), stream)
     sql_time.clock = root.activity.clock
     return connection

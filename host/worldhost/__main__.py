@@ -1,0 +1,3 @@
+from worldhost.cli.main import main
+
+raise SystemExit(main())

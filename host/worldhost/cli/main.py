@@ -1,0 +1,90 @@
+"""The `worldhost` program. It imports only the command that was asked for."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from worldhost.errors import WorldhostError, failing_line, printable
+from worldhost.version import __version__
+
+_HELP = """Host synthetic worlds for evaluating and training AI agents.
+
+Any command takes --debug, which adds the traceback to an error.
+
+Example: worldhost serve projecttracker
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    debug = "--debug" in arguments
+    arguments = [each for each in arguments if each != "--debug"]
+    if arguments == ["--version"]:
+        print(f"worldhost {__version__}")
+        return 0
+    try:
+        return _run(arguments)
+    except BrokenPipeError:
+        # The reader has gone, as `head` does; Python would complain again while exiting.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if debug:
+            import traceback
+
+            traceback.print_exc()
+        print(f"worldhost: {printable(_explain(error))}", file=sys.stderr)
+        return 1
+
+
+def _explain(error: Exception) -> str:
+    text = " ".join(str(error).split("\n"))
+    if isinstance(error, WorldhostError):
+        return text
+    place = failing_line(error)
+    where = f" at {place[0]}:{place[1]}" if place else ""
+    return f"{type(error).__name__}{where}: {text}; run again with --debug for the traceback"
+
+
+def _run(arguments: list[str]) -> int:
+    import typer
+
+    from worldhost.errors import PluginError, did_you_mean
+    from worldhost.plugins.discovery import find_plugin, find_plugins
+
+    app = typer.Typer(
+        add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, help=_HELP
+    )
+
+    @app.callback()
+    def root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+        pass
+
+    names = sorted({plugin.name for plugin in find_plugins("commands")})
+    asked = arguments[0] if arguments and not arguments[0].startswith("-") else None
+    if asked is not None and asked not in names:
+        hint = did_you_mean(asked, names) or " See worldhost --help."
+        print(f"worldhost: no command named '{printable(asked)}'.{hint}", file=sys.stderr)
+        return 2
+    for name in [asked] if asked else names:
+        try:
+            command = find_plugin("commands", name).load()
+        except PluginError:
+            if asked:
+                raise
+            app.command(name, help="Broken; see `worldhost plugins`.")(lambda: None)
+            continue
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    try:
+        typer.main.get_command(app).main(
+            arguments or ["--help"], prog_name="worldhost", help_option_names=["-h", "--help"]
+        )
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    return 0

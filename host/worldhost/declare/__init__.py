@@ -1,0 +1,1 @@
+"""Tools, strict arguments, results, and the shapes of middleware and hooks."""

@@ -1,0 +1,185 @@
+"""A tool's parameters as a JSON schema and a strict validator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from typing import Any
+
+import typing_extensions
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import PydanticKnownError, SchemaValidator, core_schema, to_json
+
+from worldhost.declare.door import is_plain
+from worldhost.errors import ArgumentError, printable
+
+_STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+_NOT_SCHEMAS = ("metadata", "default", "serialization", "expected", "members", "config")
+# On JSON data, these validate the same in both strict modes, so the JSON text can be skipped.
+_SAME_IN_BOTH_MODES = frozenset(
+    [
+        "typed-dict",
+        "typed-dict-field",
+        "default",
+        "nullable",
+        "union",
+        "str",
+        "int",
+        "float",
+        "bool",
+        "none",
+        "any",
+        "list",
+    ]
+)
+_MOST_VIOLATIONS = 100
+
+
+class Unsupported(Exception):
+    """A type that a tool may not take. The text says why, and the fix."""
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class Arguments:
+    """`fields` maps each parameter to its annotation, with any default inside it as a `Field`."""
+
+    def __init__(self, tool: str, fields: Mapping[str, Any]) -> None:
+        self._tool = tool
+        make_typed_dict: Any = typing_extensions.TypedDict
+        shape = with_config(_STRICT)(make_typed_dict(tool, dict(fields)))
+        try:
+            adapter: TypeAdapter[Any] = TypeAdapter(shape)
+            parts = list(_parts(adapter.core_schema))
+            for part in parts:
+                _refuse_unsupported(part)
+            self.schema = adapter.json_schema(schema_generator=_WithoutTitles)
+        except Unsupported:
+            raise
+        except Exception as error:
+            cause = str(error).split("\n")[0].split(". ")[0]
+            raise Unsupported(
+                f"its type has no JSON schema ({cause}); use JSON types, a dataclass, "
+                "a TypedDict or a strict model"
+            ) from error
+        self.schema.pop("title", None)
+        self._needs_json = not all(map(_same_in_both_modes, parts))
+        self._validator: Any = adapter.validator
+        if any(map(_numbers_of, parts)):
+            self._validator = SchemaValidator(_with_exact_numbers(adapter.core_schema))
+
+    def validate(self, arguments: Any) -> dict[str, Any]:
+        """The keywords to call the tool with."""
+        valid: dict[str, Any]
+        try:
+            if self._needs_json and is_plain(arguments):
+                valid = self._validator.validate_json(to_json(arguments))
+            else:
+                valid = self._validator.validate_python(arguments)
+        except ValidationError as error:
+            found = error.errors(include_url=False, include_context=False, include_input=False)
+            violations = [
+                {
+                    "path": _path(each["loc"], arguments, each["type"]),
+                    "message": printable(each["msg"], 1000),
+                    "type": each["type"],
+                }
+                for each in found[:_MOST_VIOLATIONS]
+            ]
+            raise ArgumentError(self._tool, violations) from None
+        return valid
+
+
+def _path(location: tuple[int | str, ...], value: Any, kind: str) -> str:
+    """pydantic's location, without the labels that it gives to the members of a union."""
+    path = []
+    for position, part in enumerate(location, 1):
+        if (isinstance(value, dict) and part in value) or (
+            isinstance(value, list | tuple) and isinstance(part, int) and part < len(value)
+        ):
+            value = value[part]
+        elif position < len(location) or not kind.startswith("missing"):
+            continue
+        path.append(printable(str(part), 128))
+    return ".".join(path)
+
+
+def _children(schema: dict[str, Any]) -> Iterator[str]:
+    return (key for key in schema if key not in _NOT_SCHEMAS)
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("type"), str)
+
+
+def _parts(value: Any) -> Iterator[dict[str, Any]]:
+    """Every schema inside a pydantic core schema."""
+    if _is_schema(value):
+        yield value
+        value = [value[key] for key in _children(value)]
+    if isinstance(value, dict | list | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _parts(child)
+
+
+def _refuse_unsupported(part: dict[str, Any]) -> None:
+    for value in part["expected"] if part["type"] == "literal" else ():
+        if value is not None and not isinstance(value, str | int | float):
+            raise Unsupported(
+                f"JSON cannot send the Literal value {value!r}; use text, a number, "
+                "or a member of a StrEnum"
+            )
+    if part["type"] in ("model", "dataclass", "typed-dict") and (owner := part.get("cls")):
+        config = getattr(owner, "model_config", getattr(owner, "__pydantic_config__", None))
+        is_pydantic = hasattr(owner, "__pydantic_fields__")
+        if (config is not None or is_pydantic) and "strict" not in (config or {}):
+            raise Unsupported(
+                f"{owner.__name__} has a pydantic config of its own, so it would coerce values; "
+                "give it ConfigDict(strict=True)"
+            )
+
+
+def _same_in_both_modes(part: dict[str, Any]) -> bool:
+    if part["type"] == "literal":
+        return is_plain(list(part["expected"]))
+    if part["type"] == "dict":
+        return part.get("keys_schema", {"type": "any"})["type"] in ("str", "any")
+    return part["type"] in _SAME_IN_BOTH_MODES
+
+
+def _numbers_of(part: dict[str, Any]) -> list[Any]:
+    """The integers and booleans among the choices of a Literal or an Enum."""
+    choices = part.get({"literal": "expected", "enum": "members"}.get(part["type"], ""), ())
+    return [each for each in choices if isinstance(_value(each), int)]
+
+
+def _value(choice: Any) -> Any:
+    return choice.value if isinstance(choice, Enum) else choice
+
+
+def _with_exact_numbers(value: Any) -> Any:
+    """pydantic matches choices by equality, which lets `true` and `1.0` pass for 1."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_with_exact_numbers, value))
+    if not _is_schema(value):
+        is_dict = isinstance(value, dict)
+        return {key: _with_exact_numbers(item) for key, item in value.items()} if is_dict else value
+    if not _numbers_of(value):
+        # The keys of a JSON object arrive as text, which pydantic converts itself.
+        keys = [key for key in _children(value) if key != "keys_schema"]
+        return value | {key: _with_exact_numbers(value[key]) for key in keys}
+    choices = value.get("expected") or value["members"]
+
+    def exact(given: Any, info: core_schema.ValidationInfo) -> Any:
+        for choice in choices:
+            wanted = _value(choice) if info.mode == "json" else choice
+            if type(given) is type(wanted) and given == wanted:
+                return choice
+        listed = " or ".join(repr(_value(choice)) for choice in choices)
+        raise PydanticKnownError("literal_error", {"expected": listed})
+
+    return core_schema.with_info_plain_validator_function(exact, ref=value.get("ref"))

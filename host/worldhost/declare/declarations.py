@@ -1,0 +1,206 @@
+"""What a world declares. Nothing here runs it."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from types import FrameType, MappingProxyType
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overload
+
+from worldhost.declare.added import AddedWorld, tool_list
+from worldhost.declare.call import Middleware
+from worldhost.declare.shapes import StartupHook, check_positional, label
+from worldhost.declare.tool import Tool
+from worldhost.errors import WorldBug
+from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
+
+if TYPE_CHECKING:
+    from worldhost.runtime.world import World
+
+F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=Middleware)
+
+_HOST_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_FORMAT_NAME = re.compile(r"(?!worldhost\.)[^/\s]+/[1-9][0-9]*")
+
+# Held while a world is sealed, so that a declaration made meanwhile is not missed.
+sealing = threading.RLock()
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    description: str
+    transaction: bool
+    read_only: bool
+    hidden: bool
+    use_middleware: bool
+
+
+def author_frame(of: object) -> FrameType:
+    """The nearest caller outside the host and outside the methods of `of`, subclasses included."""
+    frame = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(_HOST_FOLDER)
+        or ("self" in frame.f_code.co_varnames[:1] and frame.f_locals.get("self") is of)
+    ):
+        frame = frame.f_back
+    return frame
+
+
+class Declarations:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._tools: dict[str, Tool] = {}
+        self._middleware: list[tuple[str, Middleware]] = []
+        self._startup: list[StartupHook] = []
+        self._advance: list[Callable[..., Any]] = []
+        self._formats: dict[str, Callable[..., Any]] = {}
+        self._added: list[AddedWorld] = []
+        self._hosts: weakref.WeakSet[Declarations] = weakref.WeakSet()
+        # Whatever was built from these declarations and those of added worlds.
+        self._sealed: Any = None
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        """The world's own tools, hidden ones included."""
+        return MappingProxyType(self._tools)
+
+    @property
+    def middlewares(self) -> tuple[Middleware, ...]:
+        return tuple(function for _, function in self._middleware)
+
+    @property
+    def startup_hooks(self) -> tuple[Callable[..., Any], ...]:
+        return tuple(hook.fn for hook in self._startup)
+
+    @property
+    def added_worlds(self) -> tuple[AddedWorld, ...]:
+        return tuple(self._added)
+
+    @overload
+    def tool(self, fn: Tool, /, **options: Unpack[ToolOptions]) -> Tool: ...
+    @overload
+    def tool(self, fn: F, /, **options: Unpack[ToolOptions]) -> F: ...
+    @overload
+    def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
+    def tool(self, fn: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
+        """Register a function or a `Tool`. As a decorator it takes the same keywords."""
+        if fn is None:
+            return lambda function: self.tool(function, **options)
+        if isinstance(fn, Tool):
+            tool = dataclasses.replace(fn, **options) if options else fn
+            if not TOOL_NAME.fullmatch(tool.name):
+                raise WorldBug(f"{tool.name!r} is not a tool name; {TOOL_NAME_RULE}")
+        else:
+            tool = Tool.from_function(fn, **options)
+        if tool.name in self._tools:
+            raise WorldBug(
+                f"world '{self.name}' has a tool named '{tool.name}' already; "
+                "rename one, or pass name="
+            )
+        self._tools[tool.name] = tool
+        self._unseal()
+        return fn
+
+    def middleware(self, fn: M) -> M:
+        """Register `(ctx, call, next_)`. The first registered is the outermost."""
+        self._add_middleware(label(fn), fn)
+        return fn
+
+    def _add_middleware(self, name: str, fn: Middleware) -> None:
+        check_positional(fn, "middleware", "ctx", "call", "next_")
+        self._middleware.append((name, fn))
+        self._unseal()
+
+    def instance_startup(self, fn: F) -> F:
+        """Register `(ctx, *, keywords)`, run once per instance. Its writes are starting state."""
+        self._startup.append(StartupHook.of(fn))
+        self._unseal()
+        return fn
+
+    def on_advance(self, fn: F) -> F:
+        """Register `(ctx, since, until)`, run when an instance's clock is moved on."""
+        check_positional(fn, "on_advance hook", "ctx", "since", "until")
+        self._advance.append(fn)
+        return fn
+
+    def state_format(self, name: str) -> Callable[[F], F]:
+        """Register `(world, instance)`, which gives the `state` member under the format `name`."""
+        if not isinstance(name, str) or not _FORMAT_NAME.fullmatch(name) or name in self._formats:
+            raise WorldBug(
+                f"{name!r} cannot name a state format of world '{self.name}'; use a new name "
+                "like 'family/1' that does not start with 'worldhost.'"
+            )
+
+        def register(fn: F) -> F:
+            check_positional(fn, "state format", "world", "instance")
+            self._formats[name] = fn
+            return fn
+
+        return register
+
+    def add_world(
+        self,
+        other: World,
+        /,
+        *,
+        name: str | None = None,
+        store: str | None = None,
+        tool_prefix: str | None = None,
+        tool_allow_list: Iterable[str] | None = None,
+        tool_block_list: Iterable[str] | None = None,
+        startup: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Make `other` part of this world: its store, its hooks, and the tools let through."""
+        if not isinstance(other, Declarations):
+            raise WorldBug(f"add_world takes a World, not {type(other).__name__}; pass its `world`")
+        frame = author_frame(self)
+        added = AddedWorld(
+            other,
+            other.name if name is None else name,
+            store,
+            tool_prefix or "",
+            tool_list(tool_allow_list, "tool_allow_list"),
+            tool_list(tool_block_list, "tool_block_list"),
+            MappingProxyType(dict(startup or {})),
+            (frame.f_code.co_filename, frame.f_lineno),
+        )
+        if any(each.name == added.name for each in self._added):
+            raise added.error(
+                f"'{self.name}' adds a world by that name already; pass another name="
+            )
+        if other in self._with_hosts():
+            raise added.error(
+                f"'{other.name}' contains '{self.name}', so this makes a cycle; remove one add_world"
+            )
+        self._added.append(added)
+        other._hosts.add(self)
+        self._unseal()
+
+    def _with_hosts(self) -> set[Declarations]:
+        found, waiting = {self}, [self]
+        while waiting:
+            new = set(waiting.pop()._hosts) - found
+            found |= new
+            waiting += new
+        return found
+
+    def _unseal(self) -> None:
+        with sealing:
+            for world in self._with_hosts():
+                world._sealed = None
+
+    def __copy__(self) -> Self:
+        """A world with the same declarations, which can take more without changing this one."""
+        twin = object.__new__(type(self))
+        for key, value in vars(self).items():
+            setattr(twin, key, value.copy() if isinstance(value, list | dict) else value)
+        twin._hosts, twin._sealed = weakref.WeakSet(), None
+        for added in twin._added:
+            added.world._hosts.add(twin)
+        return twin

@@ -1,0 +1,151 @@
+"""The first check of a call's arguments: what no tool may be sent, whatever its signature."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import math
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel
+
+from worldhost.jsontext import LONGEST_INTEGER_BITS, dump_json, jsonable
+from worldhost.limits import Limits
+
+# JSON takes at most six bytes for a character, so sizes are counted in units of six bytes.
+_UNIT = 6
+_SMALL = 2**63
+
+
+class Refused(Exception):
+    """Arguments that were turned away. `shown` is what the call log keeps of them."""
+
+    def __init__(self, path: str, message: str, kind: str, shown: Any = None) -> None:
+        self.violation = {"path": path, "message": message, "type": kind}
+        self.shown = shown
+
+
+def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
+    """A deep copy of `arguments` for the call log. Raises `Refused`."""
+    if type(arguments) is dict:
+        size = 1
+        for key, value in arguments.items():
+            kind = type(value)
+            if type(key) is not str or not key.isascii():
+                break
+            if kind is str and value.isascii():
+                size += len(key) + len(value) + 1
+            elif value is None or kind is bool or (kind is int and -_SMALL < value < _SMALL):
+                size += len(key) + 5
+            else:
+                break
+        else:
+            if size * _UNIT <= limits.argument_bytes:
+                return arguments.copy()
+    elif type(arguments) is Refused:
+        raise arguments
+    try:
+        if not isinstance(arguments, dict):
+            raise Refused("", "arguments must be a JSON object", "dict_type")
+        walk = _Walk(limits)
+        copied: dict[str, Any] = walk.copy(arguments, ())
+        if walk.least * _UNIT * 4 > limits.argument_bytes or not walk.plain:
+            exact = len(dump_json(copied if walk.plain else jsonable(copied)))
+            walk.refuse_past(exact)
+        return copied
+    except Refused as refused:
+        refused.shown = _abridged(arguments, 8)
+        raise
+
+
+def _abridged(value: Any, depth: int, room: list[int] | None = None) -> Any:
+    room = [200] if room is None else room
+    room[0] -= 1
+    if isinstance(value, str):
+        return jsonable(value[:1000] + "..." if len(value) > 1000 else str(value))
+    if not isinstance(value, dict | list | tuple):
+        return jsonable(value, 1)
+    if depth == 0 or len(value) > room[0]:
+        return "..."
+    if isinstance(value, dict):
+        return {str(_abridged(k, 0)): _abridged(v, depth - 1, room) for k, v in value.items()}
+    return [_abridged(item, depth - 1, room) for item in value]
+
+
+class _Walk:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        # No JSON text of the arguments is shorter than this.
+        self.least = 0
+        self.plain = True
+
+    def refuse_past(self, size: int) -> None:
+        if size > (limit := self.limits.argument_bytes):
+            raise Refused("", f"the arguments are larger than {limit} bytes", "too_large")
+
+    def copy(self, value: Any, path: tuple[Any, ...]) -> Any:
+        self.least += 1
+        kind = type(value)
+        if isinstance(value, str):
+            self.least += len(value)
+            if not value.isascii() and not is_utf8(value):
+                raise _refusal(path, "text holds a lone surrogate", "string_unicode")
+        elif isinstance(value, int):
+            self.least += value.bit_length() // 4
+            if value.bit_length() > LONGEST_INTEGER_BITS:
+                raise _refusal(path, "the integer has too many digits", "int_parsing_size")
+        elif isinstance(value, float | Decimal):
+            if not (value.is_finite() if isinstance(value, Decimal) else math.isfinite(value)):
+                raise _refusal(path, "a number must be finite", "finite_number")
+            self.plain &= kind is float
+        elif value is not None:
+            return self._copy_container(value, path)
+        return value
+
+    def _copy_container(self, value: Any, path: tuple[Any, ...]) -> Any:
+        kind = type(value)
+        parts: Any = value
+        if isinstance(value, BaseModel):
+            parts = dict(value)
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+            parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        copied: Any = None
+        if isinstance(parts, dict | list | tuple | set | frozenset):
+            if len(path) >= (depth := self.limits.argument_depth):
+                raise _refusal(path[:3], f"nested more than {depth} deep", "too_deep")
+            self.refuse_past(self.least + 2 * len(parts))
+            if isinstance(parts, dict):
+                copied = {self.copy(k, path): self.copy(v, (*path, k)) for k, v in parts.items()}
+                self.plain &= all(type(key) is str for key in copied)
+            else:
+                copied = [self.copy(item, (*path, index)) for index, item in enumerate(parts)]
+        if kind is dict or kind is list:
+            return copied
+        self.plain = False
+        try:
+            return copy.deepcopy(value)
+        except Exception:
+            return jsonable(value)
+
+
+def _refusal(path: tuple[Any, ...], message: str, kind: str) -> Refused:
+    return Refused(".".join(str(_abridged(part, 0)) for part in path), message, kind)
+
+
+def is_utf8(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` is JSON data at every depth."""
+    kind = type(value)
+    if kind is dict:
+        return all(type(key) is str and is_plain(item) for key, item in value.items())
+    if kind is list:
+        return all(map(is_plain, value))
+    return value is None or kind in (str, int, float, bool)

@@ -1,0 +1,71 @@
+"""Checks on the functions that a world registers."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from worldhost.errors import WorldBug
+
+
+def label(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def signature(function: Callable[..., Any], what: str) -> inspect.Signature:
+    """The signature of a plain function. `what` names it in errors."""
+    if not callable(function):
+        raise WorldBug(f"{what} must be a function, not {type(function).__name__}")
+    for body in (function, inspect.unwrap(function), type(function).__call__):
+        if inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body):
+            raise WorldBug(f"{what} is `async def`; world code is synchronous, so remove `async`")
+    if inspect.isgeneratorfunction(function):
+        raise WorldBug(f"{what} is a generator; return a value instead of yielding")
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def check_positional(function: Callable[..., Any], kind: str, *names: str) -> None:
+    what = f"{kind} '{label(function)}'"
+    try:
+        signature(function, what).bind(*names)
+    except TypeError:
+        raise WorldBug(f"{what} must take ({', '.join(names)}); change its signature") from None
+
+
+@dataclass(frozen=True, slots=True)
+class StartupHook:
+    """A function `(ctx, *, keywords)`."""
+
+    fn: Callable[..., Any]
+    keywords: frozenset[str]
+    required: frozenset[str]
+    takes_any: bool
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> StartupHook:
+        what = f"startup hook '{label(function)}'"
+        parameters = list(signature(function, what).parameters.values())
+        rest = parameters[1:]
+        if (
+            not parameters
+            or parameters[0].kind > inspect.Parameter.POSITIONAL_OR_KEYWORD
+            or any(each.kind < each.KEYWORD_ONLY for each in rest)
+        ):
+            raise WorldBug(f"{what} must take (ctx, *, keywords); put `*` after ctx")
+        named = [each for each in rest if each.kind is each.KEYWORD_ONLY]
+        return cls(
+            function,
+            frozenset(each.name for each in named),
+            frozenset(each.name for each in named if each.default is each.empty),
+            takes_any=len(named) < len(rest),
+        )
+
+    def accepts(self, keyword: str) -> bool:
+        return self.takes_any or keyword in self.keywords

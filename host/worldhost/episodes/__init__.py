@@ -1,0 +1,1 @@
+"""Live episodes for every transport: capacity, scheduling, deadlines and recording."""

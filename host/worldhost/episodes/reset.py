@@ -1,0 +1,53 @@
+"""Reset options from the wire, over those of the scenario and the config."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from worldhost.errors import OptionError, did_you_mean
+from worldhost.runtime.options import as_list, check_names
+
+if TYPE_CHECKING:
+    from worldhost.grading.scenario import Scenario
+    from worldhost.plugins.config import Config
+    from worldhost.runtime.world import World
+
+
+def choose_scenarios(world: World, ids: Sequence[str], tags: Sequence[str]) -> list[Scenario]:
+    """The scenarios that `ids` name, then those with any of `tags`."""
+    chosen = {each: world.scenario(each) for each in ids}
+    for tag in tags:
+        tagged = {each.id: each for each in world.scenarios() if tag in each.tags}
+        if not tagged:
+            known = sorted({tag for each in world.scenarios() for tag in each.tags})
+            raise OptionError(
+                f"no scenario of world '{world.name}' has the tag '{tag}'. "
+                f"Tags: {', '.join(known) or 'none'}.{did_you_mean(tag, known)}"
+            )
+        chosen |= tagged
+    return list(chosen.values())
+
+
+def with_defaults(
+    world: World, given: Mapping[str, Any], config: Config, pool: Sequence[Scenario] = ()
+) -> dict[str, Any]:
+    """Keywords for `world.instance`. With no scenario named, the seed picks one from `pool`."""
+    check_names(given)
+    check_names(config.reset)
+    explicit = {name: value for name, value in given.items() if value is not None}
+    defaults = config.reset
+    scenario = explicit.get("scenario") or defaults.get("scenario")
+    if scenario is None and pool:
+        seed = explicit.get("seed", defaults.get("seed"))
+        scenario = pool[seed % len(pool) if isinstance(seed, int) else 0]
+    if scenario is not None:
+        scenario = scenario if hasattr(scenario, "reset") else world.scenario(scenario)
+        # The server's fixture or time would change the task, even where the scenario sets none.
+        kept = ("seed", "clock_mode", "state_format")
+        defaults = {k: v for k, v in defaults.items() if k in kept and k not in scenario.reset}
+        explicit["scenario"] = scenario
+    options = defaults | explicit
+    if config.middleware:
+        options["middleware"] = [config.middleware, *as_list(options.get("middleware"))]
+    return options

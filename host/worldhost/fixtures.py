@@ -1,0 +1,13 @@
+"""Public: reading fixtures without running them."""
+
+from worldhost.runtime.shelf import composition_drift
+from worldhost.store.fixtures import Fixture, FrozenNode, file_sha256, fixture_folders, load_fixture
+
+__all__ = [
+    "Fixture",
+    "FrozenNode",
+    "composition_drift",
+    "file_sha256",
+    "fixture_folders",
+    "load_fixture",
+]

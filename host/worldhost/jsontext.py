@@ -1,0 +1,86 @@
+"""JSON as it crosses a wire: strict on the way out, and tolerant of an agent on the way in."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json, to_json, to_jsonable_python
+
+# Python will not print an integer of more than 4,300 digits.
+LONGEST_INTEGER_BITS = 13_000
+_PARSED_DEPTH = 250
+_SCANNED_TOKENS = 500_000
+_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"|([\[{]+)|([\]}]+)', re.DOTALL)
+
+
+def dump_json(value: Any) -> bytes:
+    """Compact, strict UTF-8 JSON for JSON data, models and dataclasses."""
+    return to_json(value, inf_nan_mode="strings")
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Parse a frame, or raise ValueError.
+
+    Lone surrogates, NaN, huge integers and very deep nesting all parse, to values that a call then
+    refuses as `invalid_arguments`: the agent's mistake is not the frame's.
+    """
+    try:
+        return from_json(text)
+    except (ValueError, TypeError):
+        source = text if isinstance(text, str) else text.decode()
+    try:
+        return json.loads(source, parse_int=_integer)
+    except RecursionError:
+        return json.loads(_shallow(source), parse_int=_integer)
+
+
+def _integer(digits: str) -> int:
+    return int(digits) if len(digits) < 4_000 else 1 << LONGEST_INTEGER_BITS
+
+
+def _shallow(source: str) -> str:
+    """`source` with `null` in place of whatever is nested too deep to parse."""
+    kept, start, depth = [], 0, 0
+    for count, token in enumerate(_STRUCTURE.finditer(source)):
+        if count > _SCANNED_TOKENS:
+            raise ValueError("the JSON is nested too deeply")
+        change = len(token[1] or "") - len(token[2] or "")
+        if depth <= _PARSED_DEPTH < depth + change:
+            kept.append(source[start : token.start() + _PARSED_DEPTH - depth])
+            start = len(source)
+        elif depth + change <= _PARSED_DEPTH < depth:
+            kept.append("null")
+            start = token.start() + depth - _PARSED_DEPTH
+        depth += change
+    return "".join(kept) + source[start:]
+
+
+def jsonable(value: Any, depth: int = 190) -> Any:
+    """A copy of anything as strict JSON data. What JSON cannot hold becomes descriptive text."""
+    kind = type(value)
+    if value is None or kind is bool:
+        return value
+    if kind is str:
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+    if kind is int:
+        return value if value.bit_length() <= LONGEST_INTEGER_BITS else "<a huge integer>"
+    if kind is float:
+        return value if math.isfinite(value) else json.dumps(value)
+    if depth <= 0:
+        return "<nested too deeply>"
+    if isinstance(value, dict):
+        return {str(jsonable(key, 1)): jsonable(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item, depth - 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((jsonable(item, depth - 1) for item in value), key=repr)
+    if not isinstance(value, Iterator):
+        try:
+            return jsonable(to_jsonable_python(value, bytes_mode="base64"), depth - 1)
+        except (ValueError, TypeError):
+            pass
+    return f"<{kind.__name__}>"

@@ -1,0 +1,1 @@
+"""`World` as authors see it, and the instances that it runs."""

@@ -1,0 +1,118 @@
+"""Making an instance: its stores, its `setup_sql`, then its startup hooks."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from worldhost.clock import Clock, to_iso, wall_ms
+from worldhost.errors import DbError, OptionError, WorldBug
+from worldhost.ids import Ids, new_episode_id
+from worldhost.limits import Limits, get_limits
+from worldhost.runtime.context import Ctx, InstanceInfo
+from worldhost.runtime.engine import Engine
+from worldhost.runtime.gate import here
+from worldhost.runtime.instance import Instance, Origin
+from worldhost.runtime.options import Options, check_startup, outer_middleware
+from worldhost.runtime.state import find_format
+from worldhost.store.fixtures import Fixture
+from worldhost.store.guard import Activity
+from worldhost.store.store import Store
+from worldhost.store.vfs import Log
+from worldhost.store.workdir import workdir
+
+if TYPE_CHECKING:
+    from worldhost.runtime.world import World
+
+
+def _start_time(options: Options, frozen_at: int | None) -> int:
+    if options.now is None:
+        return wall_ms() if frozen_at is None or options.clock_mode == "wall" else frozen_at
+    if options.clock_mode == "wall":
+        raise OptionError("a wall clock reads the real time; leave out `now`, or use another mode")
+    if frozen_at is not None and options.now < frozen_at:
+        raise OptionError(
+            f"now is before {to_iso(frozen_at)}, when fixture '{options.fixture}' was frozen, so "
+            "its rows would lie in the future; use that time or a later one"
+        )
+    return options.now
+
+
+def _unstarted(world: World, options: Options, start: int | None, limits: Limits) -> Instance:
+    if here.in_call:
+        raise WorldBug("a tool cannot make an instance; add the world and use ctx.worlds instead")
+    loaded = None if options.fixture is None else world._shelf.load(options.fixture)
+    if start is None:
+        start = _start_time(options, None if loaded is None else loaded.now)
+    folder = workdir()
+    activity = Activity(Clock(start, options.clock_mode), limits, folder)
+    stores, streams = [], set()
+    for node in world._chains().plan.nodes:
+        # Not by path, which changes when a shorter route to a shared node is added.
+        stream = f"{node.world.name}\0{node.scope}"
+        stream += node.path if stream in streams else ""
+        streams.add(stream)
+        ids, schema = Ids(f"{options.fixture}\0{options.seed}\0{stream}"), node.world._schema
+        base = loaded.bases[node.index] if loaded else schema.blank(Clock(start), ids)
+        stores.append(Store(node.path, schema, base, Log(folder), ids, activity))
+    info = InstanceInfo(new_episode_id(), options.fixture, options.seed)
+    engine = Engine(world, info, stores, [{} for _ in stores], outer_middleware(options.middleware))
+    return Instance(engine, Origin(options, loaded.fixture if loaded else None, start))
+
+
+def create(
+    world: World, options: Options, start: int | None = None, limits: Limits | None = None
+) -> Instance:
+    """`start` and `limits` repeat those of an earlier instance."""
+    plan = world._chains().plan
+    find_format(world, options.state_format)
+    check_startup(plan, options.startup)
+    instance = _unstarted(world, options, start, limits or get_limits())
+    engine, start = instance._engine, instance._origin.start
+    try:
+        if options.setup_sql:
+            from worldhost.store.setup_sql import run_setup_sql
+
+            engine.activity.clock._hold(start)
+            run_setup_sql(engine.stores, options.setup_sql)
+            engine.activity.clock._held = None
+        if hooks := [(node, hook) for node in plan.startup_order for hook in node.world._startup]:
+            with engine.block(start, logging=False):
+                for node, hook in hooks:
+                    given = {**options.startup, **node.bound}
+                    keywords = {key: _own(given[key]) for key in given if hook.accepts(key)}
+                    hook.fn(engine.contexts[node.index], **keywords)
+    except BaseException:
+        instance.destroy()
+        raise
+    return instance
+
+
+def _own(value: Any) -> Any:
+    """A copy of data, so that no hook changes what another instance starts from."""
+    return copy.deepcopy(value) if isinstance(value, dict | list | set) else value
+
+
+def build_fixture(
+    world: World,
+    options: Options,
+    fill: Callable[[Ctx[Any]], object],
+    foreign_keys: bool,
+    freeze_as: tuple[str, str, Path | None],
+) -> Fixture:
+    with _unstarted(world, options, None, get_limits()) as instance:
+        engine = instance._engine
+        with engine.block(logging=False) as ctx:
+            for store in engine.stores:
+                store.prepare_for_loading(foreign_keys)
+            fill(ctx)
+            for each in engine.contexts:
+                if broken := each.db.one("PRAGMA foreign_key_check"):
+                    raise DbError(
+                        f"FOREIGN KEY constraint failed: a row of '{broken['table']}' refers to "
+                        f"a row of '{broken['parent']}' that does not exist"
+                    )
+        fixture_id, description, directory = freeze_as
+        return instance.freeze(fixture_id, description, directory=directory)

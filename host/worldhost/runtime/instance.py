@@ -1,0 +1,264 @@
+"""`Instance`: one private run of a world."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, overload
+
+from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
+from worldhost.errors import OptionError, WorldBug
+from worldhost.ids import new_episode_id
+from worldhost.runtime.calllog import CallRecord
+from worldhost.runtime.context import Ctx
+from worldhost.runtime.engine import Engine
+from worldhost.runtime.options import RESET_OPTIONS, Options
+from worldhost.runtime.state import NodeReport, state_document
+from worldhost.store.db import Db
+from worldhost.store.fixtures import Fixture, check_id, write_fixture
+from worldhost.store.guard import Activity
+from worldhost.store.records import LogRecord, net_change
+from worldhost.store.view import ReadOnlyDb
+
+if TYPE_CHECKING:
+    from worldhost.grading.grade import Grade
+    from worldhost.grading.scenario import Scenario
+    from worldhost.runtime.world import World
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Origin(NamedTuple):
+    """All that an instance started from."""
+
+    options: Options
+    fixture: Fixture | None
+    start: int
+
+
+class Instance:
+    """Made by `World.instance`. Any thread may use it; its calls run one at a time."""
+
+    def __init__(self, engine: Engine, origin: Origin) -> None:
+        self._engine = engine
+        self._origin = origin
+        self._view: ReadOnlyDb | None = None
+
+    @property
+    def id(self) -> str:
+        return self._engine.info.id
+
+    @property
+    def world(self) -> World:
+        return self._engine.world
+
+    @property
+    def fixture(self) -> str | None:
+        return self._engine.info.fixture
+
+    @property
+    def clock(self) -> Clock:
+        return self._engine.activity.clock
+
+    @property
+    def scenario(self) -> Scenario | None:
+        return self._origin.options.scenario
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The reset options in force. `now` is when the clock started."""
+        options = {name: getattr(self._origin.options, name) for name in RESET_OPTIONS}
+        return options | {"now": None if self.clock.mode == "wall" else to_iso(self._origin.start)}
+
+    @property
+    def call_count(self) -> int:
+        return len(self._engine.calls)
+
+    @overload
+    def call(self, tool: str, /, **arguments: Any) -> Any: ...
+    @overload
+    def call(
+        self, tool: Callable[Concatenate[Any, P], R], /, *args: P.args, **arguments: P.kwargs
+    ) -> R: ...
+    def call(self, tool: Any, /, *args: Any, **arguments: Any) -> Any:
+        """Call a tool by its name or its function, as one transaction."""
+        if args:
+            raise WorldBug("a tool takes named arguments; write name=value")
+        if callable(tool):
+            tool = self.world._chains().surface_name(tool)
+        return self._engine.call(tool, arguments)
+
+    def invoke(self, name: str, arguments: Mapping[str, Any], *, hidden: bool = False) -> Any:
+        """`call`, for arguments as an agent sent them. `hidden` also reaches hidden tools."""
+        is_mapping = isinstance(arguments, Mapping)
+        return self._engine.call(name, dict(arguments) if is_mapping else arguments, hidden)
+
+    def tools(self) -> list[dict[str, Any]]:
+        with self._exclusive():
+            return self.world.list_tools()
+
+    def change_log(self) -> list[LogRecord]:
+        """One record per row per call."""
+        with self._exclusive():
+            return [record for step in self._engine.steps for record in step.records]
+
+    def diff(self) -> list[LogRecord]:
+        """The net change since the start."""
+        return net_change(self.change_log())
+
+    def call_log(self) -> list[CallRecord]:
+        with self._exclusive():
+            return list(self._engine.calls)
+
+    def state(self, format: str | None = None) -> dict[str, Any]:
+        """The state document, as strict JSON data."""
+        with self._at_rest("state()"):
+            return state_document(self, format or self._origin.options.state_format)
+
+    def composition(self) -> list[NodeReport]:
+        fixture = self._origin.fixture
+        frozen = {node.path: node.world_version for node in fixture.nodes} if fixture else {}
+        return [
+            NodeReport(
+                node.path,
+                node.world.name,
+                node.world.version,
+                node.scope,
+                node.aliases,
+                node.world.schema_hash,
+                None if frozen.get(node.path) == node.world.version else frozen.get(node.path),
+            )
+            for node in self._engine.chains.plan.nodes
+        ]
+
+    def inspect(self) -> Db:
+        """A read-only view of what is committed. An added store is under its path, `/` as `__`."""
+        with self._exclusive():
+            if self._view is None:
+                self._view = ReadOnlyDb(self._engine.stores, self._exclusive)
+            return self._view
+
+    def bulk(self) -> AbstractContextManager[Ctx[Any]]:
+        """The root's `ctx`, with one transaction per store, for loading rows."""
+        return self._engine.block()
+
+    def advance(self, by: timedelta) -> None:
+        """Move the clock on and run the `on_advance` hooks. If one raises, nothing changes."""
+        if not isinstance(by, timedelta) or by < timedelta(0):
+            raise OptionError(f"cannot advance by {by!r}; pass a timedelta that is not negative")
+        engine = self._engine
+        with self._at_rest("advance()"):
+            since = self.clock.now()
+            try:
+                until = since + by // MILLISECOND * MILLISECOND
+            except OverflowError:
+                raise OptionError(f"cannot advance by {by}; that passes the year 9999") from None
+            reading = to_ms(until)
+            self.clock._move(by // MILLISECOND)
+            try:
+                with engine.block(reading):
+                    for node in engine.chains.plan.startup_order:
+                        for hook in node.world._advance:
+                            hook(engine.contexts[node.index], since, until)
+            except BaseException:
+                self.clock._move(-(by // MILLISECOND))
+                raise
+
+    def freeze(self, id: str, description: str, *, directory: Path | str | None = None) -> Fixture:
+        """Save the rows as a new fixture, in `directory` or the world's `fixtures_dir`."""
+        check_id(id)
+        if not isinstance(description, str):
+            raise WorldBug("a fixture's description is text; say in a sentence what it holds")
+        with self._at_rest("freeze()"):
+            return write_fixture(
+                Path(directory or self.world.fixtures_dir) / id,
+                self._engine.stores,
+                [node.to_dict() for node in self._engine.chains.plan.nodes],
+                now=self.clock.iso(),
+                parent_id=self.fixture,
+                description=description,
+            )
+
+    def fork(self) -> Instance:
+        """An exact, independent copy. It costs what has changed, not the fixture's size."""
+        engine = self._engine
+        with self._at_rest("fork()"):
+            try:
+                states = copy.deepcopy([ctx.state for ctx in engine.contexts])
+            except Exception as error:
+                raise WorldBug(
+                    f"cannot fork: ctx.state cannot be copied ({error}); keep only data in it"
+                ) from error
+            activity = Activity(self.clock._copy(), engine.activity.limits, engine.activity.folder)
+            stores = [store.fork(store.ids._copy(), activity) for store in engine.stores]
+            info = dataclasses.replace(engine.info, id=new_episode_id())
+            twin = Engine(self.world, info, stores, states, engine.outer)
+            twin.calls, twin.steps = engine.calls.copy(), engine.steps.copy()
+            return Instance(twin, self._origin)
+
+    def sibling(self) -> Instance:
+        """A new instance that starts exactly as this one started."""
+        return self.world._create(
+            self._origin.options, self._origin.start, self._engine.activity.limits
+        )
+
+    def grade(self, answer: Any = None) -> Grade:
+        """Score the scenario. It changes nothing."""
+        from worldhost.runtime.scoring import grade_instance
+
+        if self.scenario is None:
+            raise OptionError("there is nothing to grade; start the instance with scenario=")
+        with self._at_rest("grade()"):
+            return grade_instance(self, self.scenario, answer)
+
+    @property
+    def state_path(self) -> Path:
+        """The root's database file, for other programs to read. It stays current."""
+        with self._at_rest("state_path"):
+            return Path(self._engine.stores[0].own_file())
+
+    def destroy(self) -> None:
+        """Close the instance and remove its files. It waits for a running call."""
+        engine = self._engine
+        if not engine.activity.folder.ours:
+            return
+        with engine.lock:
+            if engine.activity.step is not None:
+                raise WorldBug("destroy() cannot run inside a call or bulk(); call it afterwards")
+            if not engine.destroyed:
+                engine.destroyed = True
+                if self._view is not None:
+                    self._view.close()
+                    self._view = None
+                for store in engine.stores:
+                    store.destroy()
+                # Breaks the cycles, so that memory is freed now.
+                engine.contexts = []
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        self._engine.check_process()
+        with self._engine.lock:
+            self._engine.check_usable()
+            yield
+
+    @contextmanager
+    def _at_rest(self, what: str) -> Iterator[None]:
+        with self._exclusive():
+            if self._engine.activity.step is not None:
+                raise WorldBug(f"{what} cannot run inside a call or bulk(); use it afterwards")
+            yield
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.destroy()
+
+    def __repr__(self) -> str:
+        return f"<Instance {self.id} of {self.world.name}>"

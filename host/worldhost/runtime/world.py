@@ -1,0 +1,233 @@
+"""`World`: a schema and tools, and the instances that run them."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+
+from worldhost.clock import Clock, ClockMode
+from worldhost.declare.call import Middleware
+from worldhost.declare.declarations import Declarations, author_frame, sealing
+from worldhost.errors import OptionError, WorldBug, did_you_mean
+from worldhost.limits import Limits
+from worldhost.names import FOLDER_NAME_RULE, is_folder_name
+from worldhost.plugins.middleware import make_middleware
+from worldhost.runtime.chains import Chains
+from worldhost.runtime.context import Ctx
+from worldhost.runtime.create import build_fixture, create
+from worldhost.runtime.instance import Instance
+from worldhost.runtime.options import Options, resolve
+from worldhost.runtime.shelf import Recipe, Shelf
+from worldhost.seal.plan import Plan
+from worldhost.seal.seal import seal
+from worldhost.store.fixtures import Fixture, check_id, fixture_folders, load_fixture
+from worldhost.store.schema import Schema
+
+if TYPE_CHECKING:
+    from worldhost.grading.scenario import Scenario
+
+Fill = TypeVar("Fill", bound=Callable[[Ctx[Any]], object])
+ScenarioSource: TypeAlias = "Path | str | Callable[[], Iterable[Scenario]]"
+MiddlewareEntry: TypeAlias = str | Mapping[str, Mapping[str, Any] | None] | Middleware
+
+_reading_scenarios = threading.RLock()
+
+
+class World(Declarations):
+    def __init__(
+        self,
+        name: str,
+        version: str,
+        schema: str,
+        *,
+        description: str | None = None,
+        state_format: str = "worldhost.state/1",
+        default_clock_mode: ClockMode = "running",
+        fixtures_dir: Path | str | None = None,
+        untracked_tables: Iterable[str] = (),
+        mcp_server_name: str | None = None,
+        mcp_server_instructions: str | None = None,
+    ) -> None:
+        if not is_folder_name(name):
+            raise WorldBug(f"{name!r} cannot name a world; {FOLDER_NAME_RULE}")
+        if not isinstance(version, str) or not isinstance(schema, str):
+            raise WorldBug(f"world '{name}' needs its version and its schema's SQL as text")
+        if isinstance(untracked_tables, str):
+            raise WorldBug(f"untracked_tables takes a list of names; write [{untracked_tables!r}]")
+        super().__init__(name)
+        self.version = version
+        self.description = description
+        self.default_state_format = state_format
+        self.default_clock_mode = Clock(0, default_clock_mode).mode
+        self.mcp_server_name = mcp_server_name
+        self.mcp_server_instructions = mcp_server_instructions
+        frame = author_frame(self)
+        self.origin = frame.f_code.co_filename, frame.f_lineno
+        self.package: str | None = frame.f_globals.get("__package__") or None
+        beside = frame.f_globals.get("__file__") or os.path.join(os.getcwd(), "_")
+        self.fixtures_dir = Path(fixtures_dir or Path(beside).parent / "fixtures").absolute()
+        self._schema = Schema(name, schema, untracked_tables)
+        self._shelf = Shelf(self)
+        self._recipes: dict[str, Recipe] = {}
+        self._scenarios: dict[str, Scenario] = {}
+        self._unread_scenarios: list[ScenarioSource] = []
+
+    @property
+    def schema(self) -> str:
+        return self._schema.sql
+
+    @property
+    def schema_hash(self) -> str:
+        """Comments and white space do not change it."""
+        return self._schema.hash
+
+    @property
+    def untracked_tables(self) -> tuple[str, ...]:
+        return self._schema.untracked
+
+    def use(self, name: str, /, **options: Any) -> None:
+        """Add a middleware that a plugin offers."""
+        self._add_middleware(name, make_middleware(name, options))
+
+    def plan(self) -> Plan:
+        """Seal the world, unless nothing was declared since it was last sealed."""
+        return self._chains().plan
+
+    def _chains(self) -> Chains:
+        chains: Chains | None = self._sealed
+        if chains is None:
+            with sealing:
+                chains = self._sealed = self._sealed or Chains(seal(self))
+        return chains
+
+    def list_tools(self) -> list[dict[str, Any]]:
+        """What an agent sees: `[{name, description, input_schema}]`."""
+        return [
+            {"name": name, "description": r.tool.description, "input_schema": r.tool.input_schema}
+            for name, r in self.plan().routes.items()
+        ]
+
+    def instance(
+        self,
+        fixture: str | None = None,
+        *,
+        seed: int | None = None,
+        now: datetime | str | None = None,
+        clock_mode: ClockMode | None = None,
+        startup: Mapping[str, Any] | None = None,
+        setup_sql: str | None = None,
+        state_format: str | None = None,
+        middleware: Sequence[MiddlewareEntry] | MiddlewareEntry | None = None,
+        scenario: Scenario | str | None = None,
+    ) -> Instance:
+        """A private run, from a fixture or from the bare schema. Use it in a `with` block."""
+        given = {
+            "fixture": fixture,
+            "seed": seed,
+            "now": now,
+            "clock_mode": clock_mode,
+            "startup": startup,
+            "setup_sql": setup_sql,
+            "state_format": state_format,
+            "middleware": middleware,
+            "scenario": scenario,
+        }
+        return create(self, resolve(self, given))
+
+    def _create(self, options: Options, start: int | None, limits: Limits | None) -> Instance:
+        return create(self, options, start, limits)
+
+    def fixtures(self) -> list[Fixture]:
+        """What is frozen in `fixtures_dir`."""
+        return [load_fixture(folder) for folder in fixture_folders(self.fixtures_dir)]
+
+    def fixture_ids(self) -> list[str]:
+        """The frozen fixtures and those built on demand. None is read or built."""
+        return self._shelf.ids()
+
+    def fixture(self, id: str) -> Fixture:
+        return self._shelf.find(id)
+
+    def build_fixture(
+        self,
+        id: str,
+        description: str,
+        fill: Callable[[Ctx[Any]], object],
+        *,
+        parent: str | None = None,
+        now: datetime | str | None = None,
+        seed: int | None = None,
+        directory: Path | str | None = None,
+        foreign_keys: bool = True,
+    ) -> Fixture:
+        """Freeze what `fill(ctx)` writes, with no startup hooks and no log, in bounded memory.
+
+        References are checked at the end, so rows may come in any order. `foreign_keys=False`
+        also turns off cascades while `fill` runs, which makes a large load much faster.
+        """
+        check_id(id)
+        options = resolve(
+            self, {"fixture": parent, "now": now, "seed": seed, "clock_mode": "fixed"}
+        )
+        folder = None if directory is None else Path(directory)
+        return build_fixture(self, options, fill, foreign_keys, (id, description, folder))
+
+    def fixture_on_demand(
+        self, id: str, *, description: str, now: datetime | str, cache_key: Callable[[], str]
+    ) -> Callable[[Fill], Fill]:
+        """Register `fill(ctx)`, run on first use and cached for the user by `cache_key()`."""
+        check_id(id)
+
+        def register(fill: Fill) -> Fill:
+            self._recipes[id] = Recipe(fill, description, Clock(now).iso(), cache_key)
+            return fill
+
+        return register
+
+    def add_scenario(self, scenario: Scenario) -> None:
+        if self._scenarios.setdefault(scenario.id, scenario) is not scenario:
+            raise WorldBug(
+                f"world '{self.name}' has a scenario '{scenario.id}' already; rename one"
+            )
+
+    def add_scenarios(self, source: ScenarioSource) -> None:
+        """Add a file or folder of scenarios, or a function that makes them. It is read on first use."""
+        self._unread_scenarios.append(source)
+
+    def scenarios(self) -> list[Scenario]:
+        with _reading_scenarios:
+            while self._unread_scenarios:
+                from worldhost.grading.loading import load_scenarios
+
+                source, before = self._unread_scenarios[0], dict(self._scenarios)
+                try:
+                    for scenario in source() if callable(source) else load_scenarios(Path(source)):
+                        self.add_scenario(scenario)
+                except BaseException:
+                    self._scenarios = before
+                    raise
+                del self._unread_scenarios[0]
+        return list(self._scenarios.values())
+
+    def scenario(self, id: str) -> Scenario:
+        if self._unread_scenarios:
+            self.scenarios()
+        if not isinstance(id, str) or id not in self._scenarios:
+            hint = did_you_mean(str(id)[:128], self._scenarios)
+            raise OptionError(
+                f"world '{self.name}' has no scenario {id!r:.128}."
+                + (hint or f" It has: {', '.join(list(self._scenarios)[:20]) or 'none'}")
+            )
+        return self._scenarios[id]
+
+    def __copy__(self) -> Self:
+        twin = super().__copy__()
+        twin._shelf = Shelf(twin)
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<World {self.name} {self.version}>"

@@ -1,0 +1,1 @@
+"""A pure function from declarations to a frozen plan."""
