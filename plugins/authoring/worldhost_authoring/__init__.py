@@ -1,0 +1,1 @@
+"""Tools for authors: scaffolds, fixtures, the manual and the pytest plugin."""

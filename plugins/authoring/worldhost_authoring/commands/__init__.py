@@ -1,0 +1,1 @@
+"""The `new`, `fixture` and `docs` commands."""

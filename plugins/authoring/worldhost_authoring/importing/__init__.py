@@ -1,0 +1,1 @@
+"""Reads exports, as people really save them, into the tables of a fixture."""

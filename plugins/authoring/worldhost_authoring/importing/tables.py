@@ -1,0 +1,156 @@
+"""A table as an import sees it: what each column holds, and which heading means which column."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from worldhost import Db, WorldBug
+from worldhost.command import did_you_mean
+from worldhost_authoring.importing.source import Source, shown
+
+Kind: TypeAlias = Literal["text", "timestamp", "date", "integer", "real", "blob", "any"]
+
+_TABLES = (
+    "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')"
+    " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name"
+)
+
+
+def fold(heading: str) -> str:
+    """`Created At`, `createdAt` and `created_at` all fold to the same text."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", heading).casefold()))
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind
+    nullable: bool
+    has_default: bool
+    generated: bool
+
+    @property
+    def required(self) -> bool:
+        return not (self.nullable or self.has_default or self.generated)
+
+
+def _kind(name: str, declared: str) -> Kind:
+    name, declared = name.lower(), declared.upper()
+    if "INT" in declared or "BOOL" in declared:
+        return "integer"
+    if re.search("REAL|FLOA|DOUB|NUM|DEC", declared):
+        return "real"
+    if "BLOB" in declared:
+        return "blob"
+    if name.endswith("_at") or declared in ("DATETIME", "TIMESTAMP"):
+        return "timestamp"
+    if name == "date" or name.endswith(("_date", "_on")) or declared == "DATE":
+        return "date"
+    return "any" if declared in ("", "ANY") else "text"
+
+
+class Table:
+    def __init__(self, db: Db, name: str) -> None:
+        names = [row["name"] for row in db.rows(_TABLES)]
+        found = [each for each in names if each.lower() == name.lower()]
+        if not found:
+            raise WorldBug(
+                f"the world has no table {shown(name)}; its tables are {', '.join(names)}."
+                f"{did_you_mean(name, names)}"
+            )
+        self.db = db
+        self.name = found[0]
+        self.sql: str = db.rows("SELECT sql FROM sqlite_schema WHERE name = ?", self.name)[0]["sql"]
+        info = db.rows("SELECT * FROM pragma_table_xinfo(?) WHERE hidden != 1", self.name)
+        # A primary key with no index of its own is the rowid, which SQLite fills in.
+        keyed_by_rowid = not db.rows(
+            "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'", self.name
+        )
+        self.columns = {
+            each["name"]: Column(
+                name=each["name"],
+                kind=_kind(each["name"], each["type"]),
+                nullable=not (each["notnull"] or each["pk"]),
+                has_default=each["dflt_value"] is not None or bool(each["pk"] and keyed_by_rowid),
+                generated=bool(each["hidden"]),
+            )
+            for each in info
+        }
+
+
+class Headings:
+    """Matches one file's headings, or JSON keys, to a table's columns."""
+
+    def __init__(self, table: Table, source: Source) -> None:
+        self.table = table
+        self.source = source
+        self._folded = {fold(name): name for name in table.columns}
+        self._renames = {}
+        for heading, target in source.options.renames.items():
+            if not target or fold(target) in self._folded:
+                self._renames[fold(heading)] = self._folded.get(fold(target)) if target else None
+
+    def column(self, heading: str) -> str | None:
+        folded = fold(heading)
+        if folded in self._renames:
+            return self._renames[folded]
+        return heading if heading in self.table.columns else self._folded.get(folded)
+
+    def match(self, headings: Collection[str], line: int) -> list[str | None]:
+        """Each heading's column, or None for one that is left out."""
+        matched = [self.column(heading) for heading in headings]
+        if not any(matched):
+            raise self.none_match(headings, line)
+        unfilled = [name for name in self.table.columns if name not in matched]
+        seen: dict[str, str] = {}
+        for heading, name in zip(headings, matched, strict=True):
+            if name is None:
+                self._leave_out(heading, unfilled, line)
+            elif name in seen:
+                raise self.source.error(
+                    f"both {shown(seen[name])} and {shown(heading)} name it; rename one", line, name
+                )
+            elif self.table.columns[name].generated:
+                self.source.note("left out, since the schema computes it", column=name)
+            if name is not None:
+                seen[name] = heading
+        for name in unfilled:
+            if self.table.columns[name].required:
+                raise self.source.error(
+                    f"it is missing, and {self.table.name}.{name} needs a value; add it, or if it "
+                    f"has another heading, pass --column 'HEADING={name}'",
+                    line,
+                    name,
+                )
+        return [None if n is None or self.table.columns[n].generated else n for n in matched]
+
+    def none_match(self, headings: Iterable[str], line: int) -> WorldBug:
+        return self.source.error(
+            f"nothing in {shown(', '.join(headings))} names a column of {self.table.name} "
+            f"({', '.join(self.table.columns)}); add a header row, or pass --column "
+            "'HEADING=COLUMN' or --delimiter",
+            line,
+        )
+
+    def _leave_out(self, heading: str, unfilled: list[str], line: int) -> None:
+        if not heading or fold(heading) in self._renames:
+            return
+        candidates = {fold(name): name for name in unfilled}
+        plain = fold(re.sub(r"[(\[].*[)\]]", "", heading))
+        if near := difflib.get_close_matches(plain, candidates, n=1, cutoff=0.8):
+            name = candidates[near[0]]
+            raise self.source.error(
+                f"{self.table.name} has no such column, and the file does not fill '{name}'; pass "
+                f"--column '{heading}={name}' to use it, or --column '{heading}=' to leave it out",
+                line,
+                shown(heading),
+            )
+        self.source.note(
+            f"left out, since {self.table.name} has no such column (see --column)",
+            column=shown(heading),
+        )
