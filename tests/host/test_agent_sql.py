@@ -48,6 +48,7 @@ def test_the_result_has_columns_even_without_rows(inst):
         ("SELECT count(*) FROM secret_names", [[1]]),
         ("SELECT count(*) AS secrets, 'pins' FROM people JOIN notes USING (id)", [[2, "pins"]]),
         ("WITH secrets AS (SELECT 7) SELECT count(*), * FROM secrets", [[1, 7]]),
+        ("SELECT x'ff', hex(x'c328')", [["/w==", "C328"]]),
         ("SELECT vault FROM people WHERE id = 1", [[None]]),
         ("SELECT x'00ff', 1e999, -1e999, 0.0 / 0", [["AP8=", "Infinity", "-Infinity", None]]),
         ("SELECT rowid FROM notes_fts WHERE notes_fts MATCH 'exp*' ORDER BY rank", [[1]]),
@@ -78,7 +79,7 @@ def test_ordinary_sql_works(inst, query, expected):
         "SELECT json_array((SELECT json_group_array(id) FROM people))",
         "SELECT json(jsonb_group_array(jsonb_object('a', id))) FROM people",
         "SELECT instr(body, name), instr(12.5, 2), instr(x'0102', x'02') FROM signed",
-        "SELECT replace(body, substr(body, 2, 1), name), trim(name, name), trim(NULL, 1) FROM signed",
+        "SELECT replace(body, substr(body, 2, 1), name), trim(name, name), trim(1, 1) FROM signed",
         "SELECT json_array(json_patch('{\"a\": 1}', '{\"b\": 2}')), json_pretty('[1]')",
     ],
 )

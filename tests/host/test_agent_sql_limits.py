@@ -112,6 +112,7 @@ def test_a_fixed_limit(query, most, message):
     "condition",
     [
         "notes_fts MATCH hex(zeroblob(5000))",
+        f"notes_fts MATCH x'{'ff' * 300}'",
         "notes_fts = hex(zeroblob(5000))",
         "notes_fts MATCH coalesce(hex(zeroblob(5000)), 'a')",
         "notes_fts MATCH CASE WHEN random() THEN hex(zeroblob(5000)) ELSE 'a' END",

@@ -85,7 +85,7 @@ WORST_CASES = {
     + " SELECT * FROM t40",
     "exploding aliases": f"SELECT id IN ({many('#', 30000)}) AS x FROM people "
     f"WHERE id IN ({many('x', 30000)})",
-    "exploding literal": f"SELECT '{'a' * 900000}' AS x FROM people WHERE id IN ({many('x', 9000)})",
+    "exploding literal": f"SELECT '{'a' * 900000}' x FROM people WHERE id IN ({many('x', 9000)})",
     "deep brackets": "SELECT " + "(" * 400_000 + "1" + ")" * 400_000,
     "many temporary tables": FOREVER
     + "SELECT "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -26,6 +27,7 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 # Beyond this a float may not be the integer that was meant.
 _EXACT_INTEGERS = 2**53
 _DEEPEST_REPAIR = 32
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +68,7 @@ def _readings(value: object) -> Iterator[object]:
             meant = json.loads(value)
         except (ValueError, RecursionError):
             meant = _WORDS.get(value.strip().lower(), value)
-        if not isinstance(meant, str) and not (type(meant) is float and not math.isfinite(meant)):
+        if not isinstance(meant, str):
             yield meant
             if type(meant) is float:
                 yield from _readings(meant)
@@ -128,6 +130,16 @@ def _repair_members(given: Any, branch: Schema, root: Schema, depth: int) -> dic
     return changes
 
 
+def _could_be_sent(value: object, depth: int) -> bool:
+    """Whether the host would admit `value`. It checked the text, but not what the text held."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return depth > 0 and all(_could_be_sent(part, depth - 1) for part in parts)
+    if isinstance(value, str):
+        return not _SURROGATE.search(value)
+    return not isinstance(value, float) or math.isfinite(value)
+
+
 def lenient_arguments(**options: Any) -> Middleware:
     """Repair arguments of the wrong JSON type. What has no repair is refused as usual."""
     parse("lenient_arguments", Options, options)
@@ -135,7 +147,7 @@ def lenient_arguments(**options: Any) -> Middleware:
     def lenient_arguments(ctx: Ctx, call: Call, next_: Handler) -> Any:
         schema = _schema_of(call.tool)
         changes = _repair_members(call.arguments, schema, schema, 0)
-        if not changes:
+        if not changes or not _could_be_sent(changes, ctx.limits.argument_depth):
             return next_(ctx, call)
         for name in changes:
             call.mark(f"repaired:{name}")

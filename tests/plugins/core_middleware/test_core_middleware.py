@@ -120,7 +120,7 @@ def test_error_handler_passes_the_rest_through(caplog):
 def test_trace_logs_one_line_of_json_for_each_call(caplog):
     with using("trace", arguments=True) as inst:
         inst.call("echo", text="two\nlines")
-        failure(inst, "echo", ratio=float("nan"))
+        failure(inst, "echo", ratio=b"not JSON")
         inst.call("echo", text="x" * 10_000)
         with pytest.raises(KeyError):
             inst.call("fail", how="crash")
@@ -260,6 +260,7 @@ def test_lenient_arguments_leaves_valid_arguments_alone():
         {"tags": '["a", '},
         {"tags": '["\\ud800"]'},
         {"scores": "[" * 100_000},
+        {"span": '{"days": 1, "parts": [' * 40 + "]}" * 40},
         {"state": "opened"},
         {"other": "1"},
     ],

@@ -8,13 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
+from worldhost.store.sandbox.compile import Instruction
 from worldhost.store.sandbox.errors import QueryError, too_complex
 from worldhost.store.sandbox.tokens import word_set
-
-# Address, opcode, p1, p2, p3, p4, p5, comment.
-Instruction: TypeAlias = tuple[Any, ...]
 
 MAX_VALUE_BYTES = 1_000_000
 _ALL_VALUES_BYTES = 200_000_000
@@ -66,6 +64,8 @@ def value_limit(program: Sequence[Instruction]) -> int:
 def _constant(before: Sequence[Instruction], register: int, params: Sequence[Any]) -> object:
     """What `register` holds after the instructions `before`, if it is a literal or parameter."""
     for address, opcode, p1, p2, p3, p4, *_ in reversed(before):
+        if opcode == "Blob":
+            return None
         if register in ((p2,) if opcode in ("Integer", "Variable") else (p1, p2, p3)):
             # The last branch of a CASE or coalesce() is one that the others jump over.
             if any(each[1] in ("Goto", "NotNull") and each[3] == address + 1 for each in before):

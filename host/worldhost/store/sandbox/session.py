@@ -11,10 +11,10 @@ import apsw
 
 from worldhost.errors import CallTimeout
 from worldhost.names import quote, schema_name
-from worldhost.store.db import column_names
 from worldhost.store.sandbox.access import Access
 from worldhost.store.sandbox.budget import Budget, watchdog
 from worldhost.store.sandbox.catalog import read_catalog, scope_of
+from worldhost.store.sandbox.compile import explain, plain_cursor, prepare
 from worldhost.store.sandbox.errors import QueryError, too_complex
 from worldhost.store.sandbox.functions import (
     ALLOWED_FUNCTIONS,
@@ -38,26 +38,6 @@ _SQLITE_LIMITS = {
 }
 # A store's connection hides these members from world code.
 _Raw = apsw.Connection
-
-
-class Prepared(NamedTuple):
-    columns: tuple[str, ...]
-    only_reads: bool
-
-
-def _prepare(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> Prepared:
-    """Compile `sql` without running it. A cached statement would skip the authorizer."""
-    found = []
-
-    def describe(cursor: apsw.Cursor, *_: object) -> bool:
-        found.append(Prepared(column_names(cursor), cursor.is_readonly))
-        return False
-
-    cursor = apsw.Cursor(connection)
-    cursor.exec_trace = describe
-    with contextlib.suppress(apsw.ExecTraceAbort):
-        cursor.execute(sql, params, can_cache=False)
-    return found[0]
 
 
 class Checked(NamedTuple):
@@ -112,7 +92,7 @@ class Session:
             yield
             budget.check()
         except (*SQL_FAILURES, MemoryError) as error:
-            raise self._explain(error, access, longest) from error
+            raise self._failure(error, access, longest) from error
         finally:
             watchdog.release(budget)
             scratch.open = None
@@ -121,7 +101,7 @@ class Session:
             for which, value in usual.items():
                 _Raw.limit(connection, which, value)
 
-    def _explain(self, error: BaseException, access: Access, longest: int) -> Exception:
+    def _failure(self, error: BaseException, access: Access, longest: int) -> Exception:
         if self._activity.cancelled:
             return CallTimeout(self._activity.committed)
         if reason := self._budget.exceeded or access.refusal:
@@ -165,12 +145,11 @@ class Session:
         if may_explode(statement):
             self._rehearse(sql)
         with self._confined(access, MAX_VALUE_BYTES):
-            access.check_tables(lambda text: _prepare(connection, text, params))
+            access.check_tables(lambda text: prepare(connection, text, params))
             # Column names and SQLite's complaints come from the statement as it was written.
-            columns, only_reads = _prepare(connection, statement.text, params)
+            columns, only_reads = prepare(connection, statement.text, params)
             access.check_effect(only_reads)
-            program = apsw.Cursor(connection).execute(sql, params, can_cache=False, explain=1)
-            instructions: list[Any] = program.fetchall()
+            instructions = explain(connection, sql, params)
         check_searches(instructions, params)
         return Checked(sql, params, columns, only_reads, value_limit(instructions), access)
 
@@ -178,20 +157,18 @@ class Session:
         """Run a statement. One that writes runs to its end, however many rows are taken."""
         if self._activity.cancelled:
             raise CallTimeout(self._activity.committed)
-        cursor = apsw.Cursor(self._connection)
-        with self._confined(checked.access, checked.value_limit):
-            try:
-                take_rows(cursor.execute(checked.sql, checked.params, can_cache=False))
-                if not checked.only_reads:
-                    for _ in cursor:
-                        pass
-            finally:
-                cursor.close(True)
+        confined = self._confined(checked.access, checked.value_limit)
+        with confined, plain_cursor(self._connection) as cursor:
+            take_rows(cursor.execute(checked.sql, checked.params, can_cache=False))
+            if not checked.only_reads:
+                for _ in cursor:
+                    pass
 
     def _pragma(self, text: str) -> Any:
         _Raw.set_authorizer(self._connection, None)
         try:
-            return apsw.Cursor(self._connection).execute(f"PRAGMA {text}", can_cache=False).get
+            with plain_cursor(self._connection) as cursor:
+                return cursor.execute(f"PRAGMA {text}", can_cache=False).get
         finally:
             _Raw.set_authorizer(self._connection, self._usual_authorizer)
 
