@@ -1,0 +1,127 @@
+"""The account of an episode's net change: every changed column is expected, allowed or stray."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from worldhost.grading.assignment import assign
+from worldhost.grading.grade import Line
+from worldhost.grading.outcome import Change, Outcome
+from worldhost.grading.rows import Allowance, Counted
+from worldhost.grading.times import is_during, is_write_stamp
+from worldhost.grading.values import some
+
+
+def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outcome) -> list[str]:
+    """The changed columns that are neither allowed nor a stamp such as `updated_at`."""
+    allowed = {column for each in allowances for column in each.covers(change, outcome)}
+    return [
+        column
+        for column in change.columns
+        if column not in allowed
+        and not (
+            change.op == "update" and is_write_stamp(column, change.new[column], outcome.period)
+        )
+    ]
+
+
+class Account:
+    def __init__(self, outcome: Outcome, allowances: Sequence[Allowance]) -> None:
+        self.outcome = outcome
+        self.allowances = allowances
+        # What nothing has accounted for yet.
+        self.open = {each: open_columns(each, allowances, outcome) for each in outcome.changes}
+        self._only_stamped = [
+            change
+            for change, columns in self.open.items()
+            if not columns and not any(each.covers(change, outcome) for each in allowances)
+        ]
+
+    def settle(self, counted: Sequence[Counted]) -> list[Line]:
+        """Give each changed row to at most one of `counted`, and judge them."""
+        changes, counts = self.outcome.changes, [each.count for each in counted]
+        fitting = [
+            [row for row, change in enumerate(changes) if each.fits(change, self.outcome)]
+            for each in counted
+        ]
+        whole = [
+            [row for row in rows if not self._left_by(each, changes[row])]
+            for each, rows in zip(counted, fitting, strict=True)
+        ]
+        owner = assign(whole, counts)
+        lines = self._lines(counted, fitting, owner)
+        if whole != fitting and not all(line.passed for line in lines):
+            # It fails either way. This way the report names the stray column, not a missing row.
+            owner = assign(fitting, counts)
+            lines = self._lines(counted, fitting, owner)
+        for row, taker in owner.items():
+            self.open[changes[row]] = self._left_by(counted[taker], changes[row])
+        return lines
+
+    def _left_by(self, taker: Counted, change: Change) -> list[str]:
+        if change.op != "update":
+            return []
+        return [
+            column
+            for column in self.open[change]
+            if column not in taker.to and not self._solution_stamps(change, column)
+        ]
+
+    def _solution_stamps(self, change: Change, column: str) -> bool:
+        """Whether both the agent and the solution put the present time in this column and row."""
+        if not is_during(change.new[column], self.outcome.period):
+            return False
+        solution = self.outcome.solution
+        return solution is not None and any(
+            (other.place, other.key, other.op) == (change.place, change.key, "update")
+            and column in other.columns
+            and is_during(other.new[column], solution.period)
+            for other in solution.changes
+        )
+
+    def _lines(
+        self, counted: Sequence[Counted], fitting: list[list[int]], owner: dict[int, int]
+    ) -> list[Line]:
+        lines = []
+        for taker, (each, rows) in enumerate(zip(counted, fitting, strict=True)):
+            # A row that fits and has no owner is one too many. A count of 0 forbids owned ones too.
+            own = [row for row in rows if owner.get(row, taker) == taker or each.count.high == 0]
+            found = f"{len(own)}: {some([self.outcome.changes[row].describe() for row in own])}"
+            if not own:
+                found = "none"
+            if len(own) < each.count.low:
+                found += self._near_misses(each, rows, own)
+            too_many = len(own) > each.count.high
+            guard = each.count.low == 0 or too_many
+            lines.append(Line(len(own) in each.count, str(each), found, guard))
+        return lines
+
+    def _near_misses(self, wanted: Counted, fitting: list[int], own: list[int]) -> str:
+        if len(fitting) > len(own):
+            return (
+                f" ({len(fitting) - len(own)} more fit, but one row cannot serve two expectations)"
+            )
+        others = [
+            change.describe()
+            for row, change in enumerate(self.outcome.changes)
+            if change.place == wanted.rows.place and row not in own
+        ]
+        return f" (but {some(others)})" if others else ""
+
+    def strays(self) -> Line:
+        found = [change.describe(columns) for change, columns in self.open.items() if columns]
+        if self._only_stamped:
+            found += [each.describe() for each in self._only_stamped if not self._is_echo(each)]
+        return Line(not found, "no other change", some(found) or "none", guard=True)
+
+    def _is_echo(self, change: Change) -> bool:
+        """Whether a row was stamped because of another change, as an issue is by a new comment."""
+        key = list(change.key.values())
+        for other in self.outcome.changes:
+            if other not in self._only_stamped:
+                own = other.key if len(other.key) == 1 else ()
+                rows = (other.old, other.new)
+                held = [value for row in rows for name, value in row.items() if name not in own]
+                if all(part in held for part in key):
+                    return True
+        return all(self._solution_stamps(change, column) for column in change.columns)

@@ -1,0 +1,135 @@
+"""Expectations about calls: those that must happen, must not, and their order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from worldhost.errors import WorldBug, did_you_mean
+from worldhost.grading.expectation import Expectation, Standalone
+from worldhost.grading.grade import Line
+from worldhost.grading.matchers import Count, Matcher, at_least, by_name, check_matchers, fits
+from worldhost.grading.outcome import CallMade, Outcome
+from worldhost.grading.values import show, some
+
+_ONE_OR_MORE = at_least(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Called(Standalone):
+    tool: str
+    arguments: dict[str, Any]
+    count: Count
+    # None takes the calls that succeeded, a code those that failed with it, and True all attempts.
+    error: str | bool | None
+
+    @property
+    def pattern(self) -> str:
+        arguments = f" with {show(self.arguments, 300)}" if self.arguments else ""
+        failing = f" failing with {self.error}" if isinstance(self.error, str) else ""
+        return f"{self.tool}{arguments}{failing}"
+
+    def __str__(self) -> str:
+        if self.error is True:
+            return f"no attempt to call {self.pattern}"
+        kind = "successful call" if self.error is None else "call"
+        return f"{self.count} {kind}{'s' * (str(self.count) != '1')} to {self.pattern}"
+
+    def validate(self, outcome: Outcome) -> None:
+        schema = outcome.tools.get(self.tool)
+        if schema is None:
+            hint = did_you_mean(self.tool, outcome.tools)
+            raise WorldBug(f"the world has no tool '{self.tool}'.{hint}")
+        known = schema.get("properties", {})
+        for name in self.arguments:
+            if name not in known:
+                raise WorldBug(f"{self.tool} has no argument '{name}'.{did_you_mean(name, known)}")
+        check_matchers(self.arguments, outcome)
+
+    def fits(self, call: CallMade, outcome: Outcome) -> bool:
+        if call.tool != self.tool:
+            return False
+        if self.error is None and call.error is not None:
+            return False
+        if isinstance(self.error, str) and (call.tool_error or {}).get("code") != self.error:
+            return False
+        # Leaving an argument out is the same as passing its default.
+        known = outcome.tools[self.tool].get("properties", {})
+        given = call.arguments if isinstance(call.arguments, Mapping) else {}
+        return all(
+            (name in given or "default" in known[name])
+            and fits(wanted, given[name] if name in given else known[name]["default"], outcome)
+            for name, wanted in self.arguments.items()
+        )
+
+    def judge(self, outcome: Outcome) -> Line:
+        made = sum(self.fits(call, outcome) for call in outcome.calls)
+        found = str(made)
+        if made not in self.count:
+            attempts = [_describe(call) for call in outcome.calls if call.tool == self.tool]
+            found += f", of these: {some(attempts)}" if attempts else ""
+        return Line(made in self.count, str(self), found, guard=self.count.low == 0)
+
+
+def _describe(call: CallMade) -> str:
+    return f"{call.tool}({show(call.arguments)})" + " which failed" * (call.error is not None)
+
+
+def _name(tool: object) -> str:
+    if not isinstance(tool, str):
+        raise WorldBug(f"a tool is named by text, not by {show(tool)}")
+    return tool
+
+
+def called(
+    tool: str,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    count: int | Matcher = _ONE_OR_MORE,
+    error: str | None = None,
+) -> Expectation:
+    """A call with at least these arguments succeeded, or failed with the code `error`."""
+    if not isinstance(error, str | None):
+        raise WorldBug(f"error must be a code, such as 'not_found', not {show(error)}")
+    return Called(_name(tool), by_name("arguments", arguments), Count.of(count), error)
+
+
+def not_called(tool: str, arguments: Mapping[str, Any] | None = None) -> Expectation:
+    """No such call was attempted. One that failed breaks this too."""
+    return Called(_name(tool), by_name("arguments", arguments), Count(0, 0), True)
+
+
+@dataclass(frozen=True, eq=False)
+class InOrder(Standalone):
+    steps: tuple[Called, ...]
+
+    def __str__(self) -> str:
+        return ", then ".join(step.pattern for step in self.steps)
+
+    def validate(self, outcome: Outcome) -> None:
+        for step in self.steps:
+            step.validate(outcome)
+
+    def judge(self, outcome: Outcome) -> Line:
+        done = 0
+        for call in outcome.calls:
+            fitted = [at for at, step in enumerate(self.steps) if step.fits(call, outcome)]
+            if done in fitted:
+                done += 1
+            elif fitted and fitted[0] > done:
+                # Acting, checking and acting again must not pass for checking first.
+                found = f"{_describe(call)} before {self.steps[done].pattern}"
+                return Line(False, str(self), found)
+        if done < len(self.steps):
+            return Line(False, str(self), f"no call to {self.steps[done].pattern} in its turn")
+        return Line(True, str(self), "that order")
+
+
+def in_order(*calls: str | Expectation) -> Expectation:
+    """Each call happens, and none before those listed ahead of it. Others may come between."""
+    steps = [called(each) if isinstance(each, str) else each for each in calls]
+    plain = [s for s in steps if isinstance(s, Called) and s.count == Count.of(_ONE_OR_MORE)]
+    if len(steps) < 2 or len(plain) < len(steps):
+        raise WorldBug("in_order takes two or more tool names, or expect.called without a count")
+    return InOrder(tuple(plain))

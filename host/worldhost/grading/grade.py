@@ -1,0 +1,86 @@
+"""A grade, and its line for each expectation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from worldhost.errors import WorldBug, printable
+
+FORMAT = "worldhost.grade/1"
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One expectation's verdict. A guard earns nothing when kept, and costs all when broken."""
+
+    passed: bool
+    wanted: str
+    found: str
+    guard: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "wanted": self.wanted,
+            "found": self.found,
+            "guard": self.guard,
+        }
+
+    def __str__(self) -> str:
+        verdict = "pass" if self.passed else "FAIL"
+        return printable(f"{verdict}  wanted {self.wanted}; found {self.found}")
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """When `ungradeable` gives a reason, `passed` is False and `score` is None."""
+
+    passed: bool
+    score: float | None
+    lines: tuple[Line, ...] = ()
+    ungradeable: str | None = None
+
+    @classmethod
+    def of(cls, lines: Sequence[Line], *, partial_credit: bool = True) -> Grade:
+        if all(line.passed for line in lines):
+            return cls(True, 1.0, tuple(lines))
+        if not partial_credit or any(line.guard and not line.passed for line in lines):
+            return cls(False, 0.0, tuple(lines))
+        goals = [line.passed for line in lines if not line.guard]
+        return cls(False, sum(goals) / len(goals), tuple(lines))
+
+    @classmethod
+    def impossible(cls, reason: str) -> Grade:
+        return cls(False, None, (), reason)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Grade:
+        if data.get("format") != FORMAT:
+            raise WorldBug(f"a grade has the format {data.get('format')!r}; this reads {FORMAT}")
+        lines = tuple(Line(**line) for line in data["lines"])
+        return cls(data["passed"], data["score"], lines, data["ungradeable"])
+
+    @property
+    def failures(self) -> tuple[Line, ...]:
+        return tuple(line for line in self.lines if not line.passed)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "passed": self.passed,
+            "score": self.score,
+            "ungradeable": self.ungradeable,
+            "lines": [line.to_dict() for line in self.lines],
+        }
+
+    def __bool__(self) -> bool:
+        # Without this, `assert inst.grade()` would hold for every grade.
+        return self.passed
+
+    def __str__(self) -> str:
+        if self.ungradeable is not None:
+            return f"ungradeable: {printable(self.ungradeable)}"
+        head = f"{'passed' if self.passed else 'failed'}, score {self.score:.2f}"
+        return "\n".join([head, *(f"  {line}" for line in self.lines)])

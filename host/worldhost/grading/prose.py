@@ -1,0 +1,114 @@
+"""Finding the facts that a text states.
+
+Whatever could count as a right answer also counts as a rival when it is wrong. That symmetry is
+what makes listing every candidate useless.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from worldhost.grading.values import is_number
+
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|0|[1-9]\d*)(?:\.\d+)?"
+_JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
+_TOKEN = re.compile(
+    rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"
+    rf"(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d))"
+    rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_RUN = re.compile(r"[^\W_]+")
+_DENIALS = ("not", "isn", "aren", "wasn", "weren", "never")
+
+
+class Fact(NamedTuple):
+    """A number, an identifier or a phrase, as a series of tokens. Facts of a `kind` are rivals."""
+
+    tokens: tuple[str | Decimal, ...]
+    kind: str | None
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.tokens))
+
+
+def _kind(token: str | Decimal) -> str | None:
+    if isinstance(token, Decimal):
+        return "number"
+    if "@" in token:
+        return "email"
+    if _UUID.fullmatch(token):
+        return "uuid"
+    if not any(map(str.isdigit, token)):
+        return None
+    return _RUN.sub(
+        lambda run: "a" if run[0].isalpha() else "9" if run[0].isdigit() else "x", token
+    )
+
+
+def tokens_of(text: str) -> tuple[str | Decimal, ...]:
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
+    return tuple(
+        Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
+        if found["number"]
+        else found[0]
+        for found in _TOKEN.finditer(text)
+    )
+
+
+def as_text(answer: Any) -> str:
+    """An answer of any shape as the text that it shows a reader."""
+    parts, waiting = [], [answer]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, Mapping):
+            waiting.extend(reversed([part for pair in value.items() for part in pair]))
+        elif isinstance(value, list | tuple):
+            waiting.extend(reversed(value))
+        elif is_number(value):
+            parts.append(f"{Decimal(f'{value:.14g}' if isinstance(value, float) else value):f}")
+        elif value is not None:
+            parts.append(str(value))
+    return "\n".join(parts)
+
+
+def fact_of(value: Any) -> Fact:
+    tokens = tokens_of(as_text(value))
+    return Fact(tokens, _kind(tokens[0]) if len(tokens) == 1 else None)
+
+
+class Prose:
+    def __init__(self, text: str) -> None:
+        self.tokens = tokens_of(text)
+        self._places: dict[str | Decimal, list[int]] = {}
+        for place, token in enumerate(self.tokens):
+            self._places.setdefault(token, []).append(place)
+
+    def spans(self, fact: Fact) -> list[range]:
+        """Where the text states `fact`. "Not 7" does not state 7."""
+        size = len(fact.tokens)
+        return [
+            range(start, start + size)
+            for start in (self._places.get(fact.tokens[0], ()) if size else ())
+            if self.tokens[start : start + size] == fact.tokens and not self._is_denied(start)
+        ]
+
+    def _is_denied(self, place: int) -> bool:
+        before = self.tokens[max(place - 2, 0) : place]
+        # "Isn't" is two tokens.
+        return bool(before) and before[0 if before[-1] == "t" else -1] in _DENIALS
+
+    def of_kinds(self, kinds: Iterable[str | None]) -> list[Fact]:
+        wanted = set(kinds) - {None}
+        facts = (Fact((token,), _kind(token)) for token in self._places)
+        return [fact for fact in facts if fact.kind in wanted and self.spans(fact)]
+
+
+@lru_cache(maxsize=256)
+def read_prompt(text: str) -> Prose:
+    return Prose(text)

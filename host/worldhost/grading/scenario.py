@@ -1,0 +1,131 @@
+"""`Scenario`: a task, how to judge it, and one way to do it."""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from worldhost.errors import WorldBug, did_you_mean
+from worldhost.grading.expectation import Expectation
+from worldhost.grading.solution import Solver, Step, check_references
+from worldhost.names import FOLDER_NAME_RULE, is_folder_name
+
+RESET_OPTIONS = (
+    "fixture",
+    "seed",
+    "now",
+    "clock_mode",
+    "startup",
+    "setup_sql",
+    "state_format",
+    "middleware",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A task for an agent, which sees only `prompt` and `system`.
+
+    `solution` is a list of steps, whose final answer is `answer`, or a function that takes `call`
+    and returns the answer. `doing_nothing_passes` declares that an idle agent is meant to pass.
+    """
+
+    id: str
+    prompt: str
+    _: KW_ONLY
+    expectations: Sequence[Expectation] = field(default=(), repr=False)
+    solution: Sequence[Step] | Solver | None = field(default=None, repr=False)
+    answer: Any = field(default=None, repr=False)
+    system: str | None = field(default=None, repr=False)
+    reset: Mapping[str, Any] = field(default_factory=dict)
+    tags: Sequence[str] = ()
+    doing_nothing_passes: bool = False
+    partial_credit: bool = True
+    # The file and line that declare it.
+    origin: tuple[str, int] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not is_folder_name(self.id):
+            raise WorldBug(
+                f"{self.id!r:.140} cannot be a scenario's id; as text, {FOLDER_NAME_RULE}"
+            )
+        try:
+            self._check()
+        except WorldBug as error:
+            raise WorldBug(f"scenario '{self.id}': {error}") from None
+        kept: dict[str, Any] = {
+            "expectations": tuple(self.expectations),
+            "tags": tuple(self.tags),
+            "reset": dict(self.reset),
+            "origin": self.origin or _caller(),
+        }
+        if isinstance(self.solution, Sequence):
+            kept["solution"] = tuple(self.solution)
+        elif self.solution is None and self.answer is not None:
+            kept["solution"] = ()
+        for name, value in kept.items():
+            object.__setattr__(self, name, value)
+
+    def _check(self) -> None:
+        if not isinstance(self.prompt, str) or not self.prompt.strip():
+            raise WorldBug("its prompt is not text, or is empty; say what the agent is to do")
+        if not isinstance(self.system, str | None):
+            raise WorldBug("system must be text")
+        for flag in ("doing_nothing_passes", "partial_credit"):
+            if not isinstance(getattr(self, flag), bool):
+                raise WorldBug(f"{flag} must be true or false")
+        _check_list("tags", self.tags, str, "text")
+        _check_list("expectations", self.expectations, Expectation, "what worldhost.expect makes")
+        if not isinstance(self.reset, Mapping):
+            raise WorldBug("reset must be a mapping of reset options, such as fixture and seed")
+        for name in self.reset:
+            if name not in RESET_OPTIONS:
+                hint = did_you_mean(str(name), RESET_OPTIONS)
+                raise WorldBug(f"'{name}' is not a reset option.{hint}")
+        if not callable(self.solution):
+            steps = () if self.solution is None else self.solution
+            _check_list("solution", steps, Step, "what expect.step makes")
+            check_references(steps, self.answer)
+        elif self.answer is not None:
+            raise WorldBug("a solution that is a function returns its answer; remove answer=")
+
+    def variants(
+        self,
+        count: int,
+        vary: Callable[[random.Random], Mapping[str, Any]] | None = None,
+        *,
+        seed: int = 0,
+    ) -> list[Scenario]:
+        """`count` scenarios, `ID-1` and on, each with a reset seed of its own.
+
+        `vary` takes a seeded generator and returns the fields that differ. A variant depends only
+        on the id, `seed` and its number, so raising `count` leaves the earlier ones as they were.
+        """
+        if type(count) is not int or count < 1:
+            raise WorldBug(f"scenario '{self.id}': the count of variants must be 1 or more")
+        made = []
+        for number in range(1, count + 1):
+            generator = random.Random(f"{self.id}\0{seed}\0{number}")
+            reset = {**self.reset, "seed": generator.getrandbits(31)}
+            fields: dict[str, Any] = {
+                "id": f"{self.id}-{number}",
+                **(vary(generator) if vary else {}),
+            }
+            made.append(replace(self, **{**fields, "reset": {**reset, **fields.get("reset", {})}}))
+        return made
+
+
+def _check_list(name: str, items: object, kind: type, described: str) -> None:
+    if not isinstance(items, list | tuple):
+        raise WorldBug(f"{name} must be a list, not {type(items).__name__}")
+    for item in items:
+        if not isinstance(item, kind):
+            raise WorldBug(f"{name} holds {item!r:.80}; each item must be {described}")
+
+
+def _caller() -> tuple[str, int]:
+    frame = sys._getframe(3)  # Past this function, __post_init__ and __init__.
+    return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,43 @@
+"""Telling a timestamp that the world generated from any other value."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from worldhost.clock import to_ms
+from worldhost.errors import OptionError
+
+TIME_TEXT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+_RECORDS_A_WRITE = re.compile(r"updated|modified|last_?(update|change|write)|^write_date$|^mtime$")
+_FIRST_UNIX_TIME, _FIRST_UNIX_MILLISECONDS = 10**8, 10**11
+
+
+def instant(value: Any) -> int | None:
+    """ISO 8601 text, or a Unix time in seconds or milliseconds, as milliseconds."""
+    if type(value) in (int, float):
+        if not _FIRST_UNIX_TIME <= value < _FIRST_UNIX_MILLISECONDS * 1000:
+            return None
+        return round(value * 1000 if value < _FIRST_UNIX_MILLISECONDS else value)  # type: ignore[no-any-return]
+    if not isinstance(value, str) or not TIME_TEXT.fullmatch(value):
+        return None
+    try:
+        parsed = datetime.fromisoformat(value)
+        return to_ms(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
+    except (ValueError, OptionError):
+        return None
+
+
+def is_during(value: Any, period: tuple[int, int]) -> bool:
+    """Whether `value` is a time in `period`, to the second."""
+    ms = instant(value)
+    return ms is not None and period[0] // 1000 <= ms // 1000 <= period[1] // 1000
+
+
+def is_write_stamp(column: str, value: Any, period: tuple[int, int]) -> bool:
+    """Whether a column only says when its row was last written, as `updated_at` does.
+
+    The value alone cannot tell: `deleted_at` takes the present time too, and is the whole change.
+    """
+    return _RECORDS_A_WRITE.search(column.lower()) is not None and is_during(value, period)

@@ -1,0 +1,84 @@
+"""When two values are the same data, and how a value is shown in a grade."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+_DEEPEST_JSON = 100
+_LISTED = 5
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        # SQLite reads the first of a repeated key and Python the last, so it has no one meaning.
+        raise ValueError
+    return data
+
+
+def _is_shallow(data: Any) -> bool:
+    level = [data]
+    for _ in range(_DEEPEST_JSON):
+        level = [
+            item
+            for each in level
+            if isinstance(each, dict | list)
+            for item in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return True
+    return False
+
+
+def as_data(value: Any) -> Any:
+    """The object or array that `value` spells in JSON; any other value as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            data = json.loads(value, object_pairs_hook=_refuse_repeats)
+        except (ValueError, RecursionError):
+            return value
+        return data if _is_shallow(data) else value
+    return value
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def frozen(value: Any) -> Hashable:
+    """A hashable form in which 33 is 33.0, but True is not 1 and "33" is not 33."""
+    if value is None or type(value) in (str, int):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, bool):
+        return ("bool", value)
+    if isinstance(value, float | Decimal):
+        number = float(value)
+        # The last digits of a sum depend on the order of its terms.
+        return number if number.is_integer() else float(f"{number:.14g}")
+    if isinstance(value, Mapping):
+        return ("object", frozenset((key, frozen(item)) for key, item in value.items()))
+    if isinstance(value, list | tuple):
+        return ("array", tuple(map(frozen, value)))
+    return value if isinstance(value, Hashable) else repr(value)
+
+
+def canonical(column_value: Any) -> Hashable:
+    """`frozen`, for a column: text that holds JSON counts as its data."""
+    return frozen(as_data(column_value))
+
+
+def show(value: Any, limit: int = 120) -> str:
+    try:
+        text = repr(value)
+    except (ValueError, RecursionError):
+        text = f"<{type(value).__name__} too large to show>"
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def some(items: Sequence[str]) -> str:
+    """The first few of `items`, and how many more there are."""
+    more = f"; and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
+    return "; ".join(items[:_LISTED]) + more

@@ -1,0 +1,123 @@
+"""Reading YAML as JSON data that remembers its lines.
+
+YAML 1.1 turns `no` into False, `2026-06-01` into a date, `01234` into 668 and `12:30` into 750.
+Here a plain scalar is text unless JSON would read it as something else.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from worldhost.errors import WorldBug, did_you_mean
+
+_JSON_SCALAR = re.compile(r"null|true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {
+    spell(str(value)): value for value in (True, False) for spell in (str, str.upper)
+}
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
+
+
+class Mistake(WorldBug):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Node:
+    """A piece of a YAML file. `values` fill its `${name}` placeholders."""
+
+    def __init__(self, node: Any, values: Mapping[str, Any] | None = None) -> None:
+        self._node = node
+        self.values = values
+        self.line: int = node.start_mark.line + 1
+        if node.tag not in _PLAIN_TAGS:
+            raise self.mistake(f"the tag {node.tag} is not supported; remove it")
+
+    @classmethod
+    def parse(cls, text: str) -> Node:
+        try:
+            root = yaml.compose(text, Loader=_LOADER)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            problem = getattr(error, "problem", None) or " ".join(str(error).split())
+            raise Mistake(f"not YAML: {problem}", mark.line + 1 if mark else 1) from None
+        if root is None:
+            raise Mistake("the file is empty; start it with 'version: 1' and 'scenarios:'", 1)
+        return cls(root)
+
+    def mistake(self, message: str) -> Mistake:
+        return Mistake(message, self.line)
+
+    def filled_with(self, values: Mapping[str, Any]) -> Node:
+        return Node(self._node, values)
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self._node, yaml.MappingNode)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self._node, yaml.SequenceNode)
+
+    def items(self, label: str) -> list[Node]:
+        if not self.is_list:
+            raise self.mistake(f"{label} must be a list")
+        return [Node(item, self.values) for item in self._node.value]
+
+    def entries(self, label: str, known: tuple[str, ...] | None = None) -> dict[str, Node]:
+        if not self.is_mapping:
+            raise self.mistake(f"{label} must be a mapping")
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key_node, value_node in self._node.value:
+            key, value = Node(key_node, self.values), Node(value_node, self.values)
+            name = key.text("a key")
+            if name == "<<" and not key_node.style:
+                for source in value.items("<<") if value.is_list else [value]:
+                    merged = source.entries("what << merges", known) | merged
+            elif name in own:
+                raise key.mistake(f"'{name}' appears twice in {label}; keep one")
+            elif known is not None and name not in known:
+                hint = did_you_mean(name, known) or f" It takes {', '.join(known)}."
+                raise key.mistake(f"{label} has no '{name}'.{hint}")
+            else:
+                own[name] = value
+        return merged | own
+
+    def text(self, label: str) -> str:
+        if self.is_list or self.is_mapping:
+            raise self.mistake(f"{label} must be text")
+        if self.values is None:
+            return str(self._node.value)
+        return _PLACEHOLDER.sub(lambda found: _spell(self._value(found[1])), self._node.value)
+
+    def scalar(self) -> Any:
+        text, is_plain = self._node.value, not self._node.style
+        if self.values is not None and (whole := _PLACEHOLDER.fullmatch(text)):
+            return self._value(whole[1])
+        if is_plain and not text:
+            raise self.mistake("a value is missing; write null, or quote text that starts with #")
+        if is_plain and _JSON_SCALAR.fullmatch(text):
+            return json.loads(text)
+        if is_plain and text in _OTHER_SPELLINGS:
+            return _OTHER_SPELLINGS[text]
+        return self.text("a value")
+
+    def _value(self, name: str) -> Any:
+        values = self.values or {}
+        if name not in values:
+            raise self.mistake(
+                f"a case of the variants has no '{name}'.{did_you_mean(name, values)}"
+            )
+        return values[name]
+
+
+def _spell(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)

@@ -1,0 +1,79 @@
+"""Grading an instance: gathering its outcome, and that of the reference solution."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from weakref import WeakKeyDictionary
+
+from worldhost.errors import WorldBug
+from worldhost.grading.grade import Grade
+from worldhost.grading.judge import judge
+from worldhost.grading.outcome import Outcome
+from worldhost.grading.scenario import Scenario
+from worldhost.grading.solution import run_solution
+
+if TYPE_CHECKING:
+    from worldhost.runtime.instance import Instance
+
+
+class _Solved(NamedTuple):
+    start: tuple[object, ...]
+    outcome: Outcome
+
+
+# Each scenario's latest solution: the rollouts of one group start alike, and follow each other.
+_solved: WeakKeyDictionary[Scenario, _Solved] = WeakKeyDictionary()
+
+
+def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade:
+    outcome = _outcome(instance, scenario, answer)
+    if scenario.solution is not None:
+        outcome.solve = lambda: _solution(instance, scenario)
+    return judge(scenario, outcome)
+
+
+def _outcome(instance: Instance, scenario: Scenario, answer: Any) -> Outcome:
+    plan, log = instance.world.plan(), instance.change_log()
+    hidden = {name: tool.input_schema for name, tool in instance.world.tools.items() if tool.hidden}
+    return Outcome(
+        diff=instance.diff(),
+        log=log,
+        calls=instance.call_log(),
+        answer=answer,
+        period=(instance._origin.start, instance.clock.ms()),
+        tables={node.path: node.world._schema.tracked for node in plan.nodes},
+        tools=hidden | {name: route.tool.input_schema for name, route in plan.routes.items()},
+        told=(scenario.system or "", scenario.prompt),
+        open_db=instance.inspect,
+    )
+
+
+def _start_of(instance: Instance) -> tuple[object, ...] | None:
+    """All that the solution's change depends on; None if some of it cannot be compared."""
+    if instance.clock.mode == "wall":
+        return None
+    try:
+        options = json.dumps(instance.options | {"scenario": None})
+    except (TypeError, ValueError):
+        return None
+    fixture = instance._origin.fixture
+    files = fixture and [node.file_sha256 for node in fixture.nodes]
+    return instance.world.plan(), instance._engine.activity.limits, files, options
+
+
+def _gone() -> NoReturn:
+    raise WorldBug("the reference solution's database is not kept; read its diff")
+
+
+def _solution(instance: Instance, scenario: Scenario) -> Outcome:
+    start, known = _start_of(instance), _solved.get(scenario)
+    if known is not None and known.start == start:
+        return known.outcome
+    with instance.sibling() as sibling:
+        answer = run_solution(scenario, sibling.invoke)
+        outcome = replace(_outcome(sibling, scenario, answer), open_db=_gone)
+    if start is not None:
+        _solved[scenario] = _Solved(start, outcome)
+    return outcome

@@ -1,0 +1,160 @@
+import pickle
+
+import pytest
+from grading_world import DESK, NOW, comment, edit, grade, on
+
+from worldhost import Scenario, WorldBug, expect
+from worldhost.expect import result, run_solution, step
+
+
+def create(title):
+    return "create", {"title": title}
+
+
+def same(solution, calls, *more, **options):
+    steps = [step(*call) for call in solution]
+    graded = grade([expect.same_as_solution(**options), *more], calls, solution=steps)
+    assert graded.ungradeable is None
+    return graded
+
+
+def link(child, parent):
+    return on("link", f"ENG-{child}", parent=f"ENG-{parent}")
+
+
+def test_generated_ids_may_differ_but_must_link_up_the_same():
+    solution = [create("A"), create("B"), link(4, 5), comment("ENG-4", "x"), link(1, 4)]
+    start = [on("look", "ENG-1"), create("B"), create("A")]
+    assert same(solution, [*start, comment("ENG-5", "x"), link(1, 5), link(5, 4)])
+    assert not same(solution, [*start, comment("ENG-4", "x"), link(1, 5), link(5, 4)])
+    assert not same(solution, [*start, comment("ENG-5", "x"), link(1, 4), link(5, 4)])
+    assert not same(solution, [*start, comment("ENG-5", "x"), link(1, 5), link(4, 5)])
+    assert not same(solution, [*start, comment("ENG-5", "x"), link(1, 5), link(5, 2)])
+
+
+def test_rows_that_look_alike_are_told_apart_by_their_links():
+    six = [create("A")] * 6
+
+    def rings(*groups):
+        return [
+            link(a, b) for ring in groups for a, b in zip(ring, ring[1:] + ring[:1], strict=True)
+        ]
+
+    solution = six + rings([4, 5, 6], [7, 8, 9])
+    assert same(solution, six + rings([4, 9, 7], [5, 8, 6]))
+    assert not same(solution, six + rings([4, 5, 6, 7, 8, 9]))
+
+
+def test_integer_ids_are_followed_through_foreign_keys():
+    a, b = comment("ENG-1", "a"), comment("ENG-1", "b")
+    solution = [a, b, comment("ENG-1", "c", reply_to=1)]
+    assert same(solution, [b, a, comment("ENG-1", "c", reply_to=2)])
+    assert not same(solution, [b, a, comment("ENG-1", "c", reply_to=1)])
+
+
+def test_a_reference_with_no_foreign_key_cannot_be_aimed_elsewhere():
+    a, b, pin = comment("ENG-1", "a"), comment("ENG-1", "b"), ("pin", {"target_id": 1})
+    assert not same([a, b, pin], [b, a, pin])
+    assert not same([("watch", {"title": "Login"})], [("watch", {"title": "Search"})])
+
+
+def test_a_key_that_the_caller_chose_is_not_generated():
+    assert not same([("add_code", {"number": 7})], [("add_code", {"number": 8})])
+
+
+def test_missing_extra_and_different_changes_are_named():
+    solution = [on("close", "ENG-1"), on("remove", "ENG-2")]
+    assert same(solution, solution[::-1])
+    assert "no delete from issues" in str(same(solution, solution[:1]))
+    assert "an extra insert" in str(same(solution, [*solution, comment("ENG-1", "x")]))
+    assert not same(solution, [*solution, on("archive", "ENG-1")])
+    assert not same([comment("ENG-1", "x")], [comment("ENG-1", "x")] * 2)
+    assert not same([edit("ENG-1", meta='{"a": true}')], [edit("ENG-1", meta='{"a": 1}')])
+    assert same([edit("ENG-1", meta='{"a":1,"b":2}')], [edit("ENG-1", meta='{"b": 2, "a": 1.0}')])
+
+
+def test_a_time_that_the_solution_asks_for_must_be_that_time():
+    wrong = [on("look", "ENG-1"), on("close", "ENG-1")]
+    assert not same([edit("ENG-1", status="done", closed_at=NOW)], wrong)
+
+
+def test_ignore_and_allow():
+    solution = [comment("ENG-1", "x")]
+    assert same(solution, [comment("ENG-1", "y")], ignore=["comments.body"])
+    assert not same(solution, [comment("ENG-2", "y")], ignore=["comments.body"])
+    assert not same(solution, [*solution, edit("ENG-2", title="x")], ignore=["issues.title"])
+    assert same(solution, [*solution, edit("ENG-2", title="x")], expect.allow("issues"))
+    titled = [edit("ENG-1", title="x")]
+    assert same(titled, [edit("ENG-1", title="y")], ignore=["issues.title"])
+    closing = [edit("ENG-1", status="done")]
+    assert not same([*closing, *titled], closing, ignore=["issues.title"])
+
+
+def test_a_solution_that_fails_or_changes_nothing_cannot_set_the_goal():
+    for key, reason in (("ENG-1", "changes nothing"), ("NOPE", "not_found")):
+        graded = grade([expect.same_as_solution()], solution=[step("look", {"key": key})])
+        assert reason in graded.ungradeable
+
+
+def test_the_solution_starts_where_the_episode_did():
+    solution = [step("watch", {"title": "Login"})]
+    scenario = Scenario("x", "Do it.", expectations=[expect.same_as_solution()], solution=solution)
+    for setup in (None, "UPDATE issues SET title = iif(id = 'i2', 'Login', 'x')", None):
+        with DESK.instance(scenario=scenario, now=NOW, setup_sql=setup) as inst:
+            inst.call("watch", title="Login")
+            assert inst.grade()
+
+
+def solve(solution, answer=None):
+    with DESK.instance() as inst:
+        return run_solution(Scenario("x", "Do it.", solution=solution, answer=answer), inst.invoke)
+
+
+def test_steps_use_earlier_results():
+    steps = [
+        step("create", {"title": "A"}, name="made"),
+        step("look", {"key": "NOPE"}, error="not_found"),
+        step("comment", {"key": result("made.key"), "body": "x"}, name="said"),
+    ]
+    assert solve(steps, [result("made.key"), result("said")]) == ["ENG-4", 1]
+    assert solve(lambda call: call("look", {"key": "ENG-2"})["id"]) == "i2"
+
+
+def test_every_step_that_goes_wrong_is_named():
+    steps = [
+        step("look", {"key": "NOPE"}),
+        step("look", {"key": "ENG-1"}, error="not_found"),
+        step("look", {"key": "NOPE"}, error="forbidden"),
+    ]
+    with pytest.raises(WorldBug, match="step 1.*step 2.*succeeded.*step 3") as caught:
+        solve(steps)
+    assert len(pickle.loads(pickle.dumps(caught.value)).problems) == 3
+
+
+@pytest.mark.parametrize(
+    ("solution", "answer", "message"),
+    [
+        (None, None, "no reference solution"),
+        ([], result("made.id"), "earlier step"),
+        ([step("look", {"key": "ENG-1"}, name="seen")], result("seen.idd"), "no 'idd'"),
+        (lambda call: call("look", {"key": "NOPE"}), None, "not_found"),
+        (lambda call: {}["x"], None, "KeyError"),
+    ],
+)
+def test_broken_solutions(solution, answer, message):
+    with pytest.raises(WorldBug, match=message):
+        solve(solution, answer)
+
+
+def test_variants_are_seeded():
+    base = Scenario("x", "Do it.", reset={"now": NOW}, tags=["a"])
+
+    def made(count, seed):
+        variants = base.variants(count, lambda rng: {"prompt": f"Do {rng.random()}"}, seed=seed)
+        return [(each.id, each.prompt, each.reset, each.tags) for each in variants]
+
+    assert made(3, 1) == made(5, 1)[:3] != made(3, 2)
+    assert [each[0] for each in made(2, 1)] == ["x-1", "x-2"]
+    assert len({each[2]["seed"] for each in made(5, 1)}) == 5
+    assert made(1, 1)[0][2]["now"] == NOW
+    assert base.origin[0] == __file__
