@@ -72,8 +72,18 @@ class Subject:
         self.world = world
 
     @cached_property
+    def package(self) -> str | None:
+        """The package that made the world, or a parent of it that holds the world's tools too."""
+        parts = (self.world.package or "").split(".")
+        for tool in self.world.tools.values():
+            home = str(getattr(tool.fn, "__module__", "")).split(".")
+            while home[0] == parts[0] and home[: len(parts)] != parts:
+                parts.pop()
+        return ".".join(parts) or None
+
+    @cached_property
     def _package_folder(self) -> Path | None:
-        folders = getattr(sys.modules.get(self.world.package or ""), "__path__", ())
+        folders = getattr(sys.modules.get(self.package or ""), "__path__", ())
         return next((Path(folder) for folder in folders), None)
 
     @property

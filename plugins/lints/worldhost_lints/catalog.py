@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from worldhost.command import Plugin, did_you_mean, failing_line, find_plugins
-
 from worldhost import ConfigError, PluginError, WorldBug
+from worldhost.command import Plugin, did_you_mean, failing_line, find_plugins
 from worldhost.lint import Rule, Severity
 
 

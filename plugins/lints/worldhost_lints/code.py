@@ -133,7 +133,7 @@ def code_object(function: object) -> CodeType | None:
 def _source(subject: Subject, path: Path, tree: ast.Module) -> Source:
     parts = path.relative_to(subject.root).with_suffix("").parts
     parts = parts[:-1] if parts[-1] == "__init__" else parts
-    module = ".".join(filter(None, (subject.world.package, *parts)))
+    module = ".".join(filter(None, (subject.package, *parts)))
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     return Source(path, module, parts, tree, Names(tree, module, package))
 

@@ -10,6 +10,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from worldhost import PluginError, hookimpl
 from worldhost.command import (
     ConfigOption,
     JsonOption,
@@ -21,11 +23,7 @@ from worldhost.command import (
     world_name,
 )
 
-from worldhost import PluginError, hookimpl
-
 if TYPE_CHECKING:
-    from worldhost.command import Config
-
     from worldhost_lints.catalog import Catalog, InstalledRule
     from worldhost_lints.runner import Report
 
@@ -46,6 +44,7 @@ def check(
     Example: worldhost check projecttracker --strict
     """
     from worldhost_lints.catalog import load_catalog
+    from worldhost_lints.runner import check_world, not_loaded
 
     if list_rules and explain is not None:
         raise typer.BadParameter("give --list or --explain, not both")
@@ -63,26 +62,18 @@ def check(
     elif list_rules:
         _list(catalog, as_json)
     else:
-        with redirect_stdout(sys.stderr):
-            reports = _check(name, world, settings, catalog)
+        try:
+            use_config = settings.worlds and name is None and world is None
+            names = settings.worlds if use_config else [world_name(name, world, settings)]
+        except PluginError as error:
+            reports = [not_loaded(error)]
+        else:
+            with redirect_stdout(sys.stderr):
+                reports = [each for one in names for each in check_world(one, catalog)]
         _show(reports, catalog, as_json)
         failed = failed or any(strict or each.severity == "error" for each in reports)
     if failed:
         raise typer.Exit(1)
-
-
-def _check(
-    name: str | None, option: str | None, settings: Config, catalog: Catalog
-) -> list[Report]:
-    from worldhost_lints.runner import check_world, not_loaded
-
-    names = settings.worlds
-    if name is not None or option is not None or not names:
-        try:
-            names = [world_name(name, option, settings)]
-        except PluginError as error:
-            return [not_loaded(error)]
-    return list(dict.fromkeys(report for each in names for report in check_world(each, catalog)))
 
 
 def _show(reports: list[Report], catalog: Catalog, as_json: bool) -> None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from worldhost.command import failing_line
-
 from worldhost import PluginError, WorldBug
+from worldhost.command import failing_line
 from worldhost.lint import Finding
 
 
@@ -56,10 +56,16 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{where}"
 
 
+def split_advice(text: str, default: str) -> tuple[str, str]:
+    """Errors read "cause; fix" or "Cause. Fix". One that gives no fix gets `default`."""
+    cause, *advice = re.split("; " if "; " in text else r"\. (?=[A-Z])", text, maxsplit=1)
+    return cause, advice[0] if advice else default
+
+
 def cause_and_fix(error: BaseException) -> tuple[str, str]:
     if isinstance(error, WorldBug):
-        cause, _, fix = str(error).partition("; ")
-        return cause, fix or "correct what the message names"
+        # A `problem` is the message without the file and line, which a finding shows apart.
+        return split_advice(str(getattr(error, "problem", error)), "correct it")
     return describe(error), "fix the error at that line"
 
 

@@ -99,7 +99,9 @@ def _body(node: ast.AST) -> list[ast.AST]:
         return list(ast.iter_child_nodes(node))
     if isinstance(node, ast.Lambda):
         return [node.body]
-    return list(node.body) if isinstance(node, Function | ast.ClassDef) else []
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return list(node.body)
+    return []
 
 
 def _own_nodes(owner: ast.AST) -> Iterator[ast.AST]:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from worldhost.command import failing_line, printable
-
 from worldhost import PluginError, load_world
+from worldhost.command import failing_line, printable
 from worldhost.lint import Finding, Severity, Subject
 from worldhost_lints.catalog import Catalog, InstalledRule
 from worldhost_lints.code import code_object

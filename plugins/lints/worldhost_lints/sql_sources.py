@@ -72,7 +72,7 @@ def _shared_length(first: list[str], second: list[str]) -> int:
 def _written_tokens(world: World) -> Iterator[_Written]:
     subject, origin = Subject(world), Path(world.origin[0])
     # A lone module may stand in any folder, which is not ours to walk.
-    patterns = ["**/*.sql"] if world.package else ["*.sql", "*/*.sql"]
+    patterns = ["**/*.sql"] if subject.package else ["*.sql", "*/*.sql"]
     files = {}
     for path in sorted(path for pattern in patterns for path in subject.root.glob(pattern)):
         with suppress(OSError):

@@ -65,14 +65,16 @@ def _play(world: World, scenario: Scenario) -> Trial:
     trial = Trial(scenario)
     try:
         with world.instance(scenario=scenario) as instance:
-            options = instance.options
+            pinned = {
+                "now": instance.options["now"] or instance.clock.iso(),
+                "clock_mode": instance.clock.mode,
+            }
             trial.idle = instance.grade()
             if scenario.solution is None and scenario.doing_nothing_passes:
                 return trial
             first = trial.solved = _solve(instance, scenario)
         if first.error is not None:
             return trial
-        pinned = {key: options[key] for key in ("seed", "now", "clock_mode")}
         if pinned["clock_mode"] in ("running", "wall"):
             # These clocks differ from run to run by design.
             pinned["clock_mode"] = "tick"

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from worldhost import World, WorldBug
+from worldhost import Plan, World, WorldBug
 from worldhost.lint import Subject
 from worldhost_lints.sql import build
-
-if TYPE_CHECKING:
-    from worldhost import Plan
 
 
 def every_world(root: World) -> list[World]:

@@ -6,9 +6,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from worldhost.command import did_you_mean
-
 from worldhost import World, Worlds
+from worldhost.command import did_you_mean
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.code import Code, Source, code_of
 from worldhost_lints.names import Function

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from worldhost.fixtures import composition_drift, file_sha256, fixture_folders, load_fixture
 
 from worldhost import Clock, World, WorldBug
+from worldhost.fixtures import composition_drift, file_sha256, fixture_folders, load_fixture
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.loading import failure_finding
 from worldhost_lints.worlds import can_start, plan_of

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from worldhost import Grade, Scenario
 from worldhost.lint import Finding, Rule, Subject
-from worldhost_lints.loading import cause_and_fix, describe, failure_finding
+from worldhost_lints.loading import cause_and_fix, describe, failure_finding, split_advice
 from worldhost_lints.trials import trials_of
 
 
@@ -84,8 +84,9 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
 def _why_ungradeable(grade: Grade | None) -> tuple[str, str] | None:
     if grade is None or grade.ungradeable is None:
         return None
-    cause, _, fix = grade.ungradeable.partition("; ")
-    return cause, fix or "correct the expectation, so that it can judge any outcome"
+    return split_advice(
+        grade.ungradeable, "correct the expectation, so that it can judge any outcome"
+    )
 
 
 def solutions_repeat(subject: Subject) -> Iterator[Finding]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from worldhost.command import did_you_mean
-
 from worldhost import World
+from worldhost.command import did_you_mean
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.clock_sql import clock_reads
 from worldhost_lints.sql import Spot, build

@@ -62,14 +62,14 @@ def registering_modules_are_imported(subject: Subject) -> Iterator[Finding]:
     loaded = [source for source in code.sources.values() if source.module in sys.modules]
     imported_later = {name for source in loaded for name in source.names.imported}
     for source in code.sources.values():
-        if source in loaded or source.path.stem == "__main__" or subject.world.package is None:
+        if source in loaded or source.path.stem == "__main__" or subject.package is None:
             continue
         has_code = len(source.tree.body) > (ast.get_docstring(source.tree) is not None)
         is_stray = source.is_under(*_REGISTERING_FOLDERS) and source.module not in imported_later
         if _registers(code, source) or (has_code and is_stray):
             yield Finding(
                 f"{source.module} is not imported with the world, so it registers nothing",
-                f"import it from {subject.world.package}/__init__.py, after the world is made",
+                f"import it from {subject.package}/__init__.py, after the world is made",
                 source.path,
                 1,
             )

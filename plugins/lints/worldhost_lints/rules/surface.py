@@ -6,15 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from worldhost import World, WorldBug
+from worldhost import AddedWorld, CompositionError, Route, World
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.code import code_of
 from worldhost_lints.worlds import own_worlds, plan_of
-
-if TYPE_CHECKING:
-    from worldhost import AddedWorld, Route
 
 _WORD = re.compile(r"[\w-]+")
 
@@ -97,8 +93,8 @@ def _blame(subject: Subject, edges: Sequence[AddedWorld], cause: AddedWorld) -> 
 def composition_seals(subject: Subject) -> Iterator[Finding]:
     try:
         subject.world.plan()
-    except WorldBug as error:
-        path, line = getattr(error, "path", None), getattr(error, "line", None)
+    except CompositionError as error:
+        path, line = error.path, error.line
         message, _, fix = str(error).replace(f" at {path}:{line}:", ":", 1).partition("; ")
         yield Finding(message, fix or "correct this add_world", path, line)
 

@@ -1,0 +1,102 @@
+import textwrap
+
+import pytest
+
+HEADER = """\
+import itertools
+from worldhost import Scenario, expect
+from .world import world
+
+SAVED = [expect.inserted("notes", where={"text": "hi"})]
+SAVE = [expect.step("add_note", {"text": "hi"})]
+WRONG_TYPE = expect.step("add_note", {"text": 1})
+TICKETS = itertools.count()
+
+@world.tool(description="Take a number.")
+def ticket(ctx) -> int:
+    return next(TICKETS)
+
+@world.tool(description="Tell the time.")
+def clock(ctx) -> list[str]:
+    return [ctx.clock.iso(), ctx.ids.uuid()]
+
+@world.tool(description="Break.")
+def crash(ctx) -> float:
+    return 1 / 0
+
+"""
+
+# The keywords of a scenario, the code that it earns, and a part of the message.
+EXAMPLES = [
+    ("expectations=SAVED, solution=SAVE", None, ""),
+    ("expectations=SAVED, solution=SAVE * 2", "WH601", "failed by its own solution: wanted"),
+    ("expectations=SAVED", "WH601", "no reference solution"),
+    ("expectations=SAVED, solution=[WRONG_TYPE, *SAVE]", "WH601", "step 1 (add_note) raised"),
+    ("expectations=SAVED, solution=[expect.step('crash')]", "WH601", "ZeroDivisionError"),
+    (
+        "expectations=SAVED, solution=[expect.step('add_note', error='invalid_arguments'), *SAVE]",
+        None,
+        "",
+    ),
+    ("expectations=[expect.unchanged()], solution=[]", "WH602", "passed by doing nothing"),
+    ("expectations=[expect.unchanged()], doing_nothing_passes=True", None, ""),
+    ("expectations=SAVED, solution=SAVE, doing_nothing_passes=True", "WH602", "nothing fails"),
+    ("solution=SAVE", "WH603", "checks nothing"),
+    ("expectations=[expect.inserted('nots')], solution=SAVE", "WH603", "nots"),
+    (
+        "expectations=[*SAVED, expect.check(lambda it: bool(it.diff[0]))], solution=SAVE",
+        "WH603",
+        "cannot grade doing nothing",
+    ),
+    ("expectations=SAVED, solution=SAVE, reset={'fixture': 'gone'}", "WH603", "cannot start"),
+    ("expectations=SAVED, solution=[*SAVE, expect.step('ticket')]", "WH604", "call 2 (ticket)"),
+    ("expectations=SAVED, solution=[*SAVE, expect.step('clock')]", None, ""),
+    ("expectations=SAVED, solution=SAVE, reset={'clock_mode': 'wall'}", None, ""),
+    (
+        "expectations=SAVED, solution=[*SAVE, expect.step('clock')], reset={'clock_mode': 'tick'}",
+        None,
+        "",
+    ),
+]
+
+
+def declare(project, text):
+    project.write({"tasks.py": HEADER + textwrap.dedent(text)})
+    project.extend_world("from . import tasks")
+
+
+@pytest.mark.parametrize(("keywords", "code", "words"), EXAMPLES)
+def test_scenario(project, keywords, code, words):
+    declare(project, f"world.add_scenario(Scenario('save', 'Save hi.', {keywords}))  # !{code}")
+    assert all(words in finding["message"] for finding in project.assert_finds_marked_lines())
+
+
+def test_yaml_scenarios_are_reported_in_their_file(project):
+    declare(
+        project, "from pathlib import Path\nworld.add_scenarios(Path(__file__).parent / 'yaml')"
+    )
+    project.write({"yaml/a.yaml": "scenarios:\n- id: a  # !WH603 !WH601\n  prompt: Do it.\n"})
+    project.assert_finds_marked_lines()
+    project.write({"yaml/a.yaml": "scenarios:\n- id: a\n  prompt: a: b  # !WH603\n"})
+    project.assert_finds_marked_lines()
+
+
+def test_a_source_of_scenarios_that_raises(project):
+    declare(project, "def load():\n    open('gone.json')  # !WH603\nworld.add_scenarios(load)")
+    project.assert_finds_marked_lines()
+
+
+def test_an_on_demand_fixture_that_raises_is_one_finding_for_all_its_scenarios(project):
+    declare(
+        project,
+        """
+        @world.fixture_on_demand("big", description="Big", now="2026-06-01T09:00Z", cache_key=str)
+        def fill(ctx):
+            open("gone.csv")  # !WH401
+
+        one = Scenario("a", "Go.", solution=SAVE, reset={"fixture": "big"})  # !WH603
+        for variant in one.variants(3):
+            world.add_scenario(variant)
+        """,
+    )
+    assert "and 2 more cannot start" in project.assert_finds_marked_lines()[1]["message"]
