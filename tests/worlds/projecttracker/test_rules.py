@@ -1,5 +1,6 @@
 """Tries to break each rule of the README through every tool that writes."""
 
+import json
 import re
 from itertools import product
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from projecttracker import world
 from projecttracker_rules import RULES, Outcome, dump
 from worldhost import ToolError
+from worldhost_http import TOOL_NAME, Request, send
 
 README = Path(__file__).parents[3] / "worlds/projecttracker/README.md"
 
@@ -78,16 +80,34 @@ ATTEMPTS = {
     "edit_comment": each(id=["live", "frozen"], body=["Bye", "Hello"], actor_id=["jun"]),
     "delete_comment": each(id=["live", "frozen"], actor_id=["jun"]),
 }
+# The REST API is a hidden tool that writes, so it gets the attempts of the tools behind it.
+ROUTES = {
+    "create_issue": ("POST", "/v1/issues"),
+    "update_issue": ("PATCH", "/v1/issues/{key}"),
+    "add_comment": ("POST", "/v1/issues/{key}/comments"),
+}
 # Who is signed in, and the actor_id they pass.
 CALLERS = list(product(["admin", "jun", "sam", "grace"], [None, "jun", "grace"]))
 
 
-def attempt(tool, arguments, signed_in="admin"):
+def call(instance, tool, arguments):
+    instance.call(tool, **arguments)
+
+
+def rest(instance, tool, arguments):
+    method, path = ROUTES[tool]
+    body = json.dumps({name: value for name, value in arguments.items() if name != "key"})
+    response = send(instance, Request(method, path.format(**arguments), body=body))
+    if response.status >= 400:
+        raise ToolError(**response.data["error"])
+
+
+def attempt(door, tool, arguments, signed_in="admin"):
     options = {"clock_mode": "fixed", "setup_sql": SETUP, "startup": {"actor_id": signed_in}}
     with world.instance("small_startup", **options) as instance:
         before, failed = dump(instance), False
         try:
-            instance.call(tool, **arguments)
+            door(instance, tool, arguments)
         except ToolError as error:
             assert error.code in ("NOT_FOUND", "CONFLICT", "FORBIDDEN"), error
             failed = True
@@ -95,16 +115,21 @@ def attempt(tool, arguments, signed_in="admin"):
         return Outcome(before, dump(instance), signed_in, actor, instance.clock.iso(), failed)
 
 
-@pytest.fixture(scope="module", params=ATTEMPTS)
+@pytest.fixture(
+    scope="module",
+    params=[*product([call], ATTEMPTS), *product([rest], ROUTES)],
+    ids=lambda way: f"{way[0].__name__}-{way[1]}",
+)
 def outcomes(request):
-    tool, attempts = request.param, ATTEMPTS[request.param]
-    found = [attempt(tool, arguments) for arguments in attempts]
+    door, tool = request.param
+    found = [attempt(door, tool, arguments) for arguments in ATTEMPTS[tool]]
+    first = ATTEMPTS[tool][0]
     takes_actor = "actor_id" in world.tools[tool].input_schema["properties"]
     for signed_in, actor_id in CALLERS:
         if takes_actor:
-            found.append(attempt(tool, attempts[0] | {"actor_id": actor_id}, signed_in))
+            found.append(attempt(door, tool, first | {"actor_id": actor_id}, signed_in))
         elif actor_id is None:
-            found.append(attempt(tool, attempts[0], signed_in))
+            found.append(attempt(door, tool, first, signed_in))
     return found
 
 
@@ -120,7 +145,8 @@ def test_the_attempts_include_writes_and_refusals(outcomes):
 
 
 def test_every_tool_that_writes_is_attempted():
-    assert set(ATTEMPTS) == {name for name, tool in world.tools.items() if not tool.read_only}
+    writers = {name for name, tool in world.tools.items() if not tool.read_only}
+    assert writers == {*ATTEMPTS, TOOL_NAME}
 
 
 def test_the_readme_lists_these_rules():
