@@ -58,14 +58,16 @@ def describe(error: BaseException) -> str:
 
 def split_advice(text: str, default: str) -> tuple[str, str]:
     """Errors read "cause; fix" or "Cause. Fix". One that gives no fix gets `default`."""
-    cause, *advice = re.split("; " if "; " in text else r"\. (?=[A-Z])", text, maxsplit=1)
+    cause, *advice = re.split(
+        "; " if "; " in text else r"\. (?!It |Did )(?=[A-Z])", text, maxsplit=1
+    )
     return cause, advice[0] if advice else default
 
 
 def cause_and_fix(error: BaseException) -> tuple[str, str]:
     if isinstance(error, WorldBug):
         # A `problem` is the message without the file and line, which a finding shows apart.
-        return split_advice(str(getattr(error, "problem", error)), "correct it")
+        return split_advice(str(getattr(error, "problem", error)), "correct what is named here")
     return describe(error), "fix the error at that line"
 
 

@@ -75,9 +75,11 @@ def test_yaml_scenarios_are_reported_in_their_file(project):
     declare(
         project, "from pathlib import Path\nworld.add_scenarios(Path(__file__).parent / 'yaml')"
     )
-    project.write({"yaml/a.yaml": "scenarios:\n- id: a  # !WH603 !WH601\n  prompt: Do it.\n"})
+    project.write(
+        {"yaml/a.yaml": "version: 1\nscenarios:\n- id: a  # !WH603 !WH601\n  prompt: Do it.\n"}
+    )
     project.assert_finds_marked_lines()
-    project.write({"yaml/a.yaml": "scenarios:\n- id: a\n  prompt: a: b  # !WH603\n"})
+    project.write({"yaml/a.yaml": "version: 1\nscenarios:\n- id: a\n  prompt: a: b  # !WH603\n"})
     project.assert_finds_marked_lines()
 
 

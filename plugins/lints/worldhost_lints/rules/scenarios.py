@@ -29,10 +29,11 @@ def solutions_pass(subject: Subject) -> Iterator[Finding]:
         elif run.error is not None:
             problems = getattr(run.error, "problems", None)
             for problem in problems or [describe(run.error)]:
+                cause, has_fix, fix = problem.rpartition(": fix ")
                 yield _finding(
                     scenario,
-                    f"has a solution that does not run: {problem}",
-                    "correct the step or the tool, or declare the error on the step",
+                    f"has a solution that does not run: {cause if has_fix else problem}",
+                    f"correct {fix}" if has_fix else "correct the solution or the tool",
                 )
         elif run.grade is not None and run.grade.failures:
             lines = (f"wanted {line.wanted}, found {line.found}" for line in run.grade.failures)
@@ -75,7 +76,9 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
         elif reason := _why_ungradeable(trial.solved.grade if trial.solved else None):
             yield _finding(trial.scenario, f"cannot be graded: {reason[0]}", reason[1])
         elif reason := _why_ungradeable(trial.idle):
-            yield _finding(trial.scenario, f"cannot grade doing nothing: {reason[0]}", reason[1])
+            only_idle = trial.solved is not None and trial.solved.grade is not None
+            what = "grade doing nothing" if only_idle else "be graded"
+            yield _finding(trial.scenario, f"cannot {what}: {reason[0]}", reason[1])
     for (cause, fix), (first, *others) in stopped.items():
         also = f"and {len(others)} more " if others else ""
         yield _finding(first, f"{also}cannot start: {cause}", fix)
