@@ -291,3 +291,14 @@ def test_inspect_reaches_every_store_and_writes_none():
         with pytest.raises(worldhost.WorldBug, match="read_only"):
             run_query(db, "DELETE FROM t", read_only=False)
         assert db.one("SELECT count(*) AS n FROM desk.notes") == {"n": 2}
+
+
+def test_a_table_wider_than_the_column_limit_can_be_queried():
+    columns = ", ".join(f"c{n} INT" for n in range(300))
+    schema = f"CREATE TABLE people (id INTEGER PRIMARY KEY, {columns}); CREATE VIEW v AS SELECT 1;"
+    wide = worldhost.World(name="wide", version="1", schema=schema)
+    wide.tool(run_sql(tables=["people"], read_only=False))
+    for _ in range(2):
+        with wide.instance() as inst:
+            rows(inst, "INSERT INTO people (id, c299) VALUES (1, 2)")
+            assert rows(inst, exploding_ctes(4)) == [[256]]

@@ -226,3 +226,22 @@ def test_arbitrary_sql_gets_a_result_or_a_query_error_and_the_log_is_the_change(
             changed = {key for key in before | after if before.get(key) != after.get(key)}
             assert {(r.table, r.key["id"]) for r in inst.change_log()[logged:]} == changed
             assert ("secrets", 1) not in changed
+
+
+SQL_WORDS = st.sampled_from(
+    [
+        *["SELECT", "FROM", "WHERE", "JOIN", "USING", "WITH", "AS", "DELETE", "UNION", "ORDER BY"],
+        *["issues", "users", "comments", "sqlite_master", "key", "title", "*", ",", "(", ")", "1"],
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.lists(SQL_WORDS | NOISE | ATOMS, max_size=5), st.lists(SQL_WORDS, max_size=4))
+def test_arbitrary_sql_leaves_projecttracker_as_it_was(columns, rest):
+    with worldhost.load_world("projecttracker").instance("small_startup") as inst:
+        query = " ".join(["SELECT", *columns, "FROM issues", *rest])
+        with contextlib.suppress(QueryError):
+            json.dumps(inst.call("run_sql", query=query), allow_nan=False)
+        assert inst.change_log() == []
+        assert inst.call("get_issue", key="ENG-12")["key"] == "ENG-12"

@@ -100,7 +100,7 @@ WORST_CASES = {
 
 def bystander(stop, outcomes):
     with world.instance() as inst:
-        while not stop.wait(0.05):
+        while not outcomes or not stop.wait(0.05):
             try:
                 outcomes.add(str(inst.call("run_sql", query="SELECT count(*) FROM notes")["rows"]))
             except Exception as error:

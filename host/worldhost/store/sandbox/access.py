@@ -6,6 +6,7 @@ own doing (a view, a trigger, a foreign key, the insides of a full-text index), 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +26,8 @@ _OTHER_STATEMENTS = word_set(
     savepoint vacuum
     """
 )
-_STAND_IN = "worldhost_hidden_"
+# Unguessable, or a statement could define a CTE of this name and so pass for harmless.
+_STAND_IN = f"hidden_{os.urandom(12).hex()}_"
 
 
 class Access:

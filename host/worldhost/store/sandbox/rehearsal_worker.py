@@ -55,6 +55,8 @@ def _empty_twin(
             twin.execute("ATTACH ':memory:' AS ?", (name,))
         if definitions:
             twin.deserialize(name, built.serialize("main"))
+    # The schemas are read now, before the limits on a statement could reject them.
+    twin.execute("PRAGMA table_list").fetchall()
     twin.exec_trace = lambda *_: False
     return twin
 
