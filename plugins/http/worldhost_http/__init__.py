@@ -1,4 +1,4 @@
-"""A world's own HTTP API: `mount(world, handler)`, where `handler(ctx, request)` is a `Response`."""
+"""A world's own HTTP API: a handler `(ctx, request) -> response`, and `mount` to serve it."""
 
 from worldhost_http.endpoint import TOOL_NAME, ErrorRenderer, HttpHandler, mount, send
 from worldhost_http.messages import Request, Response

@@ -80,7 +80,7 @@ class Request(_Message):
         """The body as JSON. Raises a `ToolError` with the code `invalid_json` if it is not."""
         try:
             data = json.loads(self.body)
-            # Refuses what `loads` lets through and no result may hold: NaN, 1e999, half a surrogate.
+            # `loads` lets through what no result may hold: NaN, 1e999, half a surrogate.
             json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
         except (ValueError, RecursionError) as error:
             raise ToolError("invalid_json", f"the request body is not JSON: {error}") from None
