@@ -10,7 +10,7 @@ _HOMES = {
     "declare.added": "AddedWorld CompositionError",
     "declare.call": "Call Handler Middleware",
     "declare.tool": "Tool",
-    "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError OptionError "
+    "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError NoEpisode OptionError "
     "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError",
     "grading.grade": "Grade",
     "grading.scenario": "Scenario",
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from worldhost.errors import CapacityError as CapacityError
     from worldhost.errors import ConfigError as ConfigError
     from worldhost.errors import DbError as DbError
+    from worldhost.errors import NoEpisode as NoEpisode
     from worldhost.errors import OptionError as OptionError
     from worldhost.errors import PluginError as PluginError
     from worldhost.errors import RecordingError as RecordingError

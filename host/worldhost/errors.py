@@ -40,6 +40,10 @@ class UnknownEpisode(RecordingError):
     """An id that names no episode."""
 
 
+class NoEpisode(WorldhostError):
+    """A session that was never reset, or whose episode was unloaded."""
+
+
 class CapacityError(WorldhostError):
     """The server holds as many episodes as it may."""
 

@@ -9,7 +9,13 @@ from typing import Any
 import typing_extensions
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import PydanticKnownError, SchemaValidator, core_schema, to_json
+from pydantic_core import (
+    PydanticKnownError,
+    PydanticSerializationError,
+    SchemaValidator,
+    core_schema,
+    to_json,
+)
 
 from worldhost.declare.door import is_plain
 from worldhost.errors import ArgumentError, printable
@@ -91,6 +97,10 @@ class Arguments:
                 for each in found[:_MOST_VIOLATIONS]
             ]
             raise ArgumentError(self._tool, violations) from None
+        except PydanticSerializationError:
+            # The door refuses these, so middleware or world code put one in.
+            surrogate = {"path": "", "message": "text holds a lone surrogate"}
+            raise ArgumentError(self._tool, [surrogate | {"type": "string_unicode"}]) from None
         return valid
 
 

@@ -79,6 +79,10 @@ class Declarations:
         return tuple(hook.fn for hook in self._startup)
 
     @property
+    def advance_hooks(self) -> tuple[Callable[..., Any], ...]:
+        return tuple(self._advance)
+
+    @property
     def added_worlds(self) -> tuple[AddedWorld, ...]:
         return tuple(self._added)
 
@@ -176,7 +180,7 @@ class Declarations:
             )
         if other in self._with_hosts():
             raise added.error(
-                f"'{other.name}' contains '{self.name}', so this makes a cycle; remove one add_world"
+                f"'{other.name}' contains '{self.name}', which makes a cycle; remove one of the two"
             )
         self._added.append(added)
         other._hosts.add(self)

@@ -6,7 +6,7 @@ import copy
 import inspect
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -58,6 +58,10 @@ class Tool:
     @property
     def input_schema(self) -> dict[str, Any]:
         return copy.deepcopy(self._arguments.schema)
+
+    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords to call `fn` with. Raises `ArgumentError`."""
+        return self._arguments.validate(dict(arguments))
 
 
 def _blame(tool: str, fields: dict[str, Any], error: Unsupported) -> WorldBug:

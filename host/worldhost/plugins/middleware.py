@@ -55,7 +55,8 @@ def make_middleware(name: str, options: Mapping[str, Any]) -> Middleware:
         for option in options.keys() - parameters.keys():
             raise OptionError(
                 f"middleware '{name}' has no option {option!r:.80}. "
-                f"It takes: {', '.join(parameters) or 'none'}.{did_you_mean(str(option), parameters)}"
+                f"It takes: {', '.join(parameters) or 'none'}."
+                + did_you_mean(str(option), parameters)
             )
     try:
         made: Middleware = factory(**options)

@@ -60,7 +60,7 @@ def default_world_name() -> str:
 
 
 def load_world(name: str | None = None) -> World:
-    """A world by entry point, `plugin/argument` or `module:attribute`; else the nearest project's."""
+    """A world by entry point, `plugin/argument` or `module:attribute`; else this project's."""
     name = name or default_world_name()
     plugin, slash, argument = name.partition("/")
     if ":" in plugin:

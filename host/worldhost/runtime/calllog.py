@@ -14,12 +14,14 @@ INTERNAL_ERROR = "internal error"
 class CallRecord(Step):
     """`i` is the call's number, and `records` the rows that it changed."""
 
-    __slots__ = ("_arguments", "_tool_error", "error", "marks", "tool")
+    __slots__ = ("_arguments", "_tool_error", "error", "marks", "reading", "tool")
 
     def __init__(self, i: int, tool: str, arguments: Any) -> None:
         self.i = i
         self.records = []
         self.tool = tool
+        # What the clock read, in milliseconds since 1970.
+        self.reading = 0
         self._arguments = arguments
         self._tool_error: dict[str, Any] | None = None
         # What the agent read, if the call failed.

@@ -123,7 +123,7 @@ class Engine:
             refused, logged = refusal, refusal.shown
         record = CallRecord(len(self.calls), name, logged)
         if attempt is None:
-            activity.clock._hold(None, tick=True)
+            record.reading = activity.clock._hold(None, tick=True)
         else:
             self._start(attempt, record, refused)
         in_block = activity.step is not None
@@ -174,7 +174,7 @@ class Engine:
         with self.activity.commit_lock:
             if attempt.expired:
                 raise CallTimeout
-            attempt.reading = self.activity.clock._hold(attempt.reading, tick=True)
+            attempt.reading = record.reading = self.activity.clock._hold(attempt.reading, tick=True)
             attempt.record, attempt.refused, self._attempt = record, refused, attempt
             self.activity.committed = False
 

@@ -195,7 +195,7 @@ class World(Declarations):
             )
 
     def add_scenarios(self, source: ScenarioSource) -> None:
-        """Add a file or folder of scenarios, or a function that makes them. It is read on first use."""
+        """Add a file or folder of scenarios, or a function that makes them; read on first use."""
         self._unread_scenarios.append(source)
 
     def scenarios(self) -> list[Scenario]:

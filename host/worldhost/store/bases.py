@@ -14,8 +14,11 @@ from worldhost.store.workdir import workdir
 
 
 def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
+    def fate(name: str) -> str:
+        return "added" if name not in frozen else "changed" if name in declared else "removed"
+
     return [
-        f"{name} was {'added' if name not in frozen else 'changed' if name in declared else 'removed'}"
+        f"{name} was {fate(name)}"
         for name in sorted(frozen.keys() | declared.keys())
         if frozen.get(name) != declared.get(name)
     ]

@@ -44,8 +44,8 @@ def _stored(table: Table, row: Any) -> Row:
 def _select_raw(connection: apsw.Connection, table: Table, where: str, bound: Row) -> Iterator[Row]:
     """Read rows that may hold text that is not UTF-8."""
     pairs = ", ".join(
-        f"typeof({column}) = 'text', iif(typeof({column}) = 'text', CAST({column} AS BLOB), {column})"
-        for column in map(quote, table.columns)
+        f"typeof({name}) = 'text', iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})"
+        for name in map(quote, table.columns)
     )
     for row in _execute(connection, f"SELECT {pairs} FROM main.{quote(table.name)} {where}", bound):
         yield tuple(_decode(v) if text else v for text, v in zip(row[::2], row[1::2], strict=True))

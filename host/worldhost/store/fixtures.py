@@ -111,7 +111,8 @@ def load_fixture(directory: Path) -> Fixture:
         if not isinstance(fields, dict):
             raise ValueError("it is not a mapping")
         version = fields.get("format_version")
-        if version != FORMAT_VERSION:
+        # A composite fixture with these same fields is also written as version 2; our next is 3.
+        if version != FORMAT_VERSION and not (version == 2 and "nodes" in fields):
             raise ValueError(
                 f"'format_version' is {version!r}, and this worldhost reads {FORMAT_VERSION}"
             )

@@ -1,4 +1,4 @@
-"""What world code may not do to its connection, and the state that the stores of an instance share."""
+"""What world code may not do to its connection, and what an instance's stores share."""
 
 from __future__ import annotations
 

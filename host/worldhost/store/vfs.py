@@ -1,4 +1,4 @@
-"""The SQLite VFS that pairs a shared, read-only base file with an instance's own write-ahead log."""
+"""The SQLite VFS that pairs a shared, read-only base with an instance's own write-ahead log."""
 
 from __future__ import annotations
 

@@ -1,0 +1,236 @@
+"""`Episode`: an instance whose calls are recorded turns, and that `submit` can end."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from worldhost.declare.door import Refused, admit
+from worldhost.episodes.journal import Journal
+from worldhost.episodes.outcome import Outcome, agent_error, log
+from worldhost.episodes.recording import Recording
+from worldhost.errors import ArgumentError, RecordingError, ToolError
+from worldhost.jsontext import dump_json, jsonable
+from worldhost.runtime.engine import Attempt
+from worldhost.runtime.instance import Instance
+
+if TYPE_CHECKING:
+    from worldhost.grading.grade import Grade
+
+SUBMIT = "submit"
+
+
+def submit_tool() -> dict[str, Any]:
+    answer = "Your final answer or reply. Leave it empty if the task asks for none."
+    return {
+        "name": SUBMIT,
+        "description": "End the task. Call this once, when you have finished.",
+        "input_schema": {
+            "additionalProperties": False,
+            "properties": {"answer": {"type": "string", "default": "", "description": answer}},
+            "type": "object",
+        },
+    }
+
+
+class Turn(Attempt):
+    """One call, from when it is asked for until it is answered."""
+
+    outcome: Outcome | None = None
+
+    def __init__(self, tool: Any, arguments: Any, hidden: bool, messages: Any = None) -> None:
+        self.tool = tool
+        self.arguments = arguments
+        self.hidden = hidden
+        self.messages = messages
+        self.asked_at = time.time()
+
+
+class Episode:
+    """Made by a `Launcher`. Use it from one thread at a time, and close it."""
+
+    def __init__(self, instance: Instance, header: dict[str, Any], journal: Journal) -> None:
+        self.instance = instance
+        self.header = header
+        self.id: str = header["id"]
+        self.turn_count = 0
+        self.updated_at = time.time()
+        self.done = False
+        self.answer: Any = None
+        self.final_grade: Grade | None = None
+        # Why nothing more can be recorded.
+        self.failure: RecordingError | None = None
+        self.last_error_code: str | None = None
+        self._journal = journal
+        self._has_task = header["scenario"] is not None
+        self._answering = threading.Lock()
+
+    @property
+    def ephemeral(self) -> bool:
+        return self._journal.path is None
+
+    def tools(self) -> list[dict[str, Any]]:
+        return self.instance.world.list_tools() + ([submit_tool()] if self._has_task else [])
+
+    def state(self, format: str | None = None) -> dict[str, Any]:
+        return self.instance.state(format)
+
+    def grade(self, answer: Any = None) -> Grade:
+        """The grade now. With no `answer`, that of the one submitted."""
+        return self.instance.grade(self.answer if answer is None else answer)
+
+    def recording(self) -> Recording:
+        """The turns so far. Those of an ephemeral episode have no results."""
+        path = self._journal.path
+        return Recording(self.id, self._journal.read, Path(path) if path else None)
+
+    def call(
+        self,
+        tool: str,
+        arguments: Any,
+        *,
+        hidden: bool = False,
+        messages: Sequence[Mapping[str, Any]] | None = None,
+    ) -> Outcome:
+        """Take a turn. It never raises. `messages` are the chat messages that led to it."""
+        return self._run(Turn(tool, arguments, hidden, messages))
+
+    def note(self, **fields: Any) -> None:
+        """Record something that is not a turn, such as `messages` or a `grade`."""
+        with self._answering:
+            self._append_note(fields)
+        if self.failure is not None:
+            raise self.failure
+
+    def _run(self, turn: Turn) -> Outcome:
+        outcome, grade = Outcome(), None
+        try:
+            if self.failure is not None:
+                return self._unrecorded()
+            if self.done:
+                raise ToolError("episode_over", "the answer was submitted; the episode is over")
+            if self._has_task and turn.tool == SUBMIT:
+                grade = self._submit(turn, outcome)
+            else:
+                result = self.instance._engine.call(turn.tool, turn.arguments, turn.hidden, turn)
+                outcome.result_json = dump_json(result)
+        except BaseException as error:
+            on_main_thread = threading.current_thread() is threading.main_thread()
+            if isinstance(error, KeyboardInterrupt) and on_main_thread:
+                raise
+            outcome.error = agent_error(error)
+        if turn.record is not None and turn.record.records:
+            outcome.changes = [record.to_dict() for record in turn.record.records]
+        with self._answering:
+            if turn.outcome is None:
+                return self._answer(turn, outcome, grade)
+            if outcome.changes:
+                self._append_note({"saved_before_timeout": outcome.changes})
+            return turn.outcome
+
+    def _expire(self, turn: Turn) -> Outcome | None:
+        """Answer `timeout` from another thread. None means that the answer is on its way."""
+        with self._answering:
+            timeout = None if turn.outcome else self.instance._engine.expire(turn)
+            return None if timeout is None else self._answer(turn, Outcome(error=timeout.to_dict()))
+
+    def _submit(self, turn: Turn, outcome: Outcome) -> Grade | None:
+        try:
+            arguments = admit(turn.arguments, self.instance._engine.activity.limits)
+            for name in arguments.keys() - {"answer"}:
+                raise Refused(str(name)[:128], "Extra inputs are not permitted", "extra_forbidden")
+        except Refused as refused:
+            raise ArgumentError(SUBMIT, [refused.violation]) from None
+        outcome.result_json, outcome.done = b'{"submitted":true}', True
+        # A replay may lack a scenario that came from a file.
+        return self.instance.grade(arguments.get("answer")) if self.instance.scenario else None
+
+    def _answer(self, turn: Turn, outcome: Outcome, grade: Grade | None = None) -> Outcome:
+        if outcome.done and outcome.error is None:
+            self.done, self.answer, self.final_grade = True, turn.arguments.get("answer"), grade
+            outcome.reward = None if grade is None else grade.score
+            if grade is not None and grade.ungradeable is not None:
+                log.error("episode %s is ungradeable: %s", self.id, grade.ungradeable)
+                outcome.error = ToolError("ungradeable", "the episode cannot be graded").to_dict()
+        elif self._has_task and not self.done:
+            outcome.reward = 0.0
+        outcome.done = self.done
+        self.last_error_code = outcome.error and outcome.error["code"]  # type: ignore[assignment]
+        self._append(self._line(turn, outcome, grade))
+        self.turn_count += self.failure is None
+        turn.outcome = outcome if self.failure is None else self._unrecorded()
+        return turn.outcome
+
+    def _line(self, turn: Turn, outcome: Outcome, grade: Grade | None) -> bytes:
+        record, refused = turn.record, turn.refused
+        self.updated_at = now = time.time()
+        if record is not None:
+            tool, arguments = record.tool, record._arguments
+        else:
+            tool = jsonable(str(turn.tool)[:128])
+            try:
+                arguments = admit(turn.arguments, self.instance._engine.activity.limits)
+            except Refused as refusal:
+                refused, arguments = refusal, refusal.shown
+        entry = {
+            "n": self.turn_count,
+            "kind": "turn",
+            "at": int(turn.asked_at * 1000),
+            "duration_ms": int((now - turn.asked_at) * 1000),
+            "i": None if record is None else record.i,
+            "clock": turn.reading,
+            "tool": tool,
+            "arguments": arguments,
+            "error": outcome.error,
+            "changes": outcome.changes,
+        }
+        if turn.hidden:
+            entry["hidden"] = True
+        if turn.expired:
+            entry["timed_out"] = True
+        if refused is not None:
+            entry["refused"] = refused.violation
+        if record is not None and record.marks:
+            entry["marks"] = jsonable(record.marks)
+        if turn.messages:
+            entry["messages"] = jsonable(turn.messages)
+        if grade is not None:
+            entry["grade"] = jsonable(grade.to_dict())
+        try:
+            text = dump_json(entry)
+        except ValueError:
+            text = dump_json(jsonable(entry))
+        result = b"null" if self._journal.path is None else outcome.result_json
+        return b'%s,"result":%s}\n' % (text[:-1], result)
+
+    def _append_note(self, fields: dict[str, Any]) -> None:
+        head = {"n": self.turn_count, "kind": "note", "at": int(time.time() * 1000)}
+        self._append(dump_json(head | jsonable(fields) | head) + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        try:
+            if self.failure is None:
+                self._journal.append(line)
+        except RecordingError as error:
+            self.failure = error
+            log.error("episode %s has stopped: %s", self.id, error)
+
+    def _unrecorded(self) -> Outcome:
+        message = "the server could not record this episode, so it has stopped; see its log"
+        return Outcome(error=ToolError("recording_failed", message).to_dict())
+
+    def close(self) -> None:
+        """Free the instance. A recorded episode can be resumed afterwards."""
+        try:
+            self.instance.destroy()
+        finally:
+            self._journal.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,76 @@
+"""The first line of a recording: all that is needed to start its episode again."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from worldhost.clock import wall_ms
+from worldhost.episodes.recording import FORMAT
+from worldhost.errors import RecordingError
+from worldhost.jsontext import jsonable
+from worldhost.limits import Limits
+from worldhost.runtime.instance import Instance
+from worldhost.runtime.options import as_list, resolve
+from worldhost.version import __version__
+
+if TYPE_CHECKING:
+    from worldhost.grading.scenario import Scenario
+    from worldhost.runtime.world import World
+
+# Stands in a recording for a middleware that was given as a function.
+_FUNCTION = "<function>"
+_limits_as_dict = lru_cache(maxsize=8)(dataclasses.asdict)
+
+
+def fixture_hashes(instance: Instance) -> dict[str, str]:
+    fixture = instance._origin.fixture
+    return {node.path: node.file_sha256 for node in fixture.nodes} if fixture else {}
+
+
+def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    world, options = instance.world, instance.options
+    scenario = options.pop("scenario")
+    options["middleware"] = [_FUNCTION if callable(m) else m for m in options["middleware"]]
+    return {
+        "format": FORMAT,
+        "id": instance.id,
+        "created_at": wall_ms(),
+        "worldhost_version": __version__,
+        "world": {"name": world.name, "version": world.version, "source": source},
+        "options": jsonable(options),
+        "clock": instance._origin.start,
+        "limits": _limits_as_dict(instance._engine.activity.limits),
+        "fixture_sha256": fixture_hashes(instance),
+        "scenario": scenario
+        and jsonable({"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system}),
+        "forked_from": None,
+        "metadata": jsonable(dict(metadata)) if metadata else {},
+    }
+
+
+def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | None) -> Instance:
+    """The instance that `header` describes, before its first turn."""
+    if header["world"]["name"] != world.name:
+        raise RecordingError(
+            f"episode {header['id']} is of world '{header['world']['name']}', not '{world.name}'; "
+            "use that world"
+        )
+    recorded = dict(header["options"])
+    own = scenario.reset if scenario else {}
+    functions = [each for each in as_list(own.get("middleware")) if callable(each)]
+    if recorded["middleware"].count(_FUNCTION) > len(functions):
+        raise RecordingError(
+            f"episode {header['id']} ran a middleware that was given as a function, which a "
+            "recording cannot hold; give middleware by name"
+        )
+    recorded["middleware"] = [
+        functions.pop(0) if each == _FUNCTION else each for each in recorded["middleware"]
+    ]
+    if jsonable(own.get("startup")) == recorded["startup"]:
+        # The scenario's own values may be objects that JSON only describes.
+        recorded["startup"] = own["startup"]
+    options = dataclasses.replace(resolve(world, recorded), scenario=scenario)
+    return world._create(options, header["clock"], Limits(**header["limits"]))

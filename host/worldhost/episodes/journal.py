@@ -1,0 +1,111 @@
+"""Writing a recording: JSON Lines, appended by one writer. `recording.py` describes the format."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import io
+import os
+from typing import BinaryIO
+
+from worldhost.errors import RecordingError
+
+
+def _cannot(action: str, path: str, error: OSError) -> RecordingError:
+    return RecordingError(
+        f"cannot {action} the recording {path}: {error.strerror}. Free some space, choose "
+        "another --data-dir, or serve with --no-record"
+    )
+
+
+def make_private_folder(path: str) -> None:
+    """Unlike `os.makedirs`, this gives the mode to each folder that it makes."""
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(path))
+        try:
+            os.mkdir(path, 0o700)
+        except FileExistsError:
+            if not os.path.isdir(path):
+                raise
+
+
+class FileJournal:
+    """A line is in the operating system's hands before `append` returns, so it outlives a kill."""
+
+    def __init__(self, path: str, descriptor: int) -> None:
+        self.path = path
+        self._descriptor = descriptor
+
+    @classmethod
+    def create(cls, path: str) -> FileJournal:
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL
+        try:
+            try:
+                descriptor = os.open(path, flags, 0o600)
+            except FileNotFoundError:
+                make_private_folder(os.path.dirname(path))
+                descriptor = os.open(path, flags, 0o600)
+        except OSError as error:
+            raise _cannot("create", path, error) from error
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return cls(path, descriptor)
+
+    @classmethod
+    def claim(cls, path: str) -> FileJournal | None:
+        """Become the writer of a stored recording. None means that it has one."""
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+        except OSError as error:
+            raise _cannot("open", path, error) from error
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(descriptor)
+            return None
+        return cls(path, descriptor)
+
+    def append(self, line: bytes) -> None:
+        try:
+            while line:
+                line = line[os.write(self._descriptor, line) :]
+        except OSError as error:
+            raise _cannot("write", self.path, error) from error
+
+    def cut(self, size: int) -> None:
+        """Drop the half-written line that a crash can leave."""
+        if os.fstat(self._descriptor).st_size > size:
+            os.ftruncate(self._descriptor, size)
+
+    def read(self) -> BinaryIO:
+        return open(self.path, "rb")
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+    def discard(self) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self.path)
+        self.close()
+
+
+class MemoryJournal:
+    """The turns of an ephemeral episode, kept so that it can be forked from an earlier one."""
+
+    path = None
+
+    def __init__(self) -> None:
+        self._lines: list[bytes] = []
+        self.append = self._lines.append
+
+    def read(self) -> BinaryIO:
+        return io.BytesIO(b"".join(self._lines))
+
+    def close(self) -> None:
+        self._lines.clear()
+
+    discard = close
+
+
+Journal = FileJournal | MemoryJournal

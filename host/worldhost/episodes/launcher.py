@@ -1,0 +1,187 @@
+"""Starting episodes of one world: fresh, forked or resumed."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from worldhost.clock import wall_ms
+from worldhost.episodes.episode import SUBMIT, Episode
+from worldhost.episodes.header import describe, fixture_hashes, start_again
+from worldhost.episodes.journal import FileJournal, Journal, MemoryJournal
+from worldhost.episodes.recording import Recording, Recordings
+from worldhost.episodes.replay import Difference, run_again
+from worldhost.episodes.reset import with_defaults
+from worldhost.errors import OptionError, RecordingError
+from worldhost.ids import new_episode_id
+from worldhost.jsontext import dump_json
+from worldhost.plugins.config import Config
+from worldhost.runtime.instance import Instance
+from worldhost.runtime.options import check_names
+from worldhost.runtime.world import World
+
+if TYPE_CHECKING:
+    from worldhost.grading.scenario import Scenario
+
+CONTINUATIONS = ("fork", "at", "resume")
+
+
+def continuation(options: Mapping[str, Any]) -> tuple[str | None, str | None, int | None]:
+    """The `fork`, `resume` and `at` of reset options, checked."""
+    check_names(options, CONTINUATIONS)
+    fork, resume, at = options.get("fork"), options.get("resume"), options.get("at")
+    if at is not None and (fork is None or type(at) is not int or at < 0):
+        raise OptionError("at is the number of turns that a fork keeps; write fork=ID, at=N")
+    for name, value in (("fork", fork), ("resume", resume)):
+        others = [k for k, v in options.items() if v is not None and k not in (name, "at")]
+        if value is not None and not isinstance(value, str):
+            raise OptionError(f"{name} takes an episode's id, as text")
+        if value is not None and others:
+            raise OptionError(f"{name} keeps the episode's own options; leave out {others[0]}")
+    return fork, resume, at
+
+
+class Launcher:
+    """`source` is the name that loads `world`, which recordings keep for `replay`.
+
+    `config` gives the default reset options, the host-wide middleware and the data folder. A reset
+    that names no scenario picks one of `scenarios` by its seed.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        source: str,
+        config: Config | None = None,
+        *,
+        scenarios: Sequence[Scenario] = (),
+    ) -> None:
+        self.world = world
+        self.source = source
+        self.config = config or Config()
+        self.scenarios = tuple(scenarios)
+        self.recordings = Recordings(self.config.server.data_dir)
+
+    def start(
+        self, options: Mapping[str, Any] | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> Episode:
+        """`options` are reset options, or `fork` and `at`, or `resume`.
+
+        `metadata` is kept in the recording's header; `model` and `label` are shown by readers.
+        """
+        fork, resume, at = continuation(options := options or {})
+        if resume is not None:
+            return self._resume(resume)
+        if fork is not None:
+            return self.fork(self.recordings.open(fork), at)
+        given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
+        keywords = with_defaults(self.world, given, self.config, self.scenarios)
+        if keywords.get("scenario") and SUBMIT in self.world.plan().routes:
+            raise OptionError(f"a scenario adds the tool '{SUBMIT}'; rename the world's own")
+        instance = self.world.instance(**keywords)
+        header = describe(instance, self.source, metadata)
+        return Episode(instance, header, self._new_journal(instance, header, ()))
+
+    def fork(self, parent: Episode | Recording, at: int | None = None) -> Episode:
+        """A new episode that has taken the first `at` turns of `parent`; by default, all."""
+        recording = parent.recording() if isinstance(parent, Episode) else parent
+        at = recording.turn_count if at is None else at
+        if at > recording.turn_count:
+            raise OptionError(
+                f"at is {at}, but episode {parent.id} has {recording.turn_count} turns"
+            )
+        header = recording.header | {"id": new_episode_id(), "created_at": wall_ms()}
+        header["forked_from"] = {"id": parent.id, "at": at}
+        is_live = isinstance(parent, Episode) and parent.instance.world is self.world
+        if (
+            is_live
+            and isinstance(parent, Episode)
+            and at == parent.turn_count
+            and not parent.failure
+        ):
+            episode = Episode(parent.instance.fork(), header, MemoryJournal())
+            episode.turn_count, episode.done = at, parent.done
+            episode.answer, episode.final_grade = parent.answer, parent.final_grade
+        else:
+            episode = self.restore(recording, at)
+        _rename(episode, header)
+        episode._journal = self._new_journal(episode.instance, header, recording.lines(0, at))
+        return episode
+
+    def restore(self, recording: Recording, at: int | None = None) -> Episode:
+        """An unrecorded copy of a stored episode, to inspect or grade; each turn is checked."""
+        episode = self._before_first_turn(recording)
+        try:
+            if difference := run_again(episode, recording.turns(0, at), ("changes",)):
+                raise RecordingError(
+                    f"episode {recording.id} cannot be restored: {difference}. Use the version of "
+                    f"the world that recorded it ({recording.header['world']['version']}), or "
+                    f"fork it with at={difference.turn}"
+                )
+            if fixture_hashes(episode.instance) != recording.header["fixture_sha256"]:
+                raise RecordingError(
+                    f"episode {recording.id} cannot be restored: fixture "
+                    f"'{episode.instance.fixture}' was frozen again since; put the earlier one back"
+                )
+        except BaseException:
+            episode.close()
+            raise
+        return episode
+
+    def replay(self, recording: Recording) -> Difference | None:
+        """The first turn whose rows, error or result differ now."""
+        with self._before_first_turn(recording) as episode:
+            return run_again(episode, recording.turns(), ("changes", "error", "result"))
+
+    def _before_first_turn(self, recording: Recording) -> Episode:
+        header, scenario = recording.header, None
+        if header["scenario"] is not None:
+            wanted = header["scenario"]["id"]
+            scenario = next((each for each in self.scenarios if each.id == wanted), None)
+            scenario = scenario or next((s for s in self.world.scenarios() if s.id == wanted), None)
+        episode = Episode(start_again(self.world, header, scenario), header, MemoryJournal())
+        _rename(episode, header)
+        return episode
+
+    def _resume(self, episode_id: str) -> Episode:
+        self.recordings.open(episode_id)
+        journal = FileJournal.claim(self.recordings.file_of(episode_id))
+        if journal is None:
+            raise RecordingError(
+                f"episode {episode_id} has a writer already; close its socket or "
+                f"DELETE /episodes/{episode_id} on the server that holds it, or fork it"
+            )
+        try:
+            recording = self.recordings.open(episode_id)
+            episode = self.restore(recording)
+            journal.cut(recording.size)
+        except BaseException:
+            journal.close()
+            raise
+        episode._journal = journal
+        return episode
+
+    def _new_journal(
+        self, instance: Instance, header: dict[str, Any], lines: Iterable[bytes]
+    ) -> Journal:
+        journal: Journal = MemoryJournal()
+        try:
+            if self.config.server.record:
+                journal = FileJournal.create(self.recordings.file_of(header["id"]))
+            journal.append(dump_json(header) + b"\n")
+            for line in lines:
+                journal.append(line)
+        except BaseException:
+            journal.discard()
+            instance.destroy()
+            raise
+        return journal
+
+
+def _rename(episode: Episode, header: dict[str, Any]) -> None:
+    episode.header, episode.id = header, header["id"]
+    engine = episode.instance._engine
+    engine.info = dataclasses.replace(engine.info, id=episode.id)
+    for ctx in engine.contexts:
+        ctx.instance = engine.info

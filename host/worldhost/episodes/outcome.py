@@ -1,0 +1,64 @@
+"""What a turn gives back, with nothing in it that an agent may not see."""
+
+from __future__ import annotations
+
+import logging
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from worldhost.errors import (
+    CapacityError,
+    NoEpisode,
+    OptionError,
+    RecordingError,
+    ToolError,
+    UnknownEpisode,
+)
+from worldhost.jsontext import jsonable, parse_json
+from worldhost.runtime.calllog import INTERNAL_ERROR
+
+log = logging.getLogger("worldhost")
+
+_HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
+    (CapacityError, "capacity_reached"),
+    (NoEpisode, "no_episode"),
+    (UnknownEpisode, "unknown_episode"),
+    (RecordingError, "recording_error"),
+    (OptionError, "invalid_options"),
+)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """`error` is `{code, message, details}` or None. `changes` is for the harness alone."""
+
+    result_json: bytes = b"null"
+    error: dict[str, Any] | None = None
+    reward: float | None = None
+    done: bool = False
+    changes: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def result(self) -> Any:
+        """The result as JSON data."""
+        return parse_json(self.result_json)
+
+
+def agent_error(error: BaseException) -> dict[str, Any]:
+    """A `ToolError` as it is. Anything else is logged, under an id that the agent is given."""
+    if isinstance(error, ToolError):
+        described: dict[str, Any] = jsonable(error.to_dict())
+        return described
+    error_id = os.urandom(6).hex()
+    log.error("internal error %s", error_id, exc_info=error)
+    message = f"{INTERNAL_ERROR} (id {error_id})"
+    return {"code": "internal_error", "message": message, "details": {"id": error_id}}
+
+
+def harness_error(error: BaseException) -> dict[str, Any]:
+    """`{code, message, details}` for a failed reset, state or other request of a harness."""
+    for kind, code in _HARNESS_CODES:
+        if isinstance(error, kind):
+            return {"code": code, "message": jsonable(str(error)), "details": None}
+    return agent_error(error)

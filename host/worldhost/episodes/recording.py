@@ -1,0 +1,174 @@
+"""Reading recordings, with no lock taken and no world imported.
+
+A recording is a header line, then one line per turn or note. Each of those starts with `n`, the
+number of turns before it, so any turn is found by bisection and the last from the file's end.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from worldhost.episodes.journal import FileJournal
+from worldhost.errors import RecordingError, UnknownEpisode
+
+FORMAT = "worldhost.recording/1"
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_START = re.compile(rb'\{"n":(\d+),"kind":"(\w+)"')
+_BLOCK = 1 << 16
+
+
+def _line_start(file: BinaryIO, before: int) -> int:
+    """The offset that follows the last newline ahead of `before`."""
+    while before > 0:
+        file.seek(start := max(0, before - _BLOCK))
+        found = file.read(before - start).rfind(b"\n")
+        if found >= 0:
+            return start + found + 1
+        before = start
+    return 0
+
+
+class Recording:
+    """One episode as it stood when this was made. `header` and each turn are plain dicts."""
+
+    def __init__(self, episode_id: str, read: Callable[[], BinaryIO], path: Path | None) -> None:
+        self.id = episode_id
+        self.path = path
+        self._read = read
+        with self._open() as file:
+            first = file.readline()
+            if not first.endswith(b"\n"):
+                raise UnknownEpisode(f"the recording of episode {episode_id} is empty")
+            self.header: dict[str, Any] = self._parse(first)
+            if (found := self.header.get("format")) != FORMAT:
+                raise RecordingError(
+                    f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
+                    "upgrade worldhost"
+                )
+            self._first = len(first)
+            # A line with no newline yet is still being written, or was cut short by a crash.
+            self.size = _line_start(file, file.seek(0, os.SEEK_END))
+            self.turn_count = 0
+            if self.size > self._first:
+                number, is_turn = self._peek(file, _line_start(file, self.size - 1))
+                self.turn_count = number + is_turn
+            # In seconds since 1970.
+            self.updated_at = os.fstat(file.fileno()).st_mtime if path else 0.0
+
+    def _open(self) -> BinaryIO:
+        try:
+            return self._read()
+        except FileNotFoundError:
+            raise UnknownEpisode(
+                f"no recording of episode {self.id}; see `worldhost episodes list`, and check "
+                "--data-dir"
+            ) from None
+        except OSError as error:
+            raise RecordingError(f"cannot read {self.path}: {error.strerror}") from error
+
+    def _damaged(self) -> RecordingError:
+        return RecordingError(f"the recording {self.path} is damaged; restore it from a copy")
+
+    def _parse(self, line: bytes) -> dict[str, Any]:
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(entry := json.loads(line), dict):
+                return entry
+        raise self._damaged()
+
+    def _peek(self, file: BinaryIO, offset: int) -> tuple[int, bool]:
+        file.seek(offset)
+        if not (start := _START.match(file.read(64))):
+            raise self._damaged()
+        return int(start[1]), start[2] == b"turn"
+
+    def _offset(self, file: BinaryIO, number: int) -> int:
+        """Where the first line that follows `number` turns begins."""
+        low, high = self._first, self.size
+        while low < high and number > 0:
+            middle = _line_start(file, (low + high) // 2)
+            if self._peek(file, middle)[0] >= number:
+                high = middle
+            else:
+                file.seek(middle)
+                low = middle + len(file.readline())
+        return low
+
+    def lines(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """The raw lines of turns `start` to `stop`, with the notes made before each."""
+        with self._open() as file:
+            offset = self._offset(file, start)
+            end = self.size if stop is None else self._offset(file, stop)
+            file.seek(offset)
+            while offset < end and (line := file.readline()):
+                offset += len(line)
+                yield line
+
+    def entries(self, start: int = 0, stop: int | None = None) -> Iterator[dict[str, Any]]:
+        """Turns and notes, oldest first. `entries(turn_count)` is the notes after the last turn."""
+        return map(self._parse, self.lines(start, stop))
+
+    def turns(self, start: int = 0, stop: int | None = None) -> Iterator[dict[str, Any]]:
+        return (entry for entry in self.entries(start, stop) if entry.get("kind") == "turn")
+
+
+class Recordings:
+    """A data folder: `data_dir`, else the user's. Several processes can share one."""
+
+    def __init__(self, data_dir: Path | str | None = None) -> None:
+        if data_dir is None:
+            import platformdirs
+
+            data_dir = platformdirs.user_data_path("worldhost")
+        self.data_dir = Path(data_dir).expanduser().absolute()
+        self._episodes = str(self.data_dir / "episodes")
+
+    def file_of(self, episode_id: str) -> str:
+        if not isinstance(episode_id, str) or not _ID.fullmatch(episode_id):
+            raise UnknownEpisode(
+                f"{episode_id!r:.80} is not an episode id; see `worldhost episodes list`"
+            )
+        # An id begins with its time, so a folder holds about a quarter of an hour.
+        return f"{self._episodes}/{episode_id[:7]}/{episode_id}.jsonl"
+
+    def open(self, episode_id: str) -> Recording:
+        path = Path(self.file_of(episode_id))
+        return Recording(episode_id, lambda: path.open("rb"), path)
+
+    def ids(self, *, newest_first: bool = True, after: str | None = None) -> Iterator[str]:
+        """Ids in the order they were made, starting past `after`. No recording is opened."""
+
+        def is_ahead(name: str) -> bool:
+            mark = name if after is None else after[: len(name)]
+            return name <= mark if newest_first else name >= mark
+
+        for folder in filter(is_ahead, sorted(_names(self._episodes), reverse=newest_first)):
+            for name in sorted(_names(f"{self._episodes}/{folder}"), reverse=newest_first):
+                found = name.removesuffix(".jsonl")
+                if found not in (name, after) and _ID.fullmatch(found) and is_ahead(found):
+                    yield found
+
+    def delete(self, episode_id: str) -> bool:
+        """Delete a recording. False means that it is live somewhere, and was left."""
+        journal = FileJournal.claim(self.file_of(episode_id))
+        if journal is None:
+            return False
+        try:
+            os.unlink(journal.path)
+        finally:
+            journal.close()
+        return True
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise RecordingError(f"cannot list {folder}: {error.strerror}") from error

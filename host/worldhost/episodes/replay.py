@@ -1,0 +1,60 @@
+"""Running recorded turns again, with their recorded clock readings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from worldhost.declare.door import Refused
+from worldhost.episodes.episode import Episode, Turn
+from worldhost.episodes.outcome import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The first turn that went another way. `part` is `changes`, `error` or `result`."""
+
+    turn: int
+    tool: str
+    part: str
+    recorded: Any
+    replayed: Any
+
+    def __str__(self) -> str:
+        return f"turn {self.turn} ({self.tool}) differs in its {self.part}"
+
+
+def _comparable(part: str, value: Any) -> str:
+    if part == "error" and value and value["code"] in ("internal_error", "unknown_tool"):
+        # An error id is new each time, and a suggested name follows the tool list.
+        value = value["code"]
+    return json.dumps(value, sort_keys=True)
+
+
+def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
+    if recorded.get("timed_out") and recorded["i"] is None:
+        episode.turn_count += 1
+        return Outcome(error=recorded["error"])
+    arguments = recorded["arguments"]
+    if violation := recorded.get("refused"):
+        arguments = Refused(violation["path"], violation["message"], violation["type"], arguments)
+    turn = Turn(recorded["tool"], arguments, recorded.get("hidden", False))
+    turn.reading, turn.skip = recorded["clock"], recorded.get("timed_out", False)
+    return episode._run(turn)
+
+
+def run_again(
+    episode: Episode, turns: Iterable[dict[str, Any]], parts: tuple[str, ...]
+) -> Difference | None:
+    for recorded in turns:
+        outcome = _take_again(episode, recorded)
+        if recorded.get("timed_out") and recorded["error"]["details"]["committed"]:
+            saved = "what it saved before it timed out"
+            return Difference(recorded["n"], recorded["tool"], "changes", saved, [])
+        for part in parts:
+            replayed = getattr(outcome, part)
+            if _comparable(part, replayed) != _comparable(part, recorded[part]):
+                return Difference(recorded["n"], recorded["tool"], part, recorded[part], replayed)
+    return None

@@ -1,0 +1,173 @@
+"""Running world code off the event loop, without paying for a thread hop on every call.
+
+The jobs of one turn of the loop go to one worker together, and the loop waits while they finish
+quickly. When one stalls, the loop stops waiting, and each job behind it gets a thread of its own.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from worldhost.errors import WorldBug
+
+_PATIENCE = 0.002
+_IDLE_SECONDS = 30
+_REMEMBERED_KINDS = 1000
+
+
+class Job:
+    """`on_slow` and `on_end` run on the loop. Jobs of a `kind` that was slow start apart."""
+
+    __slots__ = (
+        "error",
+        "future",
+        "kind",
+        "on_end",
+        "on_slow",
+        "result",
+        "seconds",
+        "timer",
+        "work",
+    )
+
+    def __init__(self, work: Callable[[], Any], kind: Hashable = None) -> None:
+        self.work = work
+        self.kind = kind
+        self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.on_slow: Callable[[Job], None] | None = None
+        self.on_end: Callable[[], None] | None = None
+        self.timer: asyncio.TimerHandle | None = None
+        self.error: Exception | None = None
+
+    def run(self) -> None:
+        started = time.perf_counter()
+        try:
+            self.result = self.work()
+        except BaseException as error:
+            # These would stop the loop, or cannot be put in a future.
+            if isinstance(error, StopIteration) or not isinstance(error, Exception):
+                self.error = WorldBug(f"world code raised {error!r}")
+                self.error.__cause__ = error
+            else:
+                self.error = error
+        self.seconds = time.perf_counter() - started
+
+
+class _Batch:
+    def __init__(self, jobs: deque[Job], *, awaited: bool) -> None:
+        self.waiting = jobs
+        self.finished: deque[Job] = deque()
+        self.loop = asyncio.get_running_loop()
+        # Whoever takes this first decides: the worker that the loop is still waiting, or the
+        # loop that it has gone on.
+        self.claim = threading.Lock()
+        self.done = threading.Lock()
+        self.done.acquire()
+        if not awaited:
+            self.claim.acquire()
+
+    def take(self) -> Job | None:
+        try:
+            return self.waiting.popleft()
+        except IndexError:
+            return None
+
+
+class _Worker(threading.Thread):
+    def __init__(self, scheduler: Scheduler, batch: _Batch) -> None:
+        super().__init__(name="worldhost-worker", daemon=True)
+        self.scheduler = scheduler
+        self.batch: _Batch | None = batch
+        self.wake = threading.Lock()
+        self.wake.acquire()
+
+    def run(self) -> None:
+        while self.batch is not None:
+            self._work_through(self.batch)
+            if not self.wake.acquire(timeout=_IDLE_SECONDS):
+                with contextlib.suppress(ValueError):
+                    self.scheduler.idle.remove(self)
+                    return
+                self.wake.acquire()
+
+    def _work_through(self, batch: _Batch) -> None:
+        while job := batch.take():
+            job.run()
+            batch.finished.append(job)
+        self.batch = None
+        self.scheduler.idle.append(self)
+        if batch.claim.acquire(blocking=False):
+            batch.done.release()
+        else:
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                batch.loop.call_soon_threadsafe(self.scheduler.deliver, batch)
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self.idle: list[_Worker] = []
+        self._ready: deque[Job] = deque()
+        self._slow_kinds: set[Hashable] = set()
+
+    def submit(self, job: Job) -> None:
+        if job.kind in self._slow_kinds:
+            self._start_apart(job)
+            return
+        self._ready.append(job)
+        if len(self._ready) == 1:
+            job.future.get_loop().call_soon(self._run_ready)
+
+    def _start(self, batch: _Batch) -> None:
+        try:
+            worker = self.idle.pop()
+        except IndexError:
+            _Worker(self, batch).start()
+        else:
+            worker.batch = batch
+            worker.wake.release()
+
+    def _start_apart(self, job: Job) -> None:
+        if job.on_slow is not None:
+            job.on_slow(job)
+        self._start(_Batch(deque([job]), awaited=False))
+
+    def _run_ready(self) -> None:
+        jobs, batch = list(self._ready), _Batch(self._ready, awaited=True)
+        self._ready = deque()
+        self._start(batch)
+        finished = 0
+        while not batch.done.acquire(timeout=_PATIENCE):
+            if finished < (finished := len(batch.finished)):
+                continue
+            if batch.claim.acquire(blocking=False):
+                while job := batch.take():
+                    self._start_apart(job)
+                for job in jobs[finished:]:
+                    if job.on_slow is not None:
+                        job.on_slow(job)
+                break
+        self.deliver(batch)
+
+    def deliver(self, batch: _Batch) -> None:
+        while batch.finished:
+            job = batch.finished.popleft()
+            if job.timer is not None:
+                job.timer.cancel()
+            if job.seconds <= _PATIENCE:
+                self._slow_kinds.discard(job.kind)
+            elif job.kind is not None and len(self._slow_kinds) < _REMEMBERED_KINDS:
+                self._slow_kinds.add(job.kind)
+            if job.on_end is not None:
+                job.on_end()
+            if job.future.done():
+                continue
+            if job.error is None:
+                job.future.set_result(job.result)
+            else:
+                job.future.set_exception(job.error)

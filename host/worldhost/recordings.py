@@ -1,0 +1,49 @@
+"""Public: recordings, and episodes without a server. Reading a recording imports no world."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from worldhost.episodes.journal import make_private_folder
+from worldhost.episodes.recording import Recording, Recordings
+
+if TYPE_CHECKING:
+    from worldhost.episodes.episode import Episode, submit_tool
+    from worldhost.episodes.launcher import Launcher
+    from worldhost.episodes.outcome import Outcome
+    from worldhost.episodes.replay import Difference
+    from worldhost.episodes.reset import choose_scenarios
+    from worldhost.jsontext import dump_json, jsonable, parse_json
+else:
+    # A reader needs none of these, and they bring in the whole engine.
+    _HOMES = {
+        "Difference": "episodes.replay",
+        "Episode": "episodes.episode",
+        "Launcher": "episodes.launcher",
+        "Outcome": "episodes.outcome",
+        "choose_scenarios": "episodes.reset",
+        "dump_json": "jsontext",
+        "jsonable": "jsontext",
+        "parse_json": "jsontext",
+        "submit_tool": "episodes.episode",
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"worldhost.{_HOMES[name]}"), name)
+
+
+__all__ = [
+    "Difference",
+    "Episode",
+    "Launcher",
+    "Outcome",
+    "Recording",
+    "Recordings",
+    "choose_scenarios",
+    "dump_json",
+    "jsonable",
+    "make_private_folder",
+    "parse_json",
+    "submit_tool",
+]

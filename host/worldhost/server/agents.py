@@ -1,0 +1,55 @@
+"""Agents' addresses, `/agent/<token>/<transport>`. A token reaches one episode's tools alone."""
+
+from __future__ import annotations
+
+import secrets
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from worldhost.episodes.session import Session
+from worldhost.server.guard import refuse
+from worldhost.server.web import error_response, route_path
+
+_REMEMBERED_ENDINGS = 10_000
+
+
+class AgentDoor:
+    def __init__(self) -> None:
+        # By world name, then by transport name.
+        self.apps: dict[str, dict[str, ASGIApp]] = {}
+        self._sessions: dict[str, Session] = {}
+        self._ended: dict[str, None] = {}
+
+    def admit(self, session: Session, base_url: str) -> dict[str, str]:
+        """Give `session` a token, and return its address on each transport."""
+        token = secrets.token_urlsafe(24)
+        self._sessions[token] = session
+        session.on_close = lambda _: self._end(token)
+        offered = self.apps[session.launcher.world.name]
+        return {f"{name}_url": f"{base_url}/agent/{token}/{name}" for name in offered}
+
+    def _end(self, token: str) -> None:
+        del self._sessions[token]
+        self._ended[token] = None
+        if len(self._ended) > _REMEMBERED_ENDINGS:
+            del self._ended[next(iter(self._ended))]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        _, token, name, *_ = f"{route_path(scope)}//".split("/", 3)
+        session = self._sessions.get(token)
+        app = None if session is None else self.apps[session.launcher.world.name].get(name)
+        if session is not None and app is not None:
+            session.touch()
+            root_path = f"{scope.get('root_path', '')}/{token}/{name}"
+            await app(
+                {**scope, "root_path": root_path, "worldhost.session": session}, receive, send
+            )
+        elif token in self._ended:
+            message = (
+                "this episode was closed; if it was recorded, its harness can get a new address "
+                'with POST /episodes {"resume": ID}'
+            )
+            await refuse(error_response(410, "no_episode", message), scope, receive, send)
+        else:
+            message = "no episode is at this address; POST /episodes gives one"
+            await refuse(error_response(404, "not_found", message), scope, receive, send)

@@ -1,0 +1,188 @@
+"""The host's own routes, with which a harness makes, reads, grades and ends episodes."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from worldhost.episodes.episode import Episode
+from worldhost.episodes.session import Session
+from worldhost.errors import NoEpisode, OptionError, UnknownEpisode
+from worldhost.jsontext import jsonable
+from worldhost.server.agents import AgentDoor
+from worldhost.server.site import Server, Site
+from worldhost.server.web import error_response, json_endpoint, json_response, read_json
+
+T = TypeVar("T")
+
+
+def _summary(session: Session, episode: Episode) -> dict[str, Any]:
+    header = episode.header
+    return {
+        "episode_id": episode.id,
+        "world": header["world"]["name"],
+        "fixture": header["options"]["fixture"],
+        "seed": header["options"]["seed"],
+        "scenario": header["scenario"] and header["scenario"]["id"],
+        "status": session.status,
+        "ephemeral": episode.ephemeral,
+        "turns": episode.turn_count,
+        "done": episode.done,
+    }
+
+
+class Harness:
+    """The routes at one prefix. `site` is None at the root of a server with several worlds."""
+
+    def __init__(self, server: Server, site: Site | None, door: AgentDoor) -> None:
+        self._server = server
+        self._site = site
+        self._door = door
+        self._sites = [site] if site else list(server.sites.values())
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(path, json_endpoint(handler), methods=[method])
+            for method, path, handler in (
+                ("GET", "/health", self.health),
+                ("GET", "/worlds", self.worlds),
+                ("GET", "/scenarios", self.scenarios),
+                ("GET", "/episodes", self.episodes),
+                ("POST", "/episodes", self.create),
+                ("DELETE", "/episodes/{id}", self.delete),
+                ("GET", "/episodes/{id}/state", self.state),
+                ("POST", "/episodes/{id}/calls", self.call),
+                ("GET", "/episodes/{id}/grade", self.grade),
+                ("POST", "/episodes/{id}/grade", self.grade),
+            )
+        ]
+
+    async def health(self, _: Request) -> Any:
+        """Whether the server is up."""
+        return {"status": "healthy"}
+
+    async def worlds(self, _: Request) -> Any:
+        """The served worlds, with their fixtures, tools, schemas and plans."""
+        worlds = [
+            {
+                "name": site.world.name,
+                "version": site.world.version,
+                "description": site.world.description,
+                "prefix": site.prefix,
+                "fixtures": site.world.fixture_ids(),
+                "defaults": jsonable(self._server.config.reset),
+                "tools": site.world.list_tools(),
+                "schemas": {node.path: node.world.schema for node in site.world.plan().nodes},
+                "plan": site.world.plan().to_dict(),
+            }
+            for site in self._sites
+        ]
+        config, transports = self._server.config, self._server.transports
+        return {"worlds": worlds, "transports": transports, "middleware": list(config.middleware)}
+
+    async def scenarios(self, _: Request) -> Any:
+        """The scenarios, without their expectations or solutions."""
+
+        def listed() -> list[dict[str, Any]]:
+            return [
+                {"id": s.id, "world": site.world.name, "prompt": s.prompt, "tags": list(s.tags)}
+                for site in self._sites
+                for s in site.launcher.scenarios or site.world.scenarios()
+            ]
+
+        return {"scenarios": await self._server.run(listed)}
+
+    async def episodes(self, _: Request) -> Any:
+        """The live episodes."""
+        launchers = [site.launcher for site in self._sites]
+        live = [
+            _summary(session, session.episode)
+            for session in self._server.episodes.values()
+            if session.episode is not None and session.launcher in launchers
+        ]
+        server = self._server
+        return {"episodes": live, "sessions": server.session_count, "capacity": server.capacity}
+
+    async def create(self, request: Request) -> Any:
+        """Start an episode from reset options and `ttl`; answers the agent's addresses."""
+        if self._site is None:
+            paths = ", ".join(f"{site.prefix}/episodes" for site in self._sites)
+            raise OptionError(f"this server has several worlds; POST to one of {paths}")
+        options = await read_json(request)
+        ttl = options.pop("ttl", None)
+        if ttl is not None and not (
+            type(ttl) in (int, float) and 0 < ttl < 1e9 and math.isfinite(ttl)
+        ):
+            raise OptionError(
+                "ttl is the seconds that an episode may be idle; give a number above 0"
+            )
+        session = self._site.open_session(attached=False, ttl=ttl)
+        try:
+            episode = await session.reset(options)
+        except BaseException:
+            session.close()
+            raise
+        session.ends_with_episode = True
+        root = request.scope.get("root_path", "").removesuffix(self._site.prefix)
+        addresses = self._door.admit(session, f"{request.url.scheme}://{request.url.netloc}{root}")
+        task = episode.header["scenario"] or {}
+        prompts = {key: task.get(key) for key in ("prompt", "system")}
+        return json_response(_summary(session, episode) | prompts | addresses, 201)
+
+    def _live(self, request: Request) -> Session:
+        episode_id = request.path_params["id"]
+        if episode_id not in self._server.episodes:
+            raise UnknownEpisode(f"no live episode {episode_id!r:.80}; GET /episodes lists them")
+        return self._server.episodes[episode_id]
+
+    async def _live_or_stored(self, request: Request, read: Callable[[Episode], T]) -> T:
+        server, episode_id = self._server, request.path_params["id"]
+        if episode_id in server.episodes:
+            return await server.episodes[episode_id].run(read)
+
+        def from_recording() -> T:
+            recording = server.recordings.open(episode_id)
+            name = recording.header["world"]["name"]
+            if name not in server.sites:
+                raise NoEpisode(f"episode {episode_id} is of world '{name}'; serve that world")
+            with server.sites[name].launcher.restore(recording) as episode:
+                return read(episode)
+
+        return await server.run(from_recording)
+
+    async def delete(self, request: Request) -> Any:
+        """End a live episode and free its slot. Its recording stays."""
+        self._live(request).close("the episode was ended by DELETE /episodes")
+        if closing := self._server._sessions.closing.get(request.path_params["id"]):
+            await asyncio.wait([closing], timeout=1)
+        return {"episode_id": request.path_params["id"], "closed": True}
+
+    async def state(self, request: Request) -> Any:
+        """The state document of a live or stored episode, in its own format or `?format=`."""
+        name = request.query_params.get("format")
+        return await self._live_or_stored(request, lambda episode: episode.state(name))
+
+    async def call(self, request: Request) -> Any:
+        """Take a turn, `{tool, arguments}`; answers the result or error, and the changed rows."""
+        body = await read_json(request)
+        if "tool" not in body or body.keys() - {"tool", "arguments"}:
+            raise OptionError('send {"tool": NAME, "arguments": {...}}')
+        outcome = await self._live(request).call(body["tool"], body.get("arguments", {}))
+        return {
+            key: getattr(outcome, key) for key in ("result", "error", "changes", "reward", "done")
+        }
+
+    async def grade(self, request: Request) -> Any:
+        """Grade a live or stored episode, with the submitted answer or a posted `{answer}`."""
+        answer = jsonable((await read_json(request)).get("answer"))
+        grade = await self._live_or_stored(request, lambda episode: episode.grade(answer))
+        if grade.ungradeable is not None:
+            return error_response(
+                422, "ungradeable", jsonable(grade.ungradeable), jsonable(grade.to_dict())
+            )
+        return jsonable(grade.to_dict())

@@ -1,0 +1,128 @@
+"""Running the app on uvicorn."""
+
+from __future__ import annotations
+
+import errno
+import gc
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import uvicorn
+from starlette.applications import Starlette
+
+from worldhost.errors import ConfigError, WorldBug
+from worldhost.plugins.config import Config
+from worldhost.runtime.world import World
+from worldhost.server.app import create_app
+from worldhost.server.site import Server
+
+# Dead peers are found by TCP, not by WebSocket pings: a client's kernel answers even while its
+# process is busy generating. Accepted sockets inherit these.
+_TCP_OPTIONS = {
+    "TCP_NODELAY": 1,
+    "TCP_KEEPIDLE": 30,
+    "TCP_KEEPINTVL": 10,
+    "TCP_KEEPCNT": 3,
+    "TCP_USER_TIMEOUT": 60_000,
+}
+_BACKLOG = 4096
+
+
+def _listen(server: Server) -> socket.socket:
+    host, port = server.config.server.host, server.config.server.port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = f"port {port} on {host} is taken; stop what holds it, or pass another --port"
+            raise ConfigError(message) from error
+        raise ConfigError(
+            f"cannot listen on {host}:{port}: {error.strerror}; check --host and --port"
+        ) from error
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _TCP_OPTIONS.items():
+        if hasattr(socket, name):
+            listener.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    server.url = f"http://{shown}:{listener.getsockname()[1]}"
+    return listener
+
+
+class _Uvicorn(uvicorn.Server):
+    def __init__(self, app: Starlette, on_ready: Callable[[], object]) -> None:
+        self._on_ready = on_ready
+        config = uvicorn.Config(
+            app,
+            ws="websockets-sansio",
+            ws_max_size=app.state.server.config.limits.frame_bytes,
+            ws_ping_timeout=None,
+            ws_per_message_deflate=False,
+            backlog=_BACKLOG,
+            lifespan="on",
+            timeout_graceful_shutdown=3,
+            timeout_keep_alive=75,
+            # Addresses hold tokens, and uvicorn logs them at the level below this.
+            log_level="warning",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready()
+
+
+def _failed_to_start() -> WorldBug:
+    return WorldBug("a transport failed while the server started; see the log, or --disable it")
+
+
+def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
+    """Serve until Ctrl-C or SIGTERM."""
+    runner = _Uvicorn(app, on_ready)
+    with _listen(app.state.server) as listener:
+        # uvicorn raises the signal again once it has stopped, which would skip all clean-up.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(runner, "should_exit", True))
+        # What was imported lives for ever, and episodes are freed by their reference counts.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        runner.run([listener])
+    if not runner.started and not runner.should_exit:
+        raise _failed_to_start()
+
+
+class RunningServer(NamedTuple):
+    url: str
+    server: Server
+
+    @property
+    def ws_url(self) -> str:
+        return "ws" + self.url.removeprefix("http")
+
+
+@contextmanager
+def run_in_thread(
+    *worlds: World | str, config: Config | Mapping[str, Any] | None = None
+) -> Iterator[RunningServer]:
+    """Serve during a `with` block, as tests and notebooks need. Port 0 picks a free one."""
+    app, ready = create_app(*worlds, config=config), threading.Event()
+    runner = _Uvicorn(app, ready.set)
+    with _listen(app.state.server) as listener:
+        thread = threading.Thread(target=runner.run, args=([listener],), daemon=True)
+        thread.start()
+        while not ready.wait(0.05):
+            if not thread.is_alive():
+                raise _failed_to_start()
+        try:
+            yield RunningServer(app.state.server.url, app.state.server)
+        finally:
+            runner.should_exit = True
+            thread.join()

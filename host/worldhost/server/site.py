@@ -1,0 +1,118 @@
+"""What a transport is given: the `Server`, and a `Site` for each world on it."""
+
+from __future__ import annotations
+
+import contextlib
+import resource
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TypeVar
+from urllib.parse import quote
+
+from worldhost.clock import Clock
+from worldhost.episodes.launcher import Launcher
+from worldhost.episodes.recording import Recordings
+from worldhost.episodes.reset import choose_scenarios, with_defaults
+from worldhost.episodes.session import Session, Sessions
+from worldhost.errors import ConfigError, OptionError
+from worldhost.plugins.config import Config
+from worldhost.runtime.options import outer_middleware, resolve
+from worldhost.runtime.state import find_format
+from worldhost.runtime.world import World
+
+T = TypeVar("T")
+
+
+def _raise_open_file_limit() -> int:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS reports no hard limit, but refuses more than this.
+    wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def _capacity(config: Config, worlds: Sequence[World]) -> int:
+    files = _raise_open_file_limit()
+    # A socket, a recording, and for each store a log and perhaps a private copy.
+    each = 1 + config.server.record + 2 * max(len(world.plan().nodes) for world in worlds)
+    # The rest is for /health, and for telling other clients that the server is full.
+    spare = max(64, files // 8)
+    return max(1, min(config.server.max_episodes, (files - spare) // each))
+
+
+class Server:
+    """`sites` is by world name. `episodes` has the live ones' sessions, by episode id."""
+
+    def __init__(self, worlds: Sequence[tuple[str, World]], config: Config) -> None:
+        self.config = config
+        self.recordings = Recordings(config.server.data_dir)
+        self.transports: list[str] = []
+        # Known once the socket is bound; empty in someone else's ASGI server.
+        self.url = ""
+        self.capacity = _capacity(config, [world for _, world in worlds])
+        self._sessions = Sessions(
+            self.capacity, config.server.session_timeout, config.limits.call_seconds
+        )
+        self.episodes: Mapping[str, Session] = MappingProxyType(self._sessions.live)
+        self.sites: dict[str, Site] = {}
+        for source, world in worlds:
+            if world.name in self.sites:
+                raise ConfigError(f"two of the worlds to serve are named '{world.name}'; drop one")
+            prefix = f"/{world.name}" if len(worlds) > 1 else ""
+            self.sites[world.name] = Site(self, source, world, prefix)
+
+    @property
+    def session_count(self) -> int:
+        return len(self._sessions.open)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Run blocking work, such as reading a recording, off the event loop."""
+        return await self._sessions.run(work)
+
+
+class Site:
+    """One served world. Its routes are under `prefix`, which is empty when it is the only one."""
+
+    def __init__(self, server: Server, source: str, world: World, prefix: str) -> None:
+        self.server = server
+        self.world = world
+        self.prefix = prefix
+        settings = server.config.server
+        scenarios = choose_scenarios(world, settings.scenarios, settings.tags)
+        self.launcher = Launcher(world, source, server.config, scenarios=scenarios)
+        self._check_defaults()
+
+    @property
+    def url(self) -> str:
+        return self.server.url + quote(self.prefix)
+
+    def open_session(
+        self,
+        *,
+        attached: bool = True,
+        ttl: float | None = None,
+        on_close: Callable[[str], object] | None = None,
+    ) -> Session:
+        """Take a slot, or raise `CapacityError`. The caller closes the session.
+
+        `ttl` replaces the idle timeout. `on_close(reason)` runs if the server closes it first.
+        """
+        sessions = self.server._sessions
+        return Session(sessions, self.launcher, attached=attached, ttl=ttl, on_close=on_close)
+
+    def _check_defaults(self) -> None:
+        """A mistake in the server's own options should stop it now, not fail each reset."""
+        world, config = self.world, self.server.config
+        for node in world.plan().nodes:
+            _ = node.world._schema.tracked
+        try:
+            options = resolve(world, with_defaults(world, {}, config))
+            Clock(0, options.clock_mode)
+            find_format(world, options.state_format)
+            outer_middleware(options.middleware)
+            if options.fixture is not None:
+                world._shelf.load(options.fixture)
+        except OptionError as error:
+            section = "middleware" if config.middleware and "middleware" in str(error) else "reset"
+            raise ConfigError(f"{config.source(section)}: {error}") from error

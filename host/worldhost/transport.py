@@ -1,0 +1,42 @@
+"""Public: what a transport plugin needs, and serving from Python."""
+
+from worldhost.episodes.episode import Episode
+from worldhost.episodes.outcome import Outcome, harness_error
+from worldhost.episodes.session import Session
+from worldhost.jsontext import dump_json, jsonable, parse_json
+from worldhost.server.app import create_app
+from worldhost.server.openapi import RESET_SCHEMA
+from worldhost.server.run import RunningServer, run_in_thread
+from worldhost.server.site import Server, Site
+from worldhost.server.transport import Transport
+from worldhost.server.web import (
+    error_response,
+    failure_response,
+    json_endpoint,
+    json_response,
+    read_body,
+    read_json,
+)
+
+__all__ = [
+    "RESET_SCHEMA",
+    "Episode",
+    "Outcome",
+    "RunningServer",
+    "Server",
+    "Session",
+    "Site",
+    "Transport",
+    "create_app",
+    "dump_json",
+    "error_response",
+    "failure_response",
+    "harness_error",
+    "json_endpoint",
+    "json_response",
+    "jsonable",
+    "parse_json",
+    "read_body",
+    "read_json",
+    "run_in_thread",
+]
