@@ -1,0 +1,52 @@
+"""Arithmetic, by walking a syntax tree that may hold nothing else."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable
+
+from worldhost import Ctx, ToolError
+
+_ARITHMETIC = re.compile(r"[0-9+\-*/(). ]{1,1000}")
+_OPERATIONS: dict[type[ast.AST], Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+}
+
+
+def _value(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(value=int(number) | float(number)):
+            return number
+        case ast.UnaryOp(op, operand) if type(op) in _OPERATIONS:
+            return _OPERATIONS[type(op)](_value(operand))
+        case ast.BinOp(left, op, right) if type(op) in _OPERATIONS:
+            return _OPERATIONS[type(op)](_value(left), _value(right))
+    raise SyntaxError
+
+
+def calculate(ctx: Ctx, expression: str) -> str:
+    """Work out a sum, rounded to two decimals.
+
+    Args:
+        expression: Numbers, + - * / and brackets, such as '(12.5 + 3) * 2'.
+    """
+    problem = "Write only numbers, + - * / and brackets, in at most 1,000 characters."
+    try:
+        if _ARITHMETIC.fullmatch(expression):
+            result = float(_value(ast.parse(expression.strip(), mode="eval").body))
+            if not math.isfinite(result):
+                raise OverflowError
+            return str(round(result, 2))
+    except ZeroDivisionError:
+        problem = "The expression divides by zero."
+    except OverflowError:
+        problem = "The result is too large."
+    except (SyntaxError, RecursionError, MemoryError):
+        pass
+    raise ToolError("invalid_expression", problem)
