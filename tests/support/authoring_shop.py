@@ -15,6 +15,7 @@ CREATE TABLE people (
     active INTEGER NOT NULL DEFAULT 1 CHECK (active IN (0, 1)),
     plan TEXT DEFAULT 'free' CONSTRAINT known_plan CHECK (plan IN ('free', 'paid')),
     birth_date TEXT,
+    joined_on TEXT,
     created_at TEXT,
     manager_id INTEGER REFERENCES people,
     initial TEXT AS (substr(name, 1, 1))

@@ -92,7 +92,7 @@ def test_spellings_of_one_time(shop):
             "1990-03-04",
         ),
         ("name,birth_date\nA,24-01-31\n", ["--date-order", "ymd"], "birth_date", "2024-01-31"),
-        ("name,birth_date\nA,45292\n", ["--serial-dates", "1900"], "birth_date", "2024-01-01"),
+        ("name,joined_on\nA,45292\n", ["--serial-dates", "1900"], "joined_on", "2024-01-01"),
         ("name;balance\nA;1.234\n", ["--decimal", "comma"], "balance", 1234),
         ('name,balance\nA,"1,234"\n', ["--decimal", "point"], "balance", 1234),
         ("name,balance\nA,n/a\n", ["--null", "n/a"], "balance", None),
@@ -138,6 +138,7 @@ def test_what_is_unclear_names_the_flag_that_settles_it(shop, content, flags, co
         ('{"name": "A"}\n{"name": "B", "balance": NaN}', "line 2, column balance", "finite"),
         ('{"name": "A"}\n{"name": "B", "name": "C"}', "line 2", "twice"),
         ('[{"name": "A"},\n{"name": "B"}', "line 2", "not valid JSON"),
+        ('[{"name": "A"}, {"name": null}]', "line 1 (row 2), column name", "empty"),
         ('[{"name": "A"},\n7]', "line 2", "must be an object"),
     ],
 )

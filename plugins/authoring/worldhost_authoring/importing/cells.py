@@ -28,7 +28,9 @@ _NULLS = frozenset({"NULL", "null", "\\N"})
 _PLAIN_INTEGER = re.compile(r"-?[0-9]{1,18}")
 # Three decimals are left to the slow path, where they may prove to be thousands.
 _PLAIN_REAL = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")
-_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ][01]\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?", re.ASCII)
+_PLAIN_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
+)
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
 
 
@@ -79,10 +81,13 @@ class Cells:
         if column.required:
             raise BadCell(
                 "it is empty, and the column needs a value and has no default; fill it in, or if "
-                f"the row is not data, {self._source.skip_hint(self._line)}"
+                f"the row is not data, {self._how_to_skip()}"
             )
         # An explicit null is kept where it can be; a blank takes the default.
         return column.nullable and (cell != "" or not column.has_default)
+
+    def _how_to_skip(self) -> str:
+        return "remove it" if self._is_json else self._source.skip_hint(self._line)
 
     def _note(self, text: str, name: str) -> None:
         self._source.note(text, self._line, name)
@@ -175,7 +180,7 @@ class Cells:
         if not readings:
             raise BadCell(
                 f"{shown(text)} is not a number; correct it, or if it means no value, pass --null "
-                f"{shown(text)}, or if the row is not data, {self._source.skip_hint(self._line)}"
+                f"{shown(text)}, or if the row is not data, {self._how_to_skip()}"
             )
         # Where commas separate cells, a decimal comma is rare enough to need evidence.
         usual = self._file.delimiter in (",", None) and (grouping_is_usual or "," not in text)
@@ -185,14 +190,12 @@ class Cells:
         return dates.canonical(self._in_utc(text, name))
 
     def _date(self, text: str, name: str) -> str:
-        # The name is only a hint: `depends_on` holds no date, and neither may `end_date`.
-        surely = name in self._surely_dates or not name.lower().endswith("_on")
-        moment = self._moment(text, name) if surely or not text.isdigit() else None
+        moment = self._moment(text, name)
         if moment is None:
             if name in self._surely_dates:
                 raise self._not_a_date(text)
-            if surely:
-                self._note("a value that is not a date is kept as text", name)
+            # The column's name is only a hint: `signed_on` may hold a device.
+            self._note("a value that is not a date is kept as text", name)
             return self._text(text, name)
         if moment.tzinfo is None and moment.time() == time():
             return moment.date().isoformat()

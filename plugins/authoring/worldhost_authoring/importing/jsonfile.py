@@ -30,6 +30,15 @@ class Number(float):
         return number
 
 
+class _SharedLine(int):
+    """A line with several rows on it, which a message tells apart by the row's number."""
+
+    row: int
+
+    def __format__(self, spec: str) -> str:
+        return f"{int(self)} (row {self.row})"
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     built = dict(pairs)
     if len(built) < len(pairs):
@@ -38,11 +47,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return built
 
 
-def _constant(name: str) -> float:
-    return Number(name)
-
-
-_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=_constant, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Number, object_pairs_hook=_object)
 
 
 class _Scanner:
@@ -187,7 +192,12 @@ class JsonFile:
         shapes: dict[tuple[str, ...], list[str | None]] = {}
         options = self.source.options
         with self._scan(report) as scanner:
-            for line, value in self._values(scanner):
+            previous = 0
+            for number, (line, value) in enumerate(self._values(scanner), 1):
+                if line == previous:
+                    line = _SharedLine(line)
+                    line.row = number
+                previous = line
                 if options.skip_lines and options.skips(line):
                     continue
                 if not isinstance(value, dict):

@@ -15,6 +15,7 @@ from worldhost_authoring.importing.source import Source, shown
 
 Kind: TypeAlias = Literal["text", "timestamp", "date", "integer", "real", "blob", "any"]
 
+_DATE_NAME = re.compile(r"date|date_of_.+|.+_date|.+(?<!depends)(?<!based)(?<!blocked)_on")
 _TABLES = (
     "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')"
     " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name"
@@ -49,7 +50,7 @@ def _kind(name: str, declared: str) -> Kind:
         return "blob"
     if name.endswith("_at") or declared in ("DATETIME", "TIMESTAMP"):
         return "timestamp"
-    if name == "date" or name.endswith(("_date", "_on")) or declared == "DATE":
+    if _DATE_NAME.fullmatch(name) or declared == "DATE":
         return "date"
     return "any" if declared in ("", "ANY") else "text"
 
