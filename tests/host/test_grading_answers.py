@@ -1,6 +1,6 @@
 import pytest
-from grading_world import grade, on
 
+from grading_world import grade, on
 from worldhost import expect
 
 PEOPLE = "SELECT name FROM people"

@@ -1,6 +1,6 @@
 import pytest
-from grading_world import DESK
 
+from grading_world import DESK
 from worldhost import WorldBug
 from worldhost.expect import load_scenarios, run_solution
 
@@ -72,7 +72,8 @@ def test_every_part_of_the_format(tmp_path):
 
 
 def test_scalars_mean_what_they_would_in_json(tmp_path):
-    text = "    answer: [no, on, 2026-06-01, 01234, 12:30, 1_0, '7', 7, 1e3, true, null, $5, {$$a: 1}]\n"
+    text = "    answer: [no, on, 2026-06-01, 01234, 12:30, 1_0, '7',"
+    text += " 7, 1e3, true, null, $5, {$$a: 1}]\n"
     texts = ["no", "on", "2026-06-01", "01234", "12:30", "1_0", "7"]
     assert load(tmp_path, HEAD + text)[0].answer == [*texts, 7, 1e3, True, None, "$5", {"$a": 1}]
 

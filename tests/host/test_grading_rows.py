@@ -2,10 +2,10 @@ import itertools
 import json
 
 import pytest
-from grading_world import DESK, NOW, comment, edit, grade, make_desk, on
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grading_world import DESK, NOW, comment, edit, grade, make_desk, on
 from worldhost import Grade, Scenario, World, WorldBug, expect
 
 DONE = expect.updated("issues", {"key": "ENG-1"}, to={"status": "done"})

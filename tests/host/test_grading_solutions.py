@@ -1,8 +1,8 @@
 import pickle
 
 import pytest
-from grading_world import DESK, NOW, comment, edit, grade, on
 
+from grading_world import DESK, NOW, comment, edit, grade, on
 from worldhost import Scenario, WorldBug, expect
 from worldhost.expect import result, run_solution, step
 
@@ -78,6 +78,15 @@ def test_a_time_that_the_solution_asks_for_must_be_that_time():
     assert not same([edit("ENG-1", status="done", closed_at=NOW)], wrong)
 
 
+def test_a_time_counted_from_the_present_may_differ_but_not_its_distance():
+    solution, dawdling = [on("snooze", "ENG-1", minutes=60)], [on("look", "ENG-1")] * 60
+    snoozed = [expect.updated("issues", to={"status": "snoozed"})]
+    for minutes, passes in ((60, True), (61, False), (58, False)):
+        calls = [*dawdling[:5], on("snooze", "ENG-1", minutes=minutes), *dawdling]
+        assert same(solution, calls).passed == passes
+        assert grade(snoozed, calls, solution=[step(*solution[0])]).passed == passes
+
+
 def test_ignore_and_allow():
     solution = [comment("ENG-1", "x")]
     assert same(solution, [comment("ENG-1", "y")], ignore=["comments.body"])
@@ -126,7 +135,7 @@ def test_every_step_that_goes_wrong_is_named():
         step("look", {"key": "ENG-1"}, error="not_found"),
         step("look", {"key": "NOPE"}, error="forbidden"),
     ]
-    with pytest.raises(WorldBug, match="step 1.*step 2.*succeeded.*step 3") as caught:
+    with pytest.raises(WorldBug, match=r"step 1.*step 2.*succeeded.*step 3") as caught:
         solve(steps)
     assert len(pickle.loads(pickle.dumps(caught.value)).problems) == 3
 

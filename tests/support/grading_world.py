@@ -1,6 +1,7 @@
 """A small help desk, with each kind of id and timestamp that a grader must see through."""
 
 import json
+from datetime import timedelta
 
 from worldhost import Scenario, ToolError, World
 
@@ -9,7 +10,8 @@ CREATE TABLE people (id TEXT PRIMARY KEY, name TEXT NOT NULL) STRICT;
 CREATE TABLE issues (
     id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, title TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'open', points ANY, flagged INTEGER NOT NULL DEFAULT 0, meta TEXT,
-    parent_id TEXT REFERENCES issues, updated_at TEXT, closed_at TEXT, archived_at TEXT
+    parent_id TEXT REFERENCES issues, updated_at TEXT, closed_at TEXT, archived_at TEXT,
+    wakes_at TEXT
 ) STRICT;
 CREATE TABLE comments (
     id INTEGER PRIMARY KEY, issue_id TEXT NOT NULL REFERENCES issues, body TEXT NOT NULL,
@@ -56,6 +58,12 @@ def make_desk():
     def archive(ctx, key: str) -> None:
         """Archive an issue."""
         edit(ctx, key, {"archived_at": ctx.clock.iso()})
+
+    @world.tool
+    def snooze(ctx, key: str, minutes: int) -> None:
+        """Put an issue off."""
+        wakes_at = ctx.clock.now() + timedelta(minutes=minutes)
+        edit(ctx, key, {"status": "snoozed", "wakes_at": wakes_at.isoformat()})
 
     @world.tool
     def create(ctx, title: str) -> dict[str, str]:

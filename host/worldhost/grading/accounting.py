@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from worldhost.grading.assignment import assign
 from worldhost.grading.grade import Line
 from worldhost.grading.outcome import Change, Outcome
 from worldhost.grading.rows import Allowance, Counted
-from worldhost.grading.times import is_during, is_write_stamp
-from worldhost.grading.values import some
+from worldhost.grading.stamps import Stamps
+from worldhost.grading.times import instant, is_write_stamp
+from worldhost.grading.values import frozen, some
 
 
 def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outcome) -> list[str]:
@@ -67,15 +69,21 @@ class Account:
             if column not in taker.to and not self._solution_stamps(change, column)
         ]
 
+    @cached_property
+    def stamps(self) -> Stamps:
+        assert self.outcome.solution is not None
+        return Stamps(self.outcome.solution)
+
     def _solution_stamps(self, change: Change, column: str) -> bool:
-        """Whether both the agent and the solution put the present time in this column and row."""
-        if not is_during(change.new[column], self.outcome.period):
+        """Whether the agent and the solution both generated a time in this column and row."""
+        value = change.new[column]
+        if instant(value) is None or (solution := self.outcome.solution) is None:
             return False
-        solution = self.outcome.solution
-        return solution is not None and any(
+        offset = self.stamps.offset(value, column, change, self.outcome)
+        return offset is not None and any(
             (other.place, other.key, other.op) == (change.place, change.key, "update")
             and column in other.columns
-            and is_during(other.new[column], solution.period)
+            and self.stamps.offset(other.new[column], column, other, solution) == offset
             for other in solution.changes
         )
 
@@ -110,18 +118,22 @@ class Account:
 
     def strays(self) -> Line:
         found = [change.describe(columns) for change, columns in self.open.items() if columns]
-        if self._only_stamped:
-            found += [each.describe() for each in self._only_stamped if not self._is_echo(each)]
+        found += [change.describe() for change in self._unexplained_stamps()]
         return Line(not found, "no other change", some(found) or "none", guard=True)
 
-    def _is_echo(self, change: Change) -> bool:
-        """Whether a row was stamped because of another change, as an issue is by a new comment."""
-        key = list(change.key.values())
-        for other in self.outcome.changes:
-            if other not in self._only_stamped:
-                own = other.key if len(other.key) == 1 else ()
-                rows = (other.old, other.new)
-                held = [value for row in rows for name, value in row.items() if name not in own]
-                if all(part in held for part in key):
-                    return True
-        return all(self._solution_stamps(change, column) for column in change.columns)
+    def _unexplained_stamps(self) -> list[Change]:
+        """A row may be stamped because of a change that refers to it, as by a new comment."""
+        stamped = set(self._only_stamped)
+        referred_to = {
+            frozen(value)
+            for other in (self.outcome.changes if stamped else ())
+            if other not in stamped
+            for name, value in (*other.old.items(), *other.new.items())
+            if list(other.key) != [name]
+        }
+        return [
+            change
+            for change in self._only_stamped
+            if not referred_to.issuperset(map(frozen, change.key.values()))
+            and not all(self._solution_stamps(change, column) for column in change.columns)
+        ]

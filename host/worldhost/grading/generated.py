@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from worldhost.grading.outcome import Change, Outcome, Place
+from worldhost.grading.values import leaves
 from worldhost.names import quote, schema_name
 
 # The parts of an id that differ from one to the next: a UUID, a long random run, or digits.
@@ -16,6 +16,7 @@ _VARYING = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?=[0-9A-Za-z]*(?:\d|[a-z][A-Z]))[0-9A-Za-z]{8,}|\d+"
 )
+_COUNTERS = ("id", "seq", "sequence", "serial")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +32,6 @@ class Id:
         """Ids may stand in for each other only within a family: ENG-3 for ENG-4, not for OPS-3."""
         shape = _VARYING.sub("#", self.value) if isinstance(self.value, str) else ""
         return self.place, self.column, shape
-
-
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each plain value inside `value`, with the nearest key above it."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from leaves(item, str(key))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from leaves(item, name)
-    else:
-        yield name, value
 
 
 def names_table(column: str, table: str) -> bool:
@@ -117,16 +106,9 @@ def generated_ids(outcome: Outcome, keys: Keys) -> list[Id]:
     inserts = [change for change in outcome.changes if change.op == "insert"]
     if not inserts:
         return []
-    made_by = {
-        (Place(record.world, record.table), repr(record.key)): record.i
-        for record in outcome.log
-        if record.op == "insert"
-    }
     found = []
     for change in inserts:
-        number = made_by.get((change.place, repr(change.key)))
-        known = number is not None and number < len(outcome.calls)
-        arguments = outcome.calls[number or 0].arguments if known else {}
+        arguments = [call.arguments for call in outcome.calls_on(change)[:1]]
         for column in keys.unique[change.place]:
             if _is_generated(change, column, arguments, keys):
                 found.append(Id(change.place, column, change.new[column]))
@@ -150,8 +132,7 @@ def _is_generated(change: Change, column: str, arguments: Any, keys: Keys) -> bo
     if column in keys.references(change.place):
         return False
     if type(value) is int:
-        own_name = column.lower() in ("id", "seq") or names_table(column, change.place.table)
-        if column not in change.key or not own_name:
+        if column.lower() not in _COUNTERS and not names_table(column, change.place.table):
             return False
     elif not isinstance(value, str) or not _VARYING.search(value):
         return False

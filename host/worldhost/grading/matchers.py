@@ -40,6 +40,8 @@ def _matchers_in(wanted: Any) -> Iterator[Matcher]:
     elif isinstance(wanted, Mapping | list | tuple):
         for item in wanted.values() if isinstance(wanted, Mapping) else wanted:
             yield from _matchers_in(item)
+    elif isinstance(wanted, datetime):
+        to_ms(wanted)  # Raises if it has no zone.
     elif isinstance(wanted, set | frozenset) or callable(wanted):
         # It would equal nothing, and so make `not_called` and `is_not` hold for ever.
         raise WorldBug(f"{show(wanted)} is not a value; use expect.one_of or expect.satisfies")
@@ -232,7 +234,7 @@ def key_of(table: str, where: Mapping[str, Any], *, world: str = ROOT) -> Matche
         gone = [each.old for each in outcome.changes if each.place == place and not each.new]
         return any(
             fits(row[column], value, outcome) and row_fits(wanted, row, outcome)
-            for row in (*outcome.rows_now(place, wanted), *gone)
+            for row in (*outcome.rows_now(place, {**wanted, column: value}), *gone)
         )
 
     return Matcher(f"key_of('{place}', {wanted!r})", test, (wanted,), (place, tuple(wanted)))

@@ -21,6 +21,8 @@ class CallMade(Protocol):
     @property
     def arguments(self) -> Any: ...
     @property
+    def reading(self) -> int: ...
+    @property
     def error(self) -> str | None: ...
     @property
     def tool_error(self) -> Mapping[str, Any] | None: ...
@@ -107,6 +109,19 @@ class Outcome:
     @cached_property
     def solution(self) -> Outcome | None:
         return self.solve() if self.solve else None
+
+    @cached_property
+    def _calls_by_row(self) -> dict[tuple[Place, str], list[CallMade]]:
+        found: dict[tuple[Place, str], list[CallMade]] = {}
+        for record in self.log:
+            if record.i is not None:
+                row = Place(record.world, record.table), repr(record.key)
+                found.setdefault(row, []).append(self.calls[record.i])
+        return found
+
+    def calls_on(self, change: Change) -> list[CallMade]:
+        """The calls that wrote the row of `change`, in order."""
+        return self._calls_by_row.get((change.place, repr(change.key)), [])
 
     def table(self, place: Place, columns: Sequence[str] = ()) -> Table:
         """The table at `place`, which must have `columns`."""

@@ -11,11 +11,12 @@ from typing import Any
 from worldhost.errors import WorldBug
 from worldhost.grading.accounting import Account, open_columns
 from worldhost.grading.expectation import Expectation
-from worldhost.grading.generated import Id, Keys, generated_ids, leaves, names_table
+from worldhost.grading.generated import Id, Keys, generated_ids, names_table
 from worldhost.grading.grade import Line
 from worldhost.grading.outcome import Change, Outcome, Place
 from worldhost.grading.renaming import Shape, same_but_for_ids
-from worldhost.grading.times import TIME_TEXT, instant, is_during
+from worldhost.grading.stamps import Stamps
+from worldhost.grading.times import TIME_TEXT
 from worldhost.grading.values import as_data, frozen, show, some
 from worldhost.names import ROOT
 
@@ -26,10 +27,8 @@ _Column = tuple[Place, str]
 class _Shaper:
     """Takes the generated ids and timestamps out of one side's rows."""
 
-    def __init__(
-        self, outcome: Outcome, stamped: set[_Column], keys: Keys, ids: Sequence[Id]
-    ) -> None:
-        self.period, self.stamped, self.keys = outcome.period, stamped, keys
+    def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, ids: Sequence[Id]) -> None:
+        self.side, self.stamps, self.keys = side, stamps, keys
         self.texts = {each.value: each for each in ids if isinstance(each.value, str)}
         self.numbers: dict[int, list[Id]] = {}
         for each in ids:
@@ -47,7 +46,7 @@ class _Shaper:
         cells = tuple(
             (name,)
             if (change.place, name) in ignored
-            else (name, self._value(as_data(change.new[name]), (change.place, name), None))
+            else (name, self._value(as_data(change.new[name]), change, name, None))
             for name in columns
         )
         key = frozen(change.key) if change.op == "update" else None
@@ -57,30 +56,30 @@ class _Shaper:
         self.found.append(generated)
         return generated.family
 
-    def _value(self, value: Any, column: _Column, json_key: str | None) -> Hashable:
+    def _value(self, value: Any, change: Change, column: str, json_key: str | None) -> Hashable:
         if isinstance(value, dict):
-            return ("object", *((k, self._value(value[k], column, k)) for k in sorted(value)))
+            keys = sorted(value)
+            return ("object", *((k, self._value(value[k], change, column, k)) for k in keys))
         if isinstance(value, list):
-            return ("array", *(self._value(item, column, json_key or column[1]) for item in value))
-        if column in self.stamped and is_during(value, self.period):
-            return ("now",)
+            return ("array", *(self._value(v, change, column, json_key or column) for v in value))
+        if (offset := self.stamps.offset(value, column, change, self.side)) is not None:
+            return ("time", offset)
         if type(value) is int and value in self.numbers:
-            return self._number(value, column, json_key)
+            return self._number(value, (change.place, column), json_key)
         if not isinstance(value, str):
             return frozen(value)
         if value in self.texts:
             return self._take(self.texts[value])
-        parts = self.inline.split(value) if self.inline else [value]
-        return tuple(
-            self._take(self.texts[part]) if position % 2 else self._words(part, column)
-            for position, part in enumerate(parts)
-        )
-
-    def _words(self, text: str, column: _Column) -> Hashable:
-        if column not in self.stamped:
-            return text
-        times = (None if is_during(t, self.period) else t for t in TIME_TEXT.findall(text))
-        return (*TIME_TEXT.split(text), *times)
+        shaped: list[Hashable] = ["text"]
+        for position, part in enumerate(self.inline.split(value) if self.inline else [value]):
+            if position % 2:
+                shaped.append(self._take(self.texts[part]))
+                continue
+            shaped += TIME_TEXT.split(part)
+            for time in TIME_TEXT.findall(part):
+                offset = self.stamps.offset(time, column, change, self.side)
+                shaped.append(("time", time if offset is None else offset))
+        return tuple(shaped)
 
     def _number(self, value: int, column: _Column, json_key: str | None) -> Hashable:
         candidates, name = self.numbers[value], json_key or column[1]
@@ -97,20 +96,6 @@ class _Shaper:
             return tuple(map(self._take, named)) or value
         # It may refer to any of these rows, so each must keep its very number.
         return (value, *map(self._take, sorted(candidates, key=repr)))
-
-
-def _stamped_columns(solution: Outcome) -> set[_Column]:
-    """The columns in which the solution left the present time, without having asked for it."""
-    asked = {instant(leaf) for call in solution.calls for _, leaf in leaves(call.arguments)}
-    return {
-        (change.place, column)
-        for change in solution.changes
-        if change.new
-        for column in change.columns
-        for _, leaf in leaves(as_data(change.new[column]))
-        for time in (TIME_TEXT.findall(leaf) if isinstance(leaf, str) else [leaf])
-        if is_during(time, solution.period) and instant(time) not in asked
-    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,10 +124,12 @@ class SameAsSolution(Expectation):
                 "the solution changes nothing, so this asks for no work. Fix the solution or, if "
                 "nothing is meant to change, declare that with expect.unchanged() in its place"
             )
-        stamped, keys = _stamped_columns(solution), Keys(outcome)
+        keys = Keys(outcome)
 
         def shapes(side: Outcome, rows: Mapping[Change, list[str]], rename: bool) -> list[Shape]:
-            shaper = _Shaper(side, stamped, keys, generated_ids(side, keys) if rename else ())
+            shaper = _Shaper(
+                side, account.stamps, keys, generated_ids(side, keys) if rename else ()
+            )
             return [shaper.shape(change, columns, self.ignored) for change, columns in rows.items()]
 
         theirs, ours = shapes(solution, wanted, False), shapes(outcome, found, False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -68,6 +68,18 @@ def frozen(value: Any) -> Hashable:
 def canonical(column_value: Any) -> Hashable:
     """`frozen`, for a column: text that holds JSON counts as its data."""
     return frozen(as_data(column_value))
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value inside `value`, with the nearest key above it."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, str(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, name)
+    else:
+        yield name, value
 
 
 def show(value: Any, limit: int = 120) -> str:

@@ -11,7 +11,14 @@ from worldhost import ToolError, WorldBug, load_world
 from worldhost.expect import run_solution
 from worldhost_retail import make_world
 
-HOME = dict(address1="1 Elm", address2="", city="Ely", country="USA", state="NV", zip="00001")
+HOME = {
+    "address1": "1 Elm",
+    "address2": "",
+    "city": "Ely",
+    "country": "USA",
+    "state": "NV",
+    "zip": "00001",
+}
 VARIANTS = {
     "mug": {"m1": (10.1, True), "m2": (12.3, True), "m3": (5.0, True), "m4": (1.0, False)},
     "cap": {"c1": (20.0, True), "c2": (21.0, True), "c3": (99.0, True)},
@@ -122,11 +129,11 @@ def history(record):
 
 
 def swap(order_id, old, new, method="card"):
-    return dict(order_id=order_id, item_ids=old, new_item_ids=new, payment_method_id=method)
+    return refund(order_id, old, method) | {"new_item_ids": new}
 
 
 def refund(order_id, items, method):
-    return dict(order_id=order_id, item_ids=items, payment_method_id=method)
+    return {"order_id": order_id, "item_ids": items, "payment_method_id": method}
 
 
 def test_the_entry_point_offers_sixteen_tools():

@@ -1,0 +1,57 @@
+"""The timestamps that the reference solution generates, which an agent's may differ from."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from worldhost.grading.outcome import CallMade, Change, Outcome
+from worldhost.grading.times import TIME_TEXT, instant, is_during
+from worldhost.grading.values import as_data, leaves
+
+_PRESENT = 0
+_FARTHEST_SECONDS = 10 * 366 * 86_400
+
+
+def _times_in(value: Any) -> Iterator[tuple[Any, int]]:
+    for _, leaf in leaves(as_data(value)):
+        for time in TIME_TEXT.findall(leaf) if isinstance(leaf, str) else [leaf]:
+            if (ms := instant(time)) is not None:
+                yield time, ms
+
+
+def _was_asked_for(ms: int, calls: list[CallMade]) -> bool:
+    return any(ms == asked for call in calls for _, asked in _times_in(call.arguments))
+
+
+def _offset(time: Any, ms: int, change: Change, side: Outcome) -> int | None:
+    """How far past its call's clock a time was set, if by whole minutes, as an expiry is."""
+    if is_during(time, side.period):
+        return _PRESENT
+    gaps = (ms // 1000 - call.reading // 1000 for call in reversed(side.calls_on(change)))
+    return next((gap for gap in gaps if gap % 60 == 0 and abs(gap) <= _FARTHEST_SECONDS), None)
+
+
+class Stamps:
+    def __init__(self, solution: Outcome) -> None:
+        # For each column, the offset of each time that the solution generated there.
+        self._offsets: dict[Hashable, dict[int, int]] = {}
+        for change in solution.changes:
+            for column in change.columns if change.new else ():
+                for time, ms in _times_in(change.new[column]):
+                    offset = _offset(time, ms, change, solution)
+                    if offset is not None and not _was_asked_for(ms, solution.calls_on(change)):
+                        self._offsets.setdefault((change.place, column), {})[ms] = offset
+
+    def offset(self, time: Any, column: str, change: Change, side: Outcome) -> int | None:
+        """What to compare in place of `time`, if it is generated as one of the solution's is."""
+        known = self._offsets.get((change.place, column))
+        if not known or (ms := instant(time)) is None:
+            return None
+        # A time that is copied from elsewhere can look generated, but is the same on both sides.
+        if known.get(ms):
+            return known[ms]
+        offset = _offset(time, ms, change, side)
+        if offset != _PRESENT and _was_asked_for(ms, side.calls_on(change)):
+            return None
+        return offset if offset in known.values() else None
