@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any
@@ -74,7 +75,7 @@ class Arguments:
             ) from error
         self.schema.pop("title", None)
         self._needs_json = not all(map(_same_in_both_modes, parts))
-        self._validator: Any = adapter.validator
+        self._validator = adapter.validator
         if any(map(_numbers_of, parts)):
             self._validator = SchemaValidator(_with_exact_numbers(adapter.core_schema))
 
@@ -108,10 +109,9 @@ def _path(location: tuple[int | str, ...], value: Any, kind: str) -> str:
     """pydantic's location, without the labels that it gives to the members of a union."""
     path = []
     for position, part in enumerate(location, 1):
-        if (isinstance(value, dict) and part in value) or (
-            isinstance(value, list | tuple) and isinstance(part, int) and part < len(value)
-        ):
-            value = value[part]
+        keys = range(len(value)) if isinstance(value, list | tuple) else value
+        if isinstance(keys, dict | range) and part in keys:
+            value = operator.getitem(value, part)
         elif position < len(location) or not kind.startswith("missing"):
             continue
         path.append(printable(str(part), 128))

@@ -124,7 +124,7 @@ class Session:
         try:
             await asyncio.shield(job.future)
         except asyncio.CancelledError:
-            job.future.add_done_callback(lambda _: [episode.close() for episode in started])
+            job.future.add_done_callback(lambda _: started.pop().close() if started else None)
             raise
         if self.closed:
             await self._sessions.run(started[0].close)

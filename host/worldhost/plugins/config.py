@@ -43,13 +43,13 @@ class _Table(BaseModel):
 
 
 class ServerConfig(_Table):
-    host: str = Field("127.0.0.1", min_length=1)
-    port: Count = Field(8000, le=65535)
-    token: str | None = Field(None, pattern=r"^[!-~]+$", repr=False)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: Count = Field(default=8000, le=65535)
+    token: str | None = Field(default=None, pattern=r"^[!-~]+$", repr=False)
     allowed_hosts: Names = []
     allowed_origins: Names = []
-    max_episodes: Count = Field(2000, ge=1)
-    session_timeout: Annotated[float, BeforeValidator(_not_boolean)] = Field(0, ge=0)
+    max_episodes: Count = Field(default=2000, ge=1)
+    session_timeout: Annotated[float, BeforeValidator(_not_boolean)] = Field(default=0, ge=0)
     concurrency: Count = 0
     record: bool = True
     data_dir: Path | None = None
@@ -169,6 +169,7 @@ def _from_environment() -> Iterator[tuple[Key, Any, str]]:
 
 def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None = None) -> Config:
     """`flags` has the shape of the file; a None in it is a flag that was not given."""
+    settings: list[tuple[Key, Any, str]]
     settings = [(("transports", name, "enabled"), True, "defaults") for name in BUNDLED_TRANSPORTS]
     if found := _from_file(None if path is None else Path(path)):
         settings += [(key, value, str(found[0])) for key, value in _leaves(found[1])]

@@ -10,13 +10,13 @@ from worldhost.ids import Ids
 
 
 def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
-    def random() -> int:
+    def random(*_: Any) -> int:
         # Never the most negative integer, on which abs() overflows.
         return ids.stream(stream).randrange(1 - 2**63, 2**63)
 
-    def randomblob(size: Any) -> bytes:
+    def randomblob(*size: Any) -> bytes:
         try:
-            count = max(int(float(size)), 1)
+            count = max(int(float(size[0])), 1)
         except (TypeError, ValueError, OverflowError):
             count = 1
         if count > apsw.Connection.limit(connection, apsw.SQLITE_LIMIT_LENGTH):

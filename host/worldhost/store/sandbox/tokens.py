@@ -61,7 +61,7 @@ class Statement:
 
     def edited(self, replacements: Mapping[int, str]) -> str:
         """The text, with the tokens at the given positions replaced."""
-        parts, done = [], self.spans[0][0]
+        parts, done = list[str](), self.spans[0][0]
         for index in sorted(replacements):
             start, end = self.spans[index]
             parts += self.source[done:start], replacements[index]

@@ -1,0 +1,44 @@
+# Each target sets up what it needs, given Python 3.11 or newer.
+PYTHON ?= python3
+VENV ?= .venv
+RESOLUTION ?= highest
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: serve test lint interop test-newest test-lowest bench soak
+
+serve: $(READY)
+	$(BIN)/worldhost serve projecttracker --fixture small_startup $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/interop $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python .ci/licences.py
+
+# Outside clients, browsers and clean installs. CONTRIBUTING.md lists the programs it needs.
+interop: $(READY)
+	$(BIN)/pytest -q -rs --timeout 1200 --durations 10 tests/interop $(ARGS)
+
+test-newest:
+	$(MAKE) test VENV=.envs/newest PYTHON=$(or $(PYTHON314),python3.14)
+
+test-lowest:
+	$(MAKE) test VENV=.envs/lowest RESOLUTION=lowest-direct
+
+bench: $(READY)
+	$(BIN)/python bench/compare.py $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python bench/soak.py $(ARGS)
+
+$(READY): pyproject.toml worlds/company/pyproject.toml worlds/retail/pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution $(RESOLUTION) -r pyproject.toml --group dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall -e . -e worlds/company -e worlds/retail
+	touch $@
