@@ -44,8 +44,8 @@ def handle(ctx, request):
         case "POST", ["write-then", ending]:
             return write_then(ctx, ending)
         case "PUT", ["bytes"]:
-            cookies = [("set-cookie", "a=1"), ("set-cookie", " b=é "), ("content-length", "1")]
-            return Response(200, cookies, request.body)
+            headers = [("x-tag", "a=1"), ("x-tag", " b=é "), ("content-length", "1")]
+            return Response(200, headers, request.body)
         case "DELETE", _:
             return Response(204)
     seen = {name: getattr(request, name) for name in ("method", "path", "query", "headers")}

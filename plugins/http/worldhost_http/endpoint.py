@@ -26,6 +26,7 @@ _STATUS_OF_CODE = {
     "db_error": 500,
     "internal": 500,
     "internal_error": 500,
+    "connection_lost": 502,
     "unavailable": 503,
     "timeout": 504,
 }
@@ -57,8 +58,9 @@ class Endpoint:
         response = _checked(self.handler(ctx, request), "the HTTP handler")
         return {"status": response.status, **_encode(response)}
 
-    def error_response(self, error: ToolError) -> Response:
-        return _checked(self.on_error(error), "on_error")
+    def error_response(self, error: dict[str, Any]) -> Response:
+        """From `{code, message, details}`, which is all that is left of a served call's error."""
+        return _checked(self.on_error(ToolError(**error)), "on_error")
 
 
 def mount(
@@ -94,20 +96,16 @@ def send(instance: Instance, request: Request) -> Response:
     """Make a request in process. An exception that is no `ToolError` reaches the caller."""
     endpoint = endpoint_of(instance.world)
     if endpoint is None:
-        raise WorldBug(no_api(instance.world))
+        raise WorldBug(f"world '{instance.world.name}' has no HTTP API; declare one with mount()")
     try:
         return to_response(instance.invoke(TOOL_NAME, to_arguments(request), hidden=True))
     except ToolError as error:
-        return endpoint.error_response(error)
+        return endpoint.error_response(error.to_dict())
 
 
 def endpoint_of(world: World) -> Endpoint | None:
     tool = world.tools.get(TOOL_NAME)
     return tool.fn if tool is not None and isinstance(tool.fn, Endpoint) else None
-
-
-def no_api(world: World) -> str:
-    return f"world '{world.name}' has no HTTP API; declare one with worldhost_http.mount"
 
 
 def to_arguments(request: Request) -> dict[str, Any]:

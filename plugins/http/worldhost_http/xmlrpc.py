@@ -8,6 +8,7 @@ import re
 import typing
 import xmlrpc.client
 from collections.abc import Callable, Mapping
+from types import GenericAlias
 from typing import Any
 from xml.parsers import expat
 from xmlrpc.client import (
@@ -45,7 +46,7 @@ class _Method:
         hints = typing.get_type_hints(fn, include_extras=True) if inspect.isroutine(fn) else {}
         # Inside a tuple, since pydantic takes no config for a model or a TypedDict on its own.
         self.checks: dict[str, TypeAdapter[Any]] = {
-            each.name: TypeAdapter(tuple[hints[each.name]], config=_STRICT)  # type: ignore[valid-type]
+            each.name: TypeAdapter(GenericAlias(tuple, hints[each.name]), config=_STRICT)
             for each in parameters[1:]
             if each.name in hints and each.kind <= each.POSITIONAL_OR_KEYWORD
         }
@@ -81,7 +82,8 @@ class XmlRpc:
         fault_codes: Mapping[str, int] | None = None,
         allow_none: bool = True,
     ) -> None:
-        offered = {
+        self._methods: dict[str, _Method]
+        offered: dict[str, Callable[..., Any]] = {
             "system.listMethods": lambda ctx: sorted(self._methods),
             "system.methodHelp": lambda ctx, name: inspect.getdoc(self._method(name).fn) or "",
             **methods,

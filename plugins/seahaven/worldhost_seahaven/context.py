@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import GenericAlias
-from typing import Any
+from typing import Any, cast
 
 import worldhost
 from worldhost_seahaven.lacking import lacks
@@ -85,7 +85,7 @@ class Adapted:
     """A world's function, as the host calls it. It has the function's signature and equals it."""
 
     def __init__(self, fn: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, fn, updated=())
+        functools.update_wrapper(cast(Any, self), fn, updated=())
         self.fn = fn
 
     def __eq__(self, other: object) -> bool:

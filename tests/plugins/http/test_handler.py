@@ -2,9 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from http_worlds import notes_world
 
 import worldhost
+from http_worlds import notes_world
 from worldhost_http import Request, Response, mount, send
 
 

@@ -2,9 +2,9 @@ import xmlrpc.client
 from datetime import datetime
 
 import pytest
-from http_worlds import rpc_world
 
 import worldhost
+from http_worlds import rpc_world
 from worldhost_http import Request, send
 
 
