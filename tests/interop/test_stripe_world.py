@@ -85,7 +85,7 @@ def test_the_official_sdk_creates_and_lists_customers(without_seahaven, tmp_path
 
 SHOP = """
 import json, sys
-import seahaven, worldhost
+import worldhost
 host, start, freeze_as = sys.argv[1:]
 if host == "worldhost":
     world = worldhost.load_world("seahaven/seahaven_shop")

@@ -19,7 +19,7 @@ world = seahaven.World(
     "shop",
     "1",
     """CREATE TABLE orders (
-        id INTEGER PRIMARY KEY, note TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP
+        id INTEGER PRIMARY KEY NOT NULL, note TEXT NOT NULL, at TEXT DEFAULT CURRENT_TIMESTAMP
     ) STRICT;""",
     state_format="seahaven.state+calls/1",
     fixtures_dir=FIXTURES,

@@ -34,6 +34,12 @@ _XML = {"content-type": "text/xml; charset=utf-8"}
 _STRICT = ConfigDict(strict=True, arbitrary_types_allowed=True)
 
 
+def _strict(annotation: Any) -> TypeAdapter[Any]:
+    # Inside a tuple, since pydantic takes no config for a model or a TypedDict on its own.
+    alone: Any = GenericAlias(tuple, annotation)
+    return TypeAdapter(alone, config=_STRICT)
+
+
 class _Method:
     def __init__(self, name: str, fn: Callable[..., Any]) -> None:
         self.name, self.fn = name, fn
@@ -44,9 +50,8 @@ class _Method:
         if not parameters:
             raise WorldBug(f"XML-RPC method '{name}' must take the context first; add `ctx`")
         hints = typing.get_type_hints(fn, include_extras=True) if inspect.isroutine(fn) else {}
-        # Inside a tuple, since pydantic takes no config for a model or a TypedDict on its own.
-        self.checks: dict[str, TypeAdapter[Any]] = {
-            each.name: TypeAdapter(GenericAlias(tuple, hints[each.name]), config=_STRICT)
+        self.checks = {
+            each.name: _strict(hints[each.name])
             for each in parameters[1:]
             if each.name in hints and each.kind <= each.POSITIONAL_OR_KEYWORD
         }

@@ -8,7 +8,7 @@ from typing import NoReturn
 from worldhost import WorldBug
 
 
-def lacks(name: str, fix: str = "see `worldhost docs seahaven` for what to use") -> str:
+def lacks(name: str, fix: str = "see seahaven.md in the manual (`worldhost docs`)") -> str:
     return f"worldhost's Seahaven adapter does not offer {name}; {fix}"
 
 

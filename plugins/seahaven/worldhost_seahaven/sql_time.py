@@ -1,6 +1,6 @@
-"""Seahaven's spelling of "now" in SQL.
+"""Seahaven's spelling of times in SQL.
 
-There `CURRENT_TIMESTAMP` and `datetime('now')` are `2026-06-01T09:00:00.000Z`, and worlds compare
+There `CURRENT_TIMESTAMP` and `datetime()` give `2026-06-01T09:00:00.000Z`, and worlds compare
 them with their own timestamps as text. SQLite's `2026-06-01 09:00:00` would sort differently.
 """
 
@@ -17,18 +17,14 @@ from worldhost import Clock, Db
 _prepared: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
 
 
-class _Builtins(threading.local):
-    """A connection on which SQLite's own functions are not replaced."""
+class _Scratch(threading.local):
+    """A connection for each thread, so that a function need not re-enter the one that called it."""
 
     def __init__(self) -> None:
         self.connection = apsw.Connection(":memory:")
 
-    def call(self, function: str, *arguments: Any) -> Any:
-        marks = ", ".join("?" * len(arguments))
-        return self.connection.execute(f"SELECT {function}({marks})", arguments).get
 
-
-_builtins = _Builtins()
+_scratch = _Scratch()
 
 
 def with_canonical_now(db: Db, clock: Clock) -> Db:
@@ -38,9 +34,10 @@ def with_canonical_now(db: Db, clock: Clock) -> Db:
         return db
 
     def datetime(value: Any = "now", *modifiers: Any) -> Any:
-        if isinstance(value, str) and value.lower() == "now":
-            return _builtins.call("strftime", "%Y-%m-%dT%H:%M:%fZ", clock.iso(), *modifiers)
-        return _builtins.call("datetime", value, *modifiers)
+        if isinstance(value, str) and value.lower() in ("now", "subsec", "subsecond"):
+            value = clock.iso()
+        sql = f"SELECT strftime('%Y-%m-%dT%H:%M:%fZ', ?{', ?' * len(modifiers)})"
+        return _scratch.connection.execute(sql, (value, *modifiers)).get
 
     for name, count in ("datetime", -1), ("current_timestamp", 0):
         # The clock stands still during a call, and indexes may use only deterministic functions.

@@ -35,7 +35,7 @@ def test_hooks_middleware_and_tools_get_seahavens_context(inst):
 
 
 def test_sql_spells_now_as_seahaven_does_also_in_a_fork(inst):
-    times = [NOW, "2026-05-31T09:00:00.000Z", NOW, "2026-06-01", "2020-01-02 03:04:05", None]
+    times = [NOW, "2026-05-31T09:00:00.000Z", NOW, "2026-06-01", "2020-01-02T03:04:05.000Z", None]
     inst.call("order", note="tea")
     with inst.fork() as fork:
         assert inst.call("times") == fork.call("times") == [times, times]
