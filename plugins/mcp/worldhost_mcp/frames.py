@@ -1,0 +1,55 @@
+"""JSON-RPC frames, read before the SDK sees them.
+
+The SDK drops or rejects a whole frame for arguments that are too large, too deep or not an
+object. The host answers those with an error that the agent can read, and records the turn. So a
+call's arguments are taken out here, and travel beside the frame.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from worldhost.transport import jsonable, parse_json
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+# Far more than an envelope needs, and within what the SDK parses.
+_ENVELOPE_DEPTH = 64
+
+
+class BadFrame(Exception):
+    """A frame that is no JSON-RPC message. `reply` is the error to send back."""
+
+    def __init__(self, code: int, message: str, request_id: Any = None) -> None:
+        error = {"code": code, "message": jsonable(message)}
+        known_id = jsonable(request_id) if is_request_id(request_id) else None
+        self.reply = {"jsonrpc": "2.0", "id": known_id, "error": error}
+
+
+class Frame(NamedTuple):
+    """`envelope` is strict JSON data for the SDK. The rest is a `tools/call` as it was sent."""
+
+    envelope: dict[str, Any]
+    tool: Any = None
+    arguments: Any = None
+
+
+def is_request_id(value: Any) -> bool:
+    return type(value) in (int, str)
+
+
+def read_frame(data: bytes) -> Frame:
+    """Raises `BadFrame`."""
+    try:
+        message = parse_json(data)
+    except ValueError as error:
+        raise BadFrame(PARSE_ERROR, f"the message is not JSON ({error}); send UTF-8 JSON") from None
+    if not isinstance(message, dict):
+        raise BadFrame(INVALID_REQUEST, "the message is not a JSON object; send one at a time")
+    tool = arguments = None
+    params = message.get("params")
+    if message.get("method") == "tools/call" and isinstance(params, dict):
+        if not is_request_id(message.get("id")):
+            raise BadFrame(INVALID_REQUEST, "tools/call needs an id; give text or an integer")
+        tool, arguments = params.get("name"), params.pop("arguments", None)
+    return Frame(jsonable(message, _ENVELOPE_DEPTH), tool, {} if arguments is None else arguments)

@@ -1,0 +1,82 @@
+"""A session's tools and outcomes, in MCP's shapes."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any, NamedTuple
+
+from worldhost import NoEpisode
+from worldhost.transport import Session, dump_json, jsonable
+from worldhost_mcp.frames import Frame
+
+# The SDK's clients cannot parse a message that is nested more than 200 deep.
+_STRUCTURED_DEPTH = 180
+# The host's own message names the episode's id, which is not for the agent.
+_CLOSED = {"code": "no_episode", "message": "this episode was closed", "details": None}
+
+
+class Exchange(NamedTuple):
+    """One request, and the session that it is for."""
+
+    session: Session
+    frame: Frame
+
+
+def list_tools(session: Session) -> dict[str, Any]:
+    routes = session.launcher.world.plan().routes
+    read_only = {name for name, route in routes.items() if route.tool.read_only}
+    return {"tools": [_listed(tool, tool["name"] in read_only) for tool in session.tools()]}
+
+
+def _listed(tool: dict[str, Any], read_only: bool) -> dict[str, Any]:
+    return {
+        "name": tool["name"],
+        "description": jsonable(tool["description"]),
+        "inputSchema": tool["input_schema"],
+        "annotations": {
+            "readOnlyHint": read_only,
+            "destructiveHint": not read_only,
+            "idempotentHint": read_only,
+            "openWorldHint": False,
+        },
+    }
+
+
+async def call_tool(exchange: Exchange) -> dict[str, Any]:
+    """Take a turn. Its reward and changed rows are the harness's, and are left out."""
+    session, frame = exchange
+    try:
+        # A call keeps its deadline even if the client cancels or leaves.
+        outcome = await asyncio.shield(session.call(frame.tool, frame.arguments))
+    except NoEpisode:
+        return _failure(_CLOSED)
+    if outcome.error is not None:
+        return _failure(outcome.error)
+    return _result(outcome.result_json, outcome.result, is_error=False)
+
+
+def _failure(error: dict[str, Any]) -> dict[str, Any]:
+    return _result(dump_json({"error": error}), {"error": error}, is_error=True)
+
+
+def _result(text: bytes, value: Any, *, is_error: bool) -> dict[str, Any]:
+    result = {"content": [{"type": "text", "text": text.decode()}], "isError": is_error}
+    may_be_deep = text.count(b"[") + text.count(b"{") > _STRUCTURED_DEPTH
+    if not (may_be_deep and _is_too_deep(value)):
+        # Before revision 2026-07-28, structured content has to be an object.
+        result["structuredContent"] = value if isinstance(value, dict) else {"result": value}
+    return result
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_STRUCTURED_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return True
