@@ -99,11 +99,11 @@ def test_a_lint_plugins_finding_is_shown_by_check(env, tmp_path):
 
 
 def test_a_middleware_plugin_runs_where_it_is_named(env, tmp_path):
-    install_new(env, tmp_path, "call-budget", "middleware")
+    install_new(env, tmp_path, "acme-budget", "middleware")
     script = (
         "import worldhost\n"
         "world = worldhost.load_world('projecttracker')\n"
-        "with world.instance(middleware={'call_budget': {'calls': 0}}) as instance:\n"
+        "with world.instance(middleware={'acme_budget': {'calls': 0}}) as instance:\n"
         "    instance.call(world.list_tools()[0]['name'])"
     )
     assert "all 0 calls have been used" in env.run("python", "-c", script, check=False).stderr

@@ -95,6 +95,7 @@ def test_spellings_of_one_time(shop):
         ("name,joined_on\nA,45292\n", ["--serial-dates", "1900"], "joined_on", "2024-01-01"),
         ("name;balance\nA;1.234\n", ["--decimal", "comma"], "balance", 1234),
         ('name,balance\nA,"1,234"\n', ["--decimal", "point"], "balance", 1234),
+        ("id,name\n1,\n", ["--keep-empty", "name"], "name", ""),
         ("name,balance\nA,n/a\n", ["--null", "n/a"], "balance", None),
         ("name,visits\nA,2\nTotal,2\n", ["--skip-lines", "people=3"], "visits", 2),
         ("name,ballance\nA,2\n", ["--column", "ballance=balance"], "balance", 2),
@@ -192,6 +193,27 @@ def test_what_is_left_out_or_kept_is_said(shop):
     assert shop.rows("SELECT name, initial, zip FROM people") == [("A", "A", "1/2/2026")]
     shop.load("name,zip\n A ,13/2/2026\n", "--verbatim", "--date", "zip", id="other")
     assert shop.rows("SELECT name, zip FROM people", "other") == [(" A ", "2026-02-13")]
+
+
+def test_a_guess_from_another_line_is_said(shop):
+    result = shop.load("name;balance\nA;1.234\nB;1,5\n")
+    assert "'1.234' and its like are read as with --decimal comma, since line 3" in result.err
+    assert shop.rows("SELECT balance FROM people") == [(1234,), (1.5,)]
+
+
+def test_a_databases_tsv_has_no_quoting(shop):
+    shop.load('name\tvisits\n"Big" Al\t\\N\n"B\t2\n')
+    assert shop.rows("SELECT name, visits FROM people") == [('"Big" Al', None), ('"B', 2)]
+
+
+def test_replace_drops_the_parents_rows_but_orphans_none(shop):
+    (shop.folder / "o.csv").write_text("code,person_id\nA,1\n")
+    shop.load(CSV, "--table", "orders=o.csv")
+    assert "--replace" in shop.load("id,name\n1,New\n", "--from", "made", id="next").err
+    orphaning = shop.load("id,name\n5,New\n", "--from", "made", "--replace", id="next")
+    assert (orphaning.code, "orders" in orphaning.err) == (1, True)
+    shop.load("id,name\n1,New\n", "--from", "made", "--replace", id="next")
+    assert shop.rows("SELECT id, name FROM people", "next") == [(1, "New")]
 
 
 def test_a_table_of_an_added_world(shop):

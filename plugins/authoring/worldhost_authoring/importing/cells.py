@@ -47,11 +47,16 @@ class Cells:
             for name, each in table.columns.items()
         }
         self._surely_dates = {name for name in table.columns if fold(name) in also_dates}
+        kept = set(map(fold, options.keep_empty))
+        self._empty_text = {
+            name: "" if self._is_json or fold(name) in kept else None for name in table.columns
+        }
         self._readers: dict[str, Callable[[str, str], Any]] = {
             name: getattr(self, f"_{kind}") for name, kind in self._kinds.items()
         }
-        self._decimal = Convention("--decimal", options.decimal, self._decimal_evidence)
-        self._order = Convention("--date-order", options.date_order, self._order_evidence)
+        note = file.source.note
+        self._decimal = Convention("--decimal", options.decimal, self._decimal_evidence, note)
+        self._order = Convention("--date-order", options.date_order, self._order_evidence, note)
         self._line = 0
         self._sampled: set[str] = set()
         self._holds_booleans: dict[str, bool] = {}
@@ -66,7 +71,7 @@ class Cells:
                 elif cell in nulls:
                     value = None
                 elif self._kinds[name] == "text":
-                    value = self._text(cell, name) if cell or self._is_json else None
+                    value = self._text(cell, name) if cell else self._empty_text[name]
                 elif (text := cell.strip()) and text not in _NULLS:
                     value = self._readers[name](text, name)
                 else:
@@ -79,8 +84,11 @@ class Cells:
 
     def _stores_null(self, column: Column, cell: object) -> bool:
         if column.required:
+            fix = "fill it in"
+            if column.kind == "text" and cell == "":
+                fix += f", or pass --keep-empty {column.name} to store an empty text"
             raise BadCell(
-                "it is empty, and the column needs a value and has no default; fill it in, or if "
+                f"it is empty, and the column needs a value and has no default; {fix}, or if "
                 f"the row is not data, {self._how_to_skip()}"
             )
         # An explicit null is kept where it can be; a blank takes the default.

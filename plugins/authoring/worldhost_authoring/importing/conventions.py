@@ -18,8 +18,10 @@ class Convention:
         flag: str,
         given: str | None,
         evidence: Callable[[], Iterable[tuple[int, Iterable[str]]]],
+        note: Callable[[str], None],
     ) -> None:
         self.choice = given
+        self._note = None if given else note
         self._flag = flag
         self._because = f"{flag} is {given}"
         self._evidence: Callable[[], Iterable[tuple[int, Iterable[str]]]] | None = evidence
@@ -35,6 +37,13 @@ class Convention:
             self._settle(readings, line)
         choice = self.choice or usual
         if choice is not None and choice in readings:
+            if self._note and len(readings) > 1:
+                because = self._because if self.choice else "that is usual"
+                self._note(
+                    f"{shown(text)} and its like are read as with {self._flag} {choice}, "
+                    f"since {because}"
+                )
+                self._note = None
             return readings[choice]
         if self.choice is None:
             meanings = " or ".join(f"{value} ({self._flag} {c})" for c, value in readings.items())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from io import TextIOWrapper
@@ -25,7 +26,12 @@ class DelimitedFile:
         csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
         self.source = source = headings.source
         self._encoding = encoding
+        self._quotes_are_text = False
         self.delimiter, self._header_line, self._header = self._find_header(headings)
+        self._header_ends = self._header_line + "".join(self._header).count("\n")
+        if self.delimiter == "\t" and not self._quoting_holds():
+            self._quotes_are_text = True
+            source.note("its quotes do not enclose cells, so they are kept as text")
         while not self._header[-1]:
             self._header.pop()
         matched = headings.match(self._header, self._header_line)
@@ -47,7 +53,11 @@ class DelimitedFile:
             for _ in range(after):
                 file.readline()
             reader = csv.reader(
-                file, delimiter=delimiter, strict=after > 0, skipinitialspace=not options.verbatim
+                file,
+                delimiter=delimiter,
+                quoting=csv.QUOTE_NONE if self._quotes_are_text else csv.QUOTE_MINIMAL,
+                strict=after > 0,
+                skipinitialspace=not options.verbatim,
             )
             line = after + 1
             try:
@@ -84,6 +94,14 @@ class DelimitedFile:
             self.source.note("the header is here; what stands above it is left out", line)
         return delimiter, line, names
 
+    def _quoting_holds(self) -> bool:
+        """Spreadsheets quote the cells of a TSV file, and databases never do."""
+        try:
+            deque(self._records(self.delimiter, after=self._header_ends), maxlen=0)
+        except WorldBug:
+            return False
+        return True
+
     def _declared(self) -> str | None:
         with self.source.path.open(encoding=self._encoding) as file:
             declared = re.fullmatch(r'"?sep=([^"\n])"?\n', file.readline(16), re.I)
@@ -92,9 +110,8 @@ class DelimitedFile:
     def rows(self, *, report: bool = False) -> Iterator[Row]:
         source, header, verbatim = self.source, self._header, self.source.options.verbatim
         width, positions = len(header), self._positions
-        header_ends = self._header_line + sum(heading.count("\n") for heading in header)
         held: tuple[int, list[str]] | None = None
-        for line, raw in self._records(self.delimiter, after=header_ends, report=report):
+        for line, raw in self._records(self.delimiter, after=self._header_ends, report=report):
             cells = [cell.strip(_PADDING) for cell in raw]
             if cells[:width] == header and width > 1:
                 source.note("left out, since it repeats the header", line)

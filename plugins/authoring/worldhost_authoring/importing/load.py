@@ -59,8 +59,12 @@ class Load:
         value = ", ".join(shown(values.get(name)) for name in names) or "the row"
         if kind.startswith("UNIQUE"):
             first = self.line_of({name: values.get(name) for name in names}) if names else line
-            where = f"on line {first}" if first not in (line, None) else f"in {self.table.name}"
-            cause = f"{value} is {where} already, and must be unique; change or remove one row"
+            cause = f"{value} is on line {first} already, and must be unique; change or remove one"
+            if first is None or f"{first}" == f"{line}":
+                cause = (
+                    f"{value} is in {self.table.name} already, and must be unique; change the row, "
+                    "or pass --replace to drop the rows that the schema or the parent put there"
+                )
         else:
             cause = f"the schema refuses {value} ({message}); correct the row"
         return self.source.error(cause, line, ", ".join(names) or None)
@@ -148,20 +152,24 @@ def _check_named_columns(loads: Sequence[Load]) -> None:
     known = {fold(name) for load in loads for name in load.table.columns}
     for load in loads:
         options = load.source.options
-        for name in (*filter(None, options.renames.values()), *options.date_columns):
+        named = options.date_columns | options.keep_empty
+        for name in (*filter(None, options.renames.values()), *named):
             if fold(name) not in known:
                 raise WorldBug(
-                    f"--column or --date names {shown(name)}, which no imported table has; "
+                    f"--column, --date or --keep-empty names {shown(name)}, which is no column; "
                     f"{load.table.name} has {', '.join(load.table.columns)}"
                 )
 
 
-def load_files(ctx: Ctx, sources: Sequence[Source]) -> dict[str, int]:
+def load_files(ctx: Ctx, sources: Sequence[Source], replace: bool) -> dict[str, int]:
     """Load every file, or raise. Returns the number of rows added to each table."""
     loads = [Load(ctx, source) for source in sources]
     _check_named_columns(loads)
     by_table: dict[str, list[Load]] = {}
-    for load in _parents_first(loads):
+    loads = _parents_first(loads)
+    for load in reversed(loads) if replace else ():
+        load.table.db.execute(f"DELETE FROM {quote(load.table.name)}")
+    for load in loads:
         load.run()
         by_table.setdefault(".".join([*load.store, load.table.name]), []).append(load)
     for same_table in by_table.values():

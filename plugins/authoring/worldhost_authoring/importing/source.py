@@ -31,6 +31,7 @@ class Options:
     timezone: tzinfo = UTC
     nulls: frozenset[str] = frozenset()
     date_columns: frozenset[str] = frozenset()
+    keep_empty: frozenset[str] = frozenset()
     renames: Mapping[str, str] = field(default_factory=dict)
     skip_lines: tuple[range, ...] = ()
     verbatim: bool = False
