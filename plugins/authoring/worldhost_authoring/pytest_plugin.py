@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -35,18 +36,41 @@ def _fail(message: str) -> NoReturn:
     raise pytest.fail.Exception(message, pytrace=False) from None
 
 
+def _find_world(config: pytest.Config) -> World:
+    from worldhost.command import find_world, load_config
+
+    started_in, root = config.invocation_params.dir, config.rootpath
+    with contextlib.chdir(started_in if started_in.is_relative_to(root) else root):
+        return find_world(None, config.getoption("worldhost_world"), load_config())
+
+
 @pytest.fixture(scope="session")
 def world(pytestconfig: pytest.Config) -> World:
     """The world under test: `--worldhost-world`, or the project's own."""
     from worldhost import WorldBug
-    from worldhost.command import find_world, load_config
 
-    started_in, root = pytestconfig.invocation_params.dir, pytestconfig.rootpath
     try:
-        with contextlib.chdir(started_in if started_in.is_relative_to(root) else root):
-            return find_world(None, pytestconfig.getoption("worldhost_world"), load_config())
+        return _find_world(pytestconfig)
     except WorldBug as error:
         _fail(str(error).replace(" --world", " --worldhost-world"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """A test module that imports a broken world fails with the same line as the fixture does."""
+    report = yield
+    if report.failed and "worldhost" in sys.modules:
+        from worldhost import PluginError, WorldBug
+
+        with contextlib.suppress(WorldBug):
+            try:
+                _find_world(collector.config)
+            except PluginError as error:
+                if error.line and os.path.basename(error.path or "") in report.longreprtext:
+                    report.longrepr = str(error)
+    return report
 
 
 def _reset_options(node: pytest.Item) -> dict[str, Any]:

@@ -63,9 +63,10 @@ def test_an_import_error_is_located(cli, tmp_path):
     cli("new", "broken_notes", "--dir", str(tmp_path))
     errors = tmp_path / "broken_notes/broken_notes/errors.py"
     errors.write_text("\n\nundefined_name\n")
-    output = run_pytest(tmp_path, "broken_notes/tests/test_notes.py")
-    assert f"fix the error at {errors}:3" in output
-    assert "Traceback" not in output
+    output = run_pytest(tmp_path, "broken_notes", "--continue-on-collection-errors")
+    # One module imports the world itself, and four tests ask for its fixture.
+    assert output.split("short test summary")[0].count(f"fix the error at {errors}:3") == 5
+    assert "importlib" not in output
 
 
 def test_an_unrelated_run_imports_nothing_of_worldhost(tmp_path):
