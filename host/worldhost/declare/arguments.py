@@ -82,8 +82,15 @@ class Arguments:
     def validate(self, arguments: Any) -> dict[str, Any]:
         """The keywords to call the tool with."""
         valid: dict[str, Any]
+        if not self._needs_json:
+            try:
+                valid = self._validator.validate_python(arguments)
+                return valid
+            except ValidationError:
+                # Below, the violations are worded in JSON's terms, which the agent knows.
+                pass
         try:
-            if self._needs_json and is_plain(arguments):
+            if is_plain(arguments):
                 valid = self._validator.validate_json(to_json(arguments))
             else:
                 valid = self._validator.validate_python(arguments)

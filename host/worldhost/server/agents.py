@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 
+from starlette.routing import Mount
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from worldhost.episodes.session import Session
@@ -19,6 +21,12 @@ class AgentDoor:
         self.apps: dict[str, dict[str, ASGIApp]] = {}
         self._sessions: dict[str, Session] = {}
         self._ended: dict[str, None] = {}
+
+    def mount(self) -> Mount:
+        mount = Mount("/agent", self)
+        # A world's own paths may hold an encoded newline, which Starlette's pattern stops at.
+        mount.path_regex = re.compile(mount.path_regex.pattern, re.DOTALL)
+        return mount
 
     def admit(self, session: Session, base_url: str) -> dict[str, str]:
         """Give `session` a token, and return its address on each transport."""

@@ -127,7 +127,7 @@ def create_app(*worlds: World | str, config: Config | Mapping[str, Any] | None =
         routes += _site_routes(next(iter(server.sites.values())), door, enabled)
     else:
         routes += _host_routes(server, None, door, enabled)
-    routes.append(Mount("/agent", door))
+    routes.append(door.mount())
     for _, transport, options in enabled:
         routes += transport.server_routes(server, options) if transport.server_routes else ()
     taken = {getattr(route, "path", "/").split("/")[1] for route in routes}
