@@ -1,0 +1,203 @@
+"""`worldhost eval`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import typer
+
+from worldhost import OptionError, WorldBug, hookimpl
+from worldhost.command import (
+    ClockModeOption,
+    ConfigOption,
+    DataDirOption,
+    FixtureOption,
+    JsonOption,
+    NowOption,
+    ResetOptionsOption,
+    SeedOption,
+    WorldArgument,
+    WorldOption,
+    load_config,
+    print_json,
+    reset_options,
+    world_name,
+)
+from worldhost_evals import flags
+from worldhost_evals.extras import require
+from worldhost_evals.plan import Model, Plan
+from worldhost_evals.wording import percent, unscored
+
+_DEFAULT_MAX_STEPS = 100
+
+
+def evaluate(
+    name: WorldArgument = None,
+    world: WorldOption = None,
+    agent: flags.Agent = None,
+    model: flags.ModelName = None,
+    base_url: flags.BaseUrl = None,
+    model_options: flags.ModelOptions = None,
+    retries: flags.Retries = 5,
+    timeout: flags.Timeout = 600,
+    scenario: flags.Scenarios = None,
+    tag: flags.Tags = None,
+    trials: flags.Trials = 1,
+    max_steps: flags.MaxSteps = None,
+    jobs: flags.Jobs = None,
+    engine: flags.Engine = flags.EngineName.local,
+    ray_address: flags.RayAddress = None,
+    out: flags.Out = None,
+    compare: flags.Compare = None,
+    fail_under: flags.FailUnder = None,
+    seed: SeedOption = None,
+    fixture: FixtureOption = None,
+    now: NowOption = None,
+    clock_mode: ClockModeOption = None,
+    extra: ResetOptionsOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score an agent on a world's scenarios, and write a report.
+
+    It exits with 1 if a rollout could not be scored, or below --fail-under.
+
+    Example: worldhost eval projecttracker --agent solution
+    """
+    from worldhost import load_world
+    from worldhost_evals import evaluation, selection, terminal
+    from worldhost_evals.folder import read_run
+
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise typer.BadParameter("--fail-under is a rate from 0 to 1, such as 0.8")
+    if compare and agent is None and model is None:
+        _compare([*compare, *([Path(name)] if name else [])], as_json, fail_under)
+        return
+    if compare and len(compare) > 1:
+        raise typer.BadParameter("with an agent, --compare takes one earlier run")
+    if ray_address and engine != "ray":
+        raise typer.BadParameter("--ray-address needs --engine ray")
+    player = _choose_agent(agent, model, base_url, model_options, retries, timeout)
+    if engine == "ray":
+        require("ray", "ray", "--engine ray")
+    if max_steps is None and player != "solution":
+        max_steps = _DEFAULT_MAX_STEPS
+    reset = reset_options(fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra)
+    if "scenario" in reset:
+        raise typer.BadParameter("choose scenarios with --scenario, not in --reset-options")
+    seed = reset.pop("seed", None)
+    if seed is not None and type(seed) is not int:
+        raise OptionError("the seed must be a whole number")
+    settings = load_config(config, {"server": {"data_dir": data_dir}})
+    source = world_name(name, world, settings)
+    # What a world or an agent prints must not mix with the scores.
+    with redirect_stdout(sys.stderr):
+        loaded = load_world(source)
+        ids, files = selection.split_files(loaded, scenario or ())
+        summary, interrupted = evaluation.evaluate(
+            Plan(source, player, settings, tuple(files), reset, seed, max_steps),
+            loaded,
+            selection.select(loaded, files, ids, tag or ()),
+            trials=trials,
+            engine=evaluation.Engine(engine, jobs, ray_address),
+            out=out,
+            baseline=read_run(compare[0]) if compare else None,
+        )
+    if as_json:
+        print_json(summary)
+    else:
+        terminal.print_summary(summary, data_dir_flag=data_dir is not None)
+        if compare:
+            print()
+            terminal.print_comparison(summary["comparison"])
+    sys.stdout.flush()
+    again = f"run the same command with --out {shlex.quote(summary['out'])}"
+    if interrupted:
+        terminal.tell(f"worldhost: interrupted; to continue, {again}")
+        raise typer.Exit(130)
+    if unscored(summary):
+        raise WorldBug(f"not scored: {unscored(summary)}; fix the cause, then {again}")
+    _check_rate(summary, fail_under)
+
+
+def _choose_agent(
+    agent: str | None,
+    model: str | None,
+    base_url: str | None,
+    options_json: str | None,
+    retries: int,
+    timeout: float,
+) -> str | Model:
+    if bool(agent) == bool(model):
+        raise typer.BadParameter(
+            "give either --agent solution|nothing|module:function or --model NAME"
+        )
+    if not model:
+        if base_url or options_json:
+            raise typer.BadParameter("--base-url and --model-options need --model")
+        return str(agent)
+    try:
+        options = json.loads(options_json or "{}")
+        json.dumps(options, allow_nan=False)
+    except ValueError:
+        options = None
+    if not isinstance(options, dict) or options.keys() & {"model", "messages", "tools", "stream"}:
+        raise typer.BadParameter(
+            "--model-options is a JSON object, such as '{\"temperature\": 0}', and cannot set "
+            "model, messages, tools or stream"
+        )
+    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
+    if base_url is not None and not _is_web_address(base_url):
+        raise typer.BadParameter("--base-url must look like http://127.0.0.1:8080/v1")
+    require("openai", "openai", "--model")
+    if base_url is None and not os.environ.get("OPENAI_API_KEY"):
+        raise OptionError("--model needs an endpoint; give --base-url, or set OPENAI_API_KEY")
+    return Model(model, base_url, options, retries, timeout)
+
+
+def _is_web_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+
+
+def _compare(folders: list[Path], as_json: bool, fail_under: float | None) -> None:
+    from worldhost_evals.folder import read_run
+    from worldhost_evals.summary import compare, summarize
+    from worldhost_evals.terminal import print_comparison
+
+    if len(folders) != 2:
+        raise typer.BadParameter("name two runs, as in --compare OLD NEW, or add an agent")
+    before, after = map(read_run, folders)
+    comparison = compare(before, after)
+    (print_json if as_json else print_comparison)(comparison)
+    if not comparison["scenarios"]:
+        raise WorldBug("the runs have no scored scenario in common; run both on the same ones")
+    if fail_under is not None and after.unscored():
+        raise WorldBug(f"{after.folder} has rollouts with no score; finish it for --fail-under")
+    _check_rate(summarize(after), fail_under)
+
+
+def _check_rate(summary: Mapping[str, Any], floor: float | None) -> None:
+    # The rate is a mean of fractions, so an exact tie can fall a hair short.
+    if floor is not None and summary["pass_rate"] < floor - 1e-12:
+        raise WorldBug(
+            f"the pass rate {percent(summary['pass_rate'])} is under --fail-under {floor:g}; "
+            f"see {summary['report']}"
+        )
+
+
+@hookimpl
+def worldhost_command() -> Callable[..., None]:
+    return evaluate

@@ -1,0 +1,141 @@
+"""A run from start to finish: what is left to do, the engine, then the summary and the report."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import inspect
+import json
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from worldhost import Scenario, World
+from worldhost.recordings import Recordings, jsonable, make_private_folder
+from worldhost_evals.agents import import_agent
+from worldhost_evals.folder import REPORT, SUMMARY, Run, open_run, write_file
+from worldhost_evals.local_engine import run_locally
+from worldhost_evals.plan import Job, Model, Plan
+from worldhost_evals.ray_engine import run_on_ray
+from worldhost_evals.report import render_report
+from worldhost_evals.result import Result
+from worldhost_evals.selection import fingerprint
+from worldhost_evals.summary import check_comparable, compare, summarize
+from worldhost_evals.terminal import progress, tell
+from worldhost_evals.wording import counted
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    workers: int | None
+    address: str | None
+
+    def run(self, plan: Plan, jobs: Sequence[Job], data_dir: Path) -> Generator[Result, None, None]:
+        if self.name == "ray":
+            return run_on_ray(plan, jobs, data_dir, self.workers, self.address)
+        return run_locally(plan, jobs, data_dir, self.workers or 1)
+
+
+def evaluate(
+    plan: Plan,
+    world: World,
+    scenarios: Sequence[Scenario],
+    *,
+    trials: int,
+    engine: Engine,
+    out: Path | None,
+    baseline: Run | None,
+) -> tuple[dict[str, Any], bool]:
+    """The summary, and whether the run was interrupted."""
+    if baseline is not None:
+        check_comparable(baseline, world.name)
+    data_dir = Recordings(plan.config.server.data_dir).data_dir
+    manifest = _manifest(plan, world, scenarios) | {"trials": trials, "data_dir": str(data_dir)}
+    folder = out.absolute() if out else _new_folder(data_dir, f"{world.name}-{plan.agent_name}")
+    interrupted = False
+    with open_run(folder, manifest, tell) as (run, add):
+        jobs, total = run.unscored(), len(scenarios) * trials
+        kept = total - len(jobs)
+        tell(f"{counted(total, 'rollout')} in {folder}" + f"; {kept} already done" * bool(kept))
+        try:
+            if jobs:
+                results = contextlib.closing(engine.run(plan, jobs, data_dir))
+                with _sigterm_interrupts(), progress(total, kept) as advance, results as finished:
+                    for result in finished:
+                        add(result)
+                        advance(result)
+        except KeyboardInterrupt:
+            interrupted = True
+        summary = summarize(run)
+        if baseline is not None:
+            summary["comparison"] = compare(baseline, run)
+        write_file(folder / SUMMARY, [json.dumps(summary), "\n"])
+        write_file(folder / REPORT, render_report(run, summary))
+    return summary, interrupted
+
+
+@contextlib.contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, previous)
+        yield
+
+
+def _new_folder(data_dir: Path, label: str) -> Path:
+    label = re.sub(r"[^\w.-]+", "-", label, flags=re.ASCII)[:80]
+    folder = data_dir / "evals" / f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{os.urandom(3).hex()}"
+    make_private_folder(str(folder))
+    return folder
+
+
+def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[str, Any]:
+    model = plan.agent if isinstance(plan.agent, Model) else None
+    settings = {
+        "world": world.name,
+        "world_version": world.version,
+        "schema_hash": world.schema_hash,
+        "agent": plan.agent_name,
+        "model_options": model and model.options,
+        "seed": plan.seed,
+        "max_steps": plan.max_steps,
+        "reset_options": plan.reset,
+        "config_reset": plan.config.reset,
+        "middleware": plan.config.middleware,
+        "limits": dataclasses.asdict(plan.config.limits),
+    }
+    described = [
+        {
+            "id": each.id,
+            "prompt": each.prompt,
+            "tags": each.tags,
+            "doing_nothing_passes": each.doing_nothing_passes,
+            "fingerprint": fingerprint(each),
+        }
+        for each in scenarios
+    ]
+    return {
+        "settings": jsonable(settings),
+        # Not a setting: a server that was restarted may have a new port.
+        "base_url": model and model.address,
+        "agent_sha256": _agent_hash(plan.agent),
+        "scenarios": jsonable(described),
+    }
+
+
+def _agent_hash(agent: str | Model) -> str | None:
+    if isinstance(agent, Model) or agent in ("solution", "nothing"):
+        return None
+    file = getattr(inspect.getmodule(import_agent(agent)), "__file__", None)
+    if file is None or not os.path.isfile(file):
+        return None
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()

@@ -1,0 +1,82 @@
+"""The flags that only `eval` has."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class EngineName(StrEnum):
+    local = "local"
+    ray = "ray"
+
+
+Agent = Annotated[
+    str | None, Option("--agent", metavar="AGENT", help="solution, nothing or module:function.")
+]
+ModelName = Annotated[
+    str | None, Option("--model", metavar="NAME", help="Let this model call the tools.")
+]
+BaseUrl = Annotated[
+    str | None,
+    Option(
+        "--base-url",
+        metavar="URL",
+        help="An OpenAI-compatible endpoint. Its key is read from OPENAI_API_KEY.",
+    ),
+]
+ModelOptions = Annotated[
+    str | None,
+    Option("--model-options", metavar="JSON", help="More of each request, such as temperature."),
+]
+Retries = Annotated[
+    int, Option("--retries", min=0, help="Retries of a request after a rate limit or an outage.")
+]
+Timeout = Annotated[
+    float, Option("--timeout", min=0.001, metavar="SECONDS", help="The wait for each request.")
+]
+Scenarios = Annotated[
+    list[str] | None,
+    Option(
+        "--scenario",
+        metavar="ID|FILE",
+        help="A scenario, or a file or folder of scenarios to use instead. Repeatable.",
+    ),
+]
+Tags = Annotated[
+    list[str] | None,
+    Option("--tag", metavar="TAG", help="The scenarios with this tag. Repeatable."),
+]
+Trials = Annotated[int, Option("--trials", min=1, help="Rollouts of each scenario.")]
+MaxSteps = Annotated[
+    int | None,
+    Option("--max-steps", min=0, help="Tool calls in a rollout. 100, or for solution no limit."),
+]
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", "-j", min=1, help="Rollouts at once. 1, or on Ray as many as it has CPUs."),
+]
+Engine = Annotated[EngineName, Option("--engine", help="Where rollouts run.")]
+RayAddress = Annotated[
+    str | None,
+    Option("--ray-address", metavar="ADDRESS", help="Join this cluster instead of starting one."),
+]
+Out = Annotated[
+    Path | None,
+    Option("--out", metavar="DIR", help="Write here, continuing the run that it holds."),
+]
+Compare = Annotated[
+    list[Path] | None,
+    Option(
+        "--compare",
+        metavar="DIR",
+        help="Compare with this run. With no agent, `--compare OLD NEW` compares two.",
+    ),
+]
+FailUnder = Annotated[
+    float | None,
+    Option("--fail-under", metavar="RATE", help="Exit 1 below this pass rate, from 0 to 1."),
+]

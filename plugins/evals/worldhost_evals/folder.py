@@ -1,0 +1,160 @@
+"""A run's folder: `run.json` says what was asked, and `results.jsonl` grows a line at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from worldhost import WorldBug
+from worldhost_evals.plan import Job
+from worldhost_evals.result import Result
+
+RUN_FORMAT = "worldhost.eval-run/1"
+RESULT_FORMAT = "worldhost.eval-result/1"
+MANIFEST, RESULTS, SUMMARY, REPORT = "run.json", "results.jsonl", "summary.json", "report.html"
+
+
+@dataclass
+class Run:
+    """The manifest holds `settings`, `trials`, `scenarios`, `data_dir` and `agent_sha256`."""
+
+    folder: Path
+    manifest: dict[str, Any]
+    results: dict[Job, Result]
+
+    @property
+    def scenarios(self) -> dict[str, dict[str, Any]]:
+        return {each["id"]: each for each in self.manifest["scenarios"]}
+
+    def jobs(self) -> list[Job]:
+        """A trial of every scenario, then the next, so that a partial run covers them evenly."""
+        names, trials = list(self.scenarios), range(1, self.manifest["trials"] + 1)
+        return [Job(name, trial) for trial in trials for name in names]
+
+    def unscored(self) -> list[Job]:
+        results = self.results
+        return [job for job in self.jobs() if job not in results or not results[job].is_scored]
+
+    def by_scenario(self) -> dict[str, list[Result]]:
+        grouped: dict[str, list[Result]] = {name: [] for name in self.scenarios}
+        for job in filter(self.results.__contains__, self.jobs()):
+            grouped[job.scenario].append(self.results[job])
+        return grouped
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / MANIFEST).is_file():
+        raise WorldBug(f"{folder} holds no {MANIFEST}; name the --out folder of a run")
+    manifest = _parse((folder / MANIFEST).read_bytes(), RUN_FORMAT, str(folder / MANIFEST))
+    if not manifest.keys() >= {"settings", "trials", "scenarios", "data_dir"}:
+        raise _damaged(str(folder / MANIFEST))
+    path, results = folder / RESULTS, {}
+    # What follows the last newline was cut short by a kill.
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            result = Result(**_parse(line, RESULT_FORMAT, f"{path}:{number}"))
+        except TypeError:
+            raise _damaged(f"{path}:{number}") from None
+        results[result.job] = result
+    return Run(folder, manifest, results)
+
+
+def _damaged(place: str) -> WorldBug:
+    return WorldBug(f"{place} is damaged; restore it, or use another --out")
+
+
+def _parse(text: bytes, expected: str, place: str) -> dict[str, Any]:
+    try:
+        fields: dict[str, Any] = json.loads(text)
+        found = fields.pop("format")
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(place) from None
+    if found != expected:
+        raise WorldBug(
+            f"{place} has the format {found!r:.60}, and this worldhost reads {expected}; "
+            "upgrade worldhost"
+        )
+    return fields
+
+
+def write_file(path: Path, parts: Iterable[str]) -> None:
+    """Replace a file in one step."""
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(parts)
+    draft.replace(path)
+
+
+@contextlib.contextmanager
+def open_run(
+    folder: Path, manifest: dict[str, Any], warn: Callable[[str], None]
+) -> Iterator[tuple[Run, Callable[[Result], None]]]:
+    """Start or continue a run, as its only writer. Gives it, and the way to add a result."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise WorldBug(f"cannot use {folder}: {error.strerror}; choose another --out") from None
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, lock)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise WorldBug(f"another eval is writing to {folder}; use another --out") from None
+        run = Run(folder, manifest, _earlier_results(folder, manifest, warn))
+        write_file(folder / MANIFEST, [json.dumps({"format": RUN_FORMAT} | manifest, indent=2)])
+        file = stack.enter_context((folder / RESULTS).open("a+b"))
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)
+
+        def add(result: Result) -> None:
+            file.write(json.dumps({"format": RESULT_FORMAT} | vars(result)).encode() + b"\n")
+            file.flush()
+            run.results[result.job] = result
+
+        yield run, add
+
+
+def _earlier_results(
+    folder: Path, manifest: dict[str, Any], warn: Callable[[str], None]
+) -> dict[Job, Result]:
+    if not (folder / MANIFEST).exists():
+        for name in (RESULTS, SUMMARY, REPORT):
+            if (folder / name).exists():
+                raise WorldBug(f"{folder} has a {name} that is not a run's; use another --out")
+        return {}
+    earlier = read_run(folder)
+    if difference := next(_differences(earlier, Run(folder, manifest, {})), None):
+        raise WorldBug(
+            f"{folder} holds a different run: {difference}. Repeat its options to continue it, "
+            "or use another --out"
+        )
+    kept = any(each.is_scored for each in earlier.results.values())
+    if kept and earlier.manifest.get("agent_sha256") != manifest["agent_sha256"]:
+        warn("the agent's file has changed, and its earlier results are kept; a new --out has none")
+    return earlier.results
+
+
+def _differences(earlier: Run, asked: Run) -> Iterator[str]:
+    """A run may gain trials and scenarios. Any other change would mix two measurements."""
+    for name, value in asked.manifest["settings"].items():
+        if (before := earlier.manifest["settings"].get(name)) != value:
+            yield f"its {name} is {json.dumps(before)}, not {json.dumps(value)}"
+    if earlier.manifest["data_dir"] != asked.manifest["data_dir"]:
+        yield f"its --data-dir is {earlier.manifest['data_dir']}"
+    if earlier.manifest["trials"] > asked.manifest["trials"]:
+        yield f"it has {earlier.manifest['trials']} trials"
+    scored = {each.scenario for each in earlier.results.values() if each.is_scored}
+    scenarios = asked.scenarios
+    for name, before in earlier.scenarios.items():
+        if name not in scenarios:
+            yield f"it includes the scenario '{name}'"
+        elif name in scored and before["fingerprint"] != scenarios[name]["fingerprint"]:
+            yield f"the scenario '{name}' has changed since"

@@ -1,0 +1,86 @@
+"""Rollouts as Ray tasks. A worker sends its recording back, so no disk needs to be shared."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import os
+import pickle
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+from worldhost import WorldBug
+from worldhost.recordings import Recordings, make_private_folder
+from worldhost_evals.plan import Job, Plan
+from worldhost_evals.result import Result
+from worldhost_evals.rollout import ATTEMPTS, Runner, worker_died
+
+
+def run_on_ray(
+    plan: Plan, jobs: Sequence[Job], data_dir: Path, workers: int | None, address: str | None
+) -> Generator[Result, None, None]:
+    """Results in the order that they finish. With no `address`, on a cluster of its own."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    import ray
+
+    own = {"address": "local", "num_cpus": workers, "include_dashboard": False}
+    try:
+        ray.init(**({"address": address} if address else own), logging_level=logging.ERROR)
+    except (ConnectionError, ValueError) as error:
+        raise WorldBug(f"cannot reach Ray: {error}; check --ray-address") from error
+    try:
+        # With no --jobs, a second task waits behind each CPU so that none stands idle.
+        limit = workers or 2 * max(1, int(ray.cluster_resources().get("CPU", 1)))
+        remote = ray.remote(max_retries=ATTEMPTS - 1)(_run)
+        setup = ray.put(pickle.dumps((os.getcwd(), list(sys.path), pickle.dumps(plan))))
+        waiting, recordings = deque(jobs), Recordings(data_dir)
+        running: dict[Any, Job] = {}
+        while waiting or running:
+            while waiting and len(running) < limit:
+                job = waiting.popleft()
+                running[remote.remote(setup, job)] = job
+            [finished], _ = ray.wait(list(running))
+            job = running.pop(finished)
+            try:
+                result, recording = ray.get(finished)
+            except ray.exceptions.RayTaskError as error:
+                raise WorldBug(
+                    f"a Ray worker cannot go on: {error.cause}. Each node needs worldhost, the "
+                    "world, the agent and any scenario files"
+                ) from error
+            except ray.exceptions.RayError:
+                result = worker_died(job)
+            if result.episode is not None:
+                _keep(recordings.file_of(result.episode), recording)
+            yield result
+    finally:
+        ray.shutdown()
+
+
+def _keep(path: str, recording: bytes) -> None:
+    make_private_folder(os.path.dirname(path))
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(recording)
+
+
+@functools.lru_cache(maxsize=1)
+def _runner(setup: bytes) -> Runner:
+    folder, import_path, plan = pickle.loads(setup)
+    # A node that has the driver's folders finds the driver's modules.
+    with contextlib.suppress(OSError):
+        os.chdir(folder)
+    sys.path += [each for each in import_path if each not in sys.path]
+    return Runner(pickle.loads(plan))
+
+
+def _run(setup: bytes, job: Job) -> tuple[Result, bytes]:
+    with tempfile.TemporaryDirectory(prefix="worldhost-ray-") as folder:
+        result = _runner(setup).run(job, Path(folder))
+        if result.episode is None:
+            return result, b""
+        return result, Path(Recordings(folder).file_of(result.episode)).read_bytes()

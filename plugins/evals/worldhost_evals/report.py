@@ -1,0 +1,159 @@
+"""The report: one HTML file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from typing import Any
+
+from worldhost import RecordingError
+from worldhost.recordings import Recordings
+from worldhost_evals import wording
+from worldhost_evals.folder import Run
+from worldhost_evals.markup import Markup, table, tag
+from worldhost_evals.plan import Job
+from worldhost_evals.transcript import render_rollout
+from worldhost_evals.wording import counted, number, percent
+
+# Past this many characters of transcripts a browser labours, so the rest are left to `read`.
+_BUDGET = 25_000_000
+_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="worldhost.eval-report/1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+"""
+_FILTER = Markup('<input type="checkbox" id="trouble">')
+
+
+def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
+    title = f"{summary['agent']} on {summary['world']}"
+    yield _HEAD + tag("title", title)
+    yield tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8")))
+    yield "<main>" + tag("h1", title) + tag("p.quiet", _settings(run))
+    yield _figures(summary)
+    if caveats := list(wording.caveats(summary)):
+        yield tag("ul.caveats", (tag("li", each) for each in caveats))
+    if summary["trials"] > 1:
+        yield tag("h2", "Consistency") + _consistency(summary)
+    if comparison := summary.get("comparison"):
+        yield tag("h2", "Comparison") + tag("p", " ".join(wording.verdict(comparison)))
+    before = {pair["id"]: pair["before"] for pair in comparison["scenarios"]} if comparison else {}
+    yield tag("div.bar", tag("h2", "Scenarios"), tag("label", _FILTER, " Hide what passed"))
+    headings = ("Scenario", "Pass rate", "Passed", "Score", "Steps", "Tokens")
+    yield tag("div.row.headings", (tag("span", each) for each in headings))
+    transcripts, declared = _transcripts(run), run.scenarios
+    for row in sorted(summary["scenarios"], key=lambda row: _is_clean(row, summary["trials"])):
+        yield tag(
+            "details.scenario" + ".clean" * _is_clean(row, summary["trials"]),
+            _scenario_line(row, before.get(row["id"])),
+            tag("p.prompt", declared[row["id"]]["prompt"]),
+            (_rollout(each, transcripts, len(row["results"]) == 1) for each in row["results"]),
+        )
+    yield "</main></html>\n"
+
+
+def _is_clean(row: Mapping[str, Any], trials: int) -> bool:
+    return bool(row["passed"] == trials)
+
+
+def _settings(run: Run) -> str:
+    settings = run.manifest["settings"]
+    parts = [
+        f"{settings['world']} {settings['world_version']}",
+        f"{counted(len(run.scenarios), 'scenario')}, {counted(run.manifest['trials'], 'trial')}",
+        settings["max_steps"] is not None and f"at most {counted(settings['max_steps'], 'step')}",
+        settings["seed"] is not None and f"seed {settings['seed']}",
+        run.manifest["base_url"],
+        *(f"{name} {value}" for name, value in (settings["model_options"] or {}).items()),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _figures(summary: Mapping[str, Any]) -> Markup:
+    spent = f"{summary['input_tokens']:,} in, {summary['output_tokens']:,} out"
+    passed = f"{summary['passed']:,} / {summary['scored']:,}"
+    cards = [
+        ("Pass rate", percent(summary["pass_rate"]), wording.interval(summary)),
+        ("Passed", passed, wording.unscored(summary) or "scored rollouts"),
+        ("Mean score", number(summary["mean_score"], 2), "with partial credit"),
+        ("Steps", number(summary["mean_steps"]), "a rollout"),
+        ("Tokens", wording.tokens(summary), spent),
+    ]
+    return tag(
+        "div.figures",
+        (
+            tag("div", tag("span", name), tag("strong", value), tag("span", note))
+            for name, value, note in cards
+        ),
+    )
+
+
+def _consistency(summary: Mapping[str, Any]) -> Markup:
+    rows = [
+        ["pass@k: any of k trials passes", *map(percent, summary["pass_at_k"].values())],
+        ["pass^k: all k pass", *map(percent, summary["pass_all_k"].values())],
+    ]
+    return tag("div.scroll", table(["", *(f"k = {k}" for k in summary["pass_at_k"])], rows))
+
+
+def _scenario_line(row: Mapping[str, Any], before: float | None) -> Markup:
+    rate = row["pass_rate"]
+    labels = [tag("span.label", each) for each in row["tags"]]
+    if row["doing_nothing_passes"]:
+        labels.append(tag("span.label", "doing nothing passes"))
+    if wording.unscored(row):
+        labels.append(tag("span.label.error", wording.unscored(row)))
+    if before is not None and before != rate:
+        kind = "passed" if rate > before else "failed"
+        labels.append(tag(f"span.label.{kind}", f"was {percent(before)}"))
+    fill = tag("i", style=f"width:{rate or 0:.1%}")
+    return tag(
+        "summary.row",
+        tag("span", tag("b", row["id"]), labels),
+        tag("span", tag("span.meter" + ".empty" * (rate is None), fill), percent(rate)),
+        tag("span", f"{row['passed']} / {row['scored']}"),
+        tag("span", number(row["mean_score"], 2)),
+        tag("span", number(row["mean_steps"])),
+        tag("span", wording.tokens(row)),
+    )
+
+
+def _transcripts(run: Run) -> dict[Job, list[Markup]]:
+    """Those that did not pass get the space first."""
+    recordings, room = Recordings(run.manifest["data_dir"]), _BUDGET
+    rendered = {}
+    for result in sorted(run.results.values(), key=lambda r: (r.status == "passed", r.trial)):
+        if result.episode is None:
+            continue
+        parts = [tag("p.quiet", "The report is full; this conversation is in the recording.")]
+        try:
+            if room > 0:
+                parts = render_rollout(recordings.open(result.episode))
+        except RecordingError as error:
+            parts = [tag("p.quiet", str(error))]
+        room -= sum(map(len, parts))
+        rendered[result.job] = [*parts, tag("p", tag("code", f"worldhost read {result.episode}"))]
+    return rendered
+
+
+def _rollout(
+    result: Mapping[str, Any], transcripts: Mapping[Job, list[Markup]], is_open: bool
+) -> Markup:
+    facts = [f"Trial {result['trial']}", counted(result["steps"], "step")]
+    if result["score"] is not None:
+        facts.append(f"score {result['score']:.2f}")
+    if result["stopped"]:
+        facts.append(wording.STOPS[result["stopped"]])
+    status = next(s for s in ("passed", "failed", "ungradeable", "error") if s == result["status"])
+    return tag(
+        "details.rollout" + ".clean" * (status == "passed"),
+        tag(
+            "summary",
+            tag(f"b.status.{status}", status),
+            " · ".join(facts),
+            tag("span.reason", result["reason"]),
+        ),
+        tag("p.problem", result["reason"]) if result["score"] is None else None,
+        transcripts.get(Job(result["scenario"], result["trial"])),
+        **({"open": ""} if is_open else {}),
+    )

@@ -1,0 +1,122 @@
+"""A run's scores, and the comparison of two runs, as JSON data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from worldhost import WorldBug
+from worldhost_evals import estimates
+from worldhost_evals.folder import REPORT, Run
+from worldhost_evals.result import Result
+
+
+def summarize(run: Run) -> dict[str, Any]:
+    grouped, declared = run.by_scenario(), run.scenarios
+    rows = [_scenario(declared[name], results) for name, results in grouped.items()]
+    results = [each for group in grouped.values() for each in group]
+    counts, trials = _counts(rows), run.manifest["trials"]
+    settings = run.manifest["settings"]
+    ks = [k for k in range(1, trials + 1) if k <= 10 or k == trials or k.bit_count() == 1]
+    return {
+        "format": "worldhost.eval-summary/1",
+        "world": settings["world"],
+        "agent": settings["agent"],
+        "trials": trials,
+        **_tally(results),
+        "pending": len(rows) * trials - len(results),
+        "pass_rate": estimates.pass_rate(counts),
+        "interval": estimates.interval(counts),
+        "pass_rate_needing_work": estimates.pass_rate(
+            _counts([row for row in rows if not row["doing_nothing_passes"]])
+        ),
+        "mean_score": _mean([row["mean_score"] for row in rows]),
+        "pass_at_k": {str(k): estimates.pass_at(counts, k) for k in ks},
+        "pass_all_k": {str(k): estimates.pass_all(counts, k) for k in ks},
+        "stopped": dict(sorted(Counter(filter(None, (r.stopped for r in results))).items())),
+        "out": str(run.folder),
+        "report": str(run.folder / REPORT),
+        "data_dir": run.manifest["data_dir"],
+        "scenarios": rows,
+    }
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [each for each in values if each is not None]
+    return fmean(known) if known else None
+
+
+def _counts(rows: Sequence[dict[str, Any]]) -> list[tuple[int, int]]:
+    return [(row["passed"], row["scored"]) for row in rows if row["scored"]]
+
+
+def _tally(results: Sequence[Result]) -> dict[str, Any]:
+    statuses = Counter(each.status for each in results)
+    return {
+        "rollouts": len(results),
+        "scored": statuses["passed"] + statuses["failed"],
+        "passed": statuses["passed"],
+        "failed": statuses["failed"],
+        "ungradeable": statuses["ungradeable"],
+        "errors": statuses["error"],
+        "mean_steps": _mean([each.steps for each in results if each.is_scored]),
+        "input_tokens": sum(each.input_tokens for each in results),
+        "output_tokens": sum(each.output_tokens for each in results),
+    }
+
+
+def _scenario(declared: dict[str, Any], results: Sequence[Result]) -> dict[str, Any]:
+    row = {name: declared[name] for name in ("id", "tags", "doing_nothing_passes")}
+    row |= _tally(results)
+    return row | {
+        "pass_rate": estimates.pass_rate(_counts([row])),
+        "mean_score": _mean([each.score for each in results]),
+        "results": [vars(each) for each in results],
+    }
+
+
+def check_comparable(before: Run, world: str) -> None:
+    if (theirs := before.manifest["settings"]["world"]) != world:
+        raise WorldBug(f"{before.folder} is a run of '{theirs}', not of '{world}'; name another")
+
+
+def compare(before: Run, after: Run) -> dict[str, Any]:
+    """Paired by scenario, over those that are the same task and were scored in both runs."""
+    check_comparable(before, after.manifest["settings"]["world"])
+    old, new = (
+        {row["id"]: row["pass_rate"] for row in summarize(run)["scenarios"]}
+        for run in (before, after)
+    )
+    old_tasks, new_tasks = before.scenarios, after.scenarios
+    pairs, left_out = [], {}
+    for name in new | old:
+        if name not in old or name not in new:
+            left_out[name] = "in one run only"
+        elif old_tasks[name]["fingerprint"] != new_tasks[name]["fingerprint"]:
+            left_out[name] = "changed between the runs"
+        elif old[name] is None or new[name] is None:
+            left_out[name] = "not scored in both"
+        else:
+            pairs.append({"id": name, "before": old[name], "after": new[name]})
+    improved = [pair["id"] for pair in pairs if pair["after"] > pair["before"]]
+    regressed = [pair["id"] for pair in pairs if pair["after"] < pair["before"]]
+    sides = {
+        side: {
+            "out": str(run.folder),
+            "agent": run.manifest["settings"]["agent"],
+            "pass_rate": _mean([pair[side] for pair in pairs]),
+        }
+        for side, run in (("before", before), ("after", after))
+    }
+    return {
+        "format": "worldhost.eval-comparison/1",
+        **sides,
+        "difference": _mean([pair["after"] - pair["before"] for pair in pairs]),
+        "improved": improved,
+        "regressed": regressed,
+        "p_value": estimates.sign_test(len(improved), len(regressed)),
+        "left_out": left_out,
+        "scenarios": pairs,
+    }

@@ -1,0 +1,111 @@
+"""`Task`: a running scenario as an agent sees it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from worldhost import Grade, ToolError
+from worldhost.recordings import Episode, Outcome, dump_json, jsonable
+
+SUBMIT = "submit"
+_NOTED_ROWS = 200
+
+
+class OutOfSteps(BaseException):
+    """Not an `Exception`, so that an agent's own retry loop cannot swallow it."""
+
+
+def reply_text(result_json: bytes, error: Mapping[str, Any] | None) -> str:
+    """What a model is told of a call."""
+    return (result_json if error is None else dump_json({"error": error})).decode()
+
+
+def raise_for_error(outcome: Outcome) -> None:
+    if outcome.error is not None:
+        raise ToolError(outcome.error["code"], outcome.error["message"], outcome.error["details"])
+
+
+class Task:
+    """What an agent function receives. It returns its final answer, or calls `submit`."""
+
+    def __init__(
+        self, episode: Episode, *, max_steps: int | None = None, trial: int = 1, seed: int = 0
+    ) -> None:
+        scenario = episode.header["scenario"]
+        self.id: str = scenario["id"]
+        self.prompt: str = scenario["prompt"]
+        self.system: str | None = scenario["system"]
+        self.trial = trial
+        # For the agent's own randomness. It depends on --seed, the scenario and the trial.
+        self.seed = seed
+        self.max_steps = max_steps
+        self.steps = 0
+        self.input_tokens = 0
+        self.output_tokens = 0
+        # Why the agent was stopped, if it was.
+        self.stopped: str | None = None
+        self._episode = episode
+        self._messages: list[Mapping[str, Any]] = []
+        self._lock = threading.Lock()
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """`name`, `description` and `input_schema` of each tool, with `submit` last."""
+        return self._episode.tools()
+
+    @property
+    def done(self) -> bool:
+        return self._episode.done
+
+    def call(self, tool: str, arguments: Any = None, /, **keywords: Any) -> Any:
+        """A tool's result as JSON data. Raises `ToolError`."""
+        if keywords or arguments is None:
+            arguments = {**(arguments or {}), **keywords}
+        outcome = self.attempt(tool, arguments)
+        raise_for_error(outcome)
+        return outcome.result
+
+    def attempt(self, tool: str, arguments: Any) -> Outcome:
+        """Like `call`, but a failure is the outcome's `error`. Submitting takes no step."""
+        with self._lock:
+            spent = self.max_steps is not None and self.steps >= self.max_steps
+            if not (spent and tool != SUBMIT):
+                messages, self._messages = self._messages, []
+                outcome = self._episode.call(tool, arguments, messages=messages)
+                if self._episode.failure is not None:
+                    raise self._episode.failure
+                if tool == SUBMIT and outcome.done:
+                    # The verdict is not the agent's to see.
+                    return Outcome(outcome.result_json, done=True)
+                if not spent:
+                    self.steps += 1
+                    outcome.changes = []
+                    return outcome
+            self.stopped = "max_steps"
+            raise OutOfSteps
+
+    def add_message(self, message: Mapping[str, Any]) -> None:
+        """Record an OpenAI-style chat message with the next call. Leave out tool replies."""
+        self._messages.append(message)
+
+    def add_tokens(self, input: int = 0, output: int = 0) -> None:
+        self.input_tokens += int(input)
+        self.output_tokens += int(output)
+
+    def _finish(self, answer: Any = None) -> Grade:
+        """Submit `answer` unless one was submitted, and record the grade."""
+        episode = self._episode
+        if answer is not None and not episode.done:
+            messages, self._messages = self._messages, []
+            episode.call(SUBMIT, {"answer": jsonable(answer)}, messages=messages)
+        grade = episode.grade() if episode.final_grade is None else episode.final_grade
+        self._note(grade=grade.to_dict())
+        return grade
+
+    def _note(self, **fields: Any) -> None:
+        diff = self._episode.instance.diff()
+        net = {"count": len(diff), "rows": [each.to_dict() for each in diff[:_NOTED_ROWS]]}
+        messages, self._messages = self._messages, []
+        self._episode.note(messages=messages, net_change=net, **fields)

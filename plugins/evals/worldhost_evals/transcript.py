@@ -1,0 +1,115 @@
+"""One rollout in the report: its expectations, its changed rows and its conversation."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from worldhost.recordings import Recording
+from worldhost_evals.markup import Markup, table, tag
+
+_LONGEST_TEXT = 4000
+_FOLDED_PAST = 240
+
+
+def render_rollout(recording: Recording) -> list[Markup]:
+    entries = list(recording.entries())
+    ending = next((each for each in reversed(entries) if "net_change" in each), {})
+    parts = []
+    if lines := (ending.get("grade") or {}).get("lines"):
+        parts += [tag("h4", "Expectations"), _expectations(lines)]
+    if ending:
+        parts += [tag("h4", "Changed rows"), *_changes(ending["net_change"])]
+    return [*parts, tag("h4", "Conversation"), *_conversation(recording.header, entries)]
+
+
+def _clip(text: str, limit: int = _LONGEST_TEXT) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… ({len(text) - limit:,} more characters in the recording)"
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:
+    return table(
+        ["", "Wanted", "Found"],
+        (
+            [
+                tag("b.passed", "met") if line["passed"] else tag("b.failed", "unmet"),
+                _clip(line["wanted"]),
+                _clip(line["found"]),
+            ]
+            for line in sorted(lines, key=lambda line: line["passed"])
+        ),
+    )
+
+
+def _changes(net: Mapping[str, Any]) -> Iterator[Markup]:
+    if not net["rows"]:
+        yield tag("p.quiet", "None.")
+        return
+    yield table(["Change", "Table", "Key", "Columns"], map(_change, net["rows"]))
+    if more := net["count"] - len(net["rows"]):
+        yield tag("p.quiet", f"And {more:,} more rows.")
+
+
+def _change(row: Mapping[str, Any]) -> list[Any]:
+    before, after, key = row["before"] or {}, row["after"] or {}, row["key"]
+    columns = [
+        tag(
+            "span.column",
+            f"{name} ",
+            tag("del", _clip(_json(before[name]), 500)) if name in before else None,
+            " → " if name in before and name in after else None,
+            tag("ins", _clip(_json(after[name]), 500)) if name in after else None,
+        )
+        for name in before | after
+        if name not in key or row["op"] == "update"
+    ]
+    store = "" if row["world"] == "main" else f"{row['world']}."
+    shown_key = _clip(", ".join(map(str, key.values())), 200)
+    return [row["op"], store + row["table"], tag("code", shown_key), columns]
+
+
+def _said(kind: str, label: str, text: str, *, fold: bool = False) -> Markup:
+    body = tag("pre", _clip(text))
+    if fold and len(text) > _FOLDED_PAST:
+        body = tag("details.fold", tag("summary", text[:_FOLDED_PAST]), body)
+    return tag(f"div.said.{kind}", tag("span.who", label), body)
+
+
+def _messages(messages: Sequence[Any]) -> Iterator[Markup]:
+    for message in messages:
+        fields = message if isinstance(message, dict) else {"content": message}
+        role = str(fields.get("role", "note"))[:20]
+        if thought := fields.get("reasoning_content") or fields.get("reasoning"):
+            yield _said("aside", "reasoning", str(thought), fold=True)
+        if content := fields.get("content"):
+            text = content if isinstance(content, str) else _json(content)
+            is_aside = role not in ("user", "assistant")
+            yield _said("aside" if is_aside else role, role, text, fold=is_aside)
+
+
+def _conversation(header: Mapping[str, Any], entries: Sequence[Any]) -> Iterator[Markup]:
+    opening = entries[0].get("messages") or () if entries else ()
+    if not any(isinstance(each, dict) and each.get("role") == "user" for each in opening):
+        task = header["scenario"]
+        yield from _messages([{"role": "system", "content": task["system"]}])
+        yield from _messages([{"role": "user", "content": task["prompt"]}])
+    for entry in entries:
+        yield from _messages(entry.get("messages") or ())
+        if entry["kind"] != "turn":
+            continue
+        if "grade" in entry:
+            answer = entry["arguments"].get("answer", "")
+            yield _said("answer", "answer", answer if isinstance(answer, str) else _json(answer))
+            continue
+        yield _said("call", "call", f"{entry['tool']} {_json(entry['arguments'])}")
+        if error := entry["error"]:
+            yield _said("refusal", "error", f"{error['code']}: {error['message']}")
+        else:
+            yield _said("result", "result", _json(entry["result"]), fold=True)

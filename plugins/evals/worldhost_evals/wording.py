@@ -1,0 +1,93 @@
+"""Figures and sentences that the terminal and the report share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+STOPS = {
+    "max_steps": "reached --max-steps",
+    "context_full": "filled the model's context",
+    "tool_error": "ended on a tool's error that the agent did not catch",
+}
+
+
+def percent(value: float | None) -> str:
+    """Never rounded to 0% or 100%, which mean none and all."""
+    if value is None:
+        return "-"
+    return f"{value:.0%}" if value in (0, 1) else f"{min(max(value, 0.001), 0.999):.1%}"
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return "-" if value is None else f"{value:,.{digits}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tokens(row: Mapping[str, Any]) -> str:
+    total = row["input_tokens"] + row["output_tokens"]
+    return f"{total:,}" if total else "-"
+
+
+def unscored(row: Mapping[str, Any]) -> str:
+    parts = [f"{row['ungradeable']} ungradeable"] * bool(row["ungradeable"])
+    return ", ".join(parts + [counted(row["errors"], "error")] * bool(row["errors"]))
+
+
+def interval(summary: Mapping[str, Any]) -> str:
+    if summary["interval"] is None:
+        return "nothing was scored"
+    return f"95% interval {' to '.join(map(percent, summary['interval']))}"
+
+
+def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
+    """What a reader must know before quoting the pass rate."""
+    rows, trials = summary["scenarios"], summary["trials"]
+    planned = len(rows) * trials
+    if summary["pending"]:
+        yield f"The run is unfinished: {summary['pending']:,} of {planned:,} rollouts have not run."
+    if unscored(summary):
+        yield f"Left out of every score: {unscored(summary)}."
+    if 0 < summary["scored"] < planned:
+        low, high = summary["passed"] / planned, (planned - summary["failed"]) / planned
+        yield f"With all scored, the pass rate would be {percent(low)} to {percent(high)}."
+    reasons = Counter(
+        (each["status"], each["reason"])
+        for row in rows
+        for each in row["results"]
+        if each["score"] is None
+    )
+    for (status, reason), count in reasons.most_common(3):
+        yield f"{status.capitalize()} ({counted(count, 'rollout')}): {reason}"
+    for stop, count in summary["stopped"].items():
+        yield f"{counted(count, 'rollout')} {STOPS[stop]}: graded with no answer."
+    idle = sum(row["doing_nothing_passes"] for row in rows if row["scored"])
+    if idle and summary["pass_rate_needing_work"] is not None:
+        yield (
+            f"Doing nothing passes {counted(idle, 'scenario')}. On the rest, the pass rate is "
+            f"{percent(summary['pass_rate_needing_work'])}."
+        )
+
+
+def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
+    before, after = comparison["before"], comparison["after"]
+    if comparison["scenarios"]:
+        yield (
+            f"{before['agent']} ({before['out']}) {percent(before['pass_rate'])} -> "
+            f"{after['agent']} ({after['out']}) {percent(after['pass_rate'])}: "
+            f"{comparison['difference'] * 100:+.1f} points on "
+            f"{counted(len(comparison['scenarios']), 'scenario')}."
+        )
+        p = comparison["p_value"]
+        yield (
+            f"{len(comparison['improved'])} improved, {len(comparison['regressed'])} regressed. "
+            f"Sign test p = {p:.2g}: {'unlikely to be' if p < 0.05 else 'this could be'} chance."
+        )
+    else:
+        yield f"No scenario was scored in both {before['out']} and {after['out']}."
+    for why, count in Counter(comparison["left_out"].values()).items():
+        yield f"Not compared: {counted(count, 'scenario')} {why}."
