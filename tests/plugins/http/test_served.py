@@ -36,7 +36,7 @@ def written(client, running, episode):
     return [record["key"]["text"] for record in state["state"]["db"]["log"]]
 
 
-@pytest.mark.parametrize("path", ["", "/", "/a%2Fb//c%20d/", "/%C3%A9%ff"])
+@pytest.mark.parametrize("path", ["", "/", "/a%2Fb//c%20d/", "/%C3%A9%ff", "/a%0Ab"])
 def test_a_request_arrives_unchanged(start, client, path):
     _, episode = start(notes_world())
     headers = [("X-A", "1"), ("X-A", "2"), ("Authorization", "Bearer sk")]
