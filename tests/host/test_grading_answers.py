@@ -14,6 +14,7 @@ ANSWERS = [
         False,
     ),
     (expect.answer(7), [{"7": 8}, "1.2.7", "7e3", "7 or \uff18", 10**5000, float("nan")], False),
+    (expect.answer(7), ["7" + " and" * 30_000], False),
     (expect.answer(3), ["3"], True),
     (expect.answer(1), [True, "true"], False),
     (expect.answer(1234.5), ["$1,234.50", 1234.5], True),

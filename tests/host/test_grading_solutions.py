@@ -43,6 +43,9 @@ def test_rows_that_look_alike_are_told_apart_by_their_links():
     solution = six + rings([4, 5, 6], [7, 8, 9])
     assert same(solution, six + rings([4, 9, 7], [5, 8, 6]))
     assert not same(solution, six + rings([4, 5, 6, 7, 8, 9]))
+    triangles = [[first, first + 1, first + 2] for first in range(4, 34, 3)]
+    last_two_joined = rings(*triangles[:-2], triangles[-2] + triangles[-1])
+    assert not same(six * 5 + rings(*triangles), six * 5 + last_two_joined)
 
 
 def test_integer_ids_are_followed_through_foreign_keys():

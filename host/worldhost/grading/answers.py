@@ -17,6 +17,7 @@ from worldhost.grading.outcome import Outcome
 from worldhost.grading.prose import Fact, Prose, as_text, fact_of, read_prompt, tokens_of
 from worldhost.grading.values import as_data, is_number, show, some
 
+_LONGEST_ANSWER = 100_000
 _WORDS_FOR = {True: ("yes", "true"), False: ("no", "false")}
 _LIST_SEPARATOR = re.compile(r"[,;\n]|\band\b")
 _SYMBOL = re.compile(r"""[^\w\s.,;:!?'"`*()\[\]-]""")
@@ -26,6 +27,13 @@ def _found(outcome: Outcome, remark: str = "") -> str:
     if outcome.answer is None:
         return "no answer"
     return show(outcome.answer, 300) + (f", which {remark}" if remark else "")
+
+
+def _unreadable(answer: Any) -> str:
+    if answer is None:
+        return "is missing"
+    too_long = len(as_text(answer)) > _LONGEST_ANSWER
+    return f"is over {_LONGEST_ANSWER:,} characters" if too_long else ""
 
 
 def _facts(values: Sequence[Any]) -> list[Fact]:
@@ -87,7 +95,7 @@ class Answer(Standalone):
         return found
 
     def judge(self, outcome: Outcome) -> Line:
-        fault = "is missing" if outcome.answer is None else self._fault(outcome)
+        fault = _unreadable(outcome.answer) or self._fault(outcome)
         return Line(not fault, str(self), _found(outcome, fault))
 
     def _fault(self, outcome: Outcome) -> str:
@@ -161,14 +169,18 @@ class Mentions(Standalone):
         return f"an answer that states {', '.join(map(show, self.values))}"
 
     def judge(self, outcome: Outcome) -> Line:
-        wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
-        fault = _omission(said, wanted)
-        if not fault:
-            sorts = {_sort(fact) for fact in wanted}
-            rivals = [str(r) for r in _rivals(said, wanted, (), outcome.told) if _sort(r) in sorts]
-            if len(rivals) > self.others:
-                fault = f"also states {len(rivals)} like it, over {self.others}: {some(rivals)}"
+        fault = _unreadable(outcome.answer) or self._fault(outcome)
         return Line(not fault, str(self), _found(outcome, fault))
+
+    def _fault(self, outcome: Outcome) -> str:
+        wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
+        if omission := _omission(said, wanted):
+            return omission
+        sorts = {_sort(fact) for fact in wanted}
+        rivals = [str(r) for r in _rivals(said, wanted, (), outcome.told) if _sort(r) in sorts]
+        if len(rivals) > self.others:
+            return f"also states {len(rivals)} like it, over {self.others}: {some(rivals)}"
+        return ""
 
 
 def _sort(fact: Fact) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,9 @@ from worldhost.names import quote, schema_name
 # The parts of an id that differ from one to the next: a UUID, a long random run, or digits.
 _VARYING = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|(?=[0-9A-Za-z]*(?:\d|[a-z][A-Z]))[0-9A-Za-z]{8,}|\d+"
+    r"|(?<![0-9A-Za-z])(?=[0-9A-Za-z]*(?:\d|[a-z][A-Z]))[0-9A-Za-z]{8,}|\d+"
 )
+_Cell = tuple[Place, str, str]
 _COUNTERS = ("id", "seq", "sequence", "serial")
 
 
@@ -87,16 +89,25 @@ class Keys:
                 ]
         return found
 
+    @cached_property
+    def _changed_texts(self) -> tuple[Counter[_Cell], Counter[_Cell]]:
+        """How often each text is in each column of the changed rows, before and after."""
+        before: Counter[_Cell] = Counter()
+        after: Counter[_Cell] = Counter()
+        for change in self.outcome.changes:
+            for cells, row in ((before, change.old), (after, change.new)):
+                cells.update((change.place, c, v) for c, v in row.items() if isinstance(v, str))
+        return before, after
+
     def was_there(self, value: str, home: Place, name: str) -> bool:
         """Whether `value` named something at the start: then it is a reference, declared or not."""
+        before, after = self._changed_texts
         for place, unique in self.unique.items():
             columns = [c for c in self.outcome.table(place).columns if c in unique or c == name]
-            changed = [change for change in self.outcome.changes if change.place == place]
             for column in columns if place != home else ():
                 query = f"SELECT count(*) AS n FROM {place.sql} WHERE {quote(column)} = ?"
-                now = self.outcome.db.rows(query, value)[0]["n"]
-                added = sum(change.new.get(column) == value for change in changed)
-                if now > added or any(change.old.get(column) == value for change in changed):
+                cell = place, column, value
+                if before[cell] or self.outcome.db.rows(query, value)[0]["n"] > after[cell]:
                     return True
         return False
 

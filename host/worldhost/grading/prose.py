@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from worldhost.grading.values import is_number
 
-_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|0|[1-9]\d*)(?:\.\d+)?"
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
 _JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
 _TOKEN = re.compile(
     rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"

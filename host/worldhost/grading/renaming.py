@@ -7,7 +7,7 @@ splitting, and ties are broken by trial. A match is only ever reported after che
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from worldhost.grading.generated import Id
@@ -24,8 +24,42 @@ Colours: TypeAlias = dict[Id, int]
 
 
 def same_but_for_ids(one: Sequence[Shape], other: Sequence[Shape]) -> bool:
-    blank = [{each: 0 for shape in side for each in shape.ids} for side in (one, other)]
-    return _search(one, other, blank[0], blank[1])
+    # Rows that share no id are matched apart. Together, look-alikes would multiply the trials.
+    spare: dict[Hashable, list[list[Shape]]] = {}
+    for group in _linked_groups(other):
+        spare.setdefault(_contents(group), []).append(group)
+    for group in _linked_groups(one):
+        candidates = spare.get(_contents(group), [])
+        twin = next((c for c in candidates if _search(group, c, _blank(group), _blank(c))), None)
+        if twin is None:
+            return False
+        candidates.remove(twin)
+    return not any(spare.values())
+
+
+def _linked_groups(rows: Sequence[Shape]) -> Iterator[list[Shape]]:
+    holders: dict[Id, list[int]] = {}
+    for number, shape in enumerate(rows):
+        for each in shape.ids:
+            holders.setdefault(each, []).append(number)
+    seen: set[int] = set()
+    for first in range(len(rows)):
+        group, waiting = [], [first]
+        while waiting:
+            if (number := waiting.pop()) not in seen:
+                seen.add(number)
+                group.append(rows[number])
+                waiting += (other for each in rows[number].ids for other in holders.pop(each, ()))
+        if group:
+            yield group
+
+
+def _contents(rows: Sequence[Shape]) -> Hashable:
+    return frozenset(Counter(shape.rest for shape in rows).items())
+
+
+def _blank(rows: Sequence[Shape]) -> Colours:
+    return {each: 0 for shape in rows for each in shape.ids}
 
 
 def _recolour(rows: Sequence[Shape], colours: Colours, palette: dict[Hashable, int]) -> Colours:
@@ -57,8 +91,6 @@ def _search(one: Sequence[Shape], other: Sequence[Shape], left: Colours, right: 
     )
     if _renamed(one, dict(pairs)) == Counter(other):
         return True
-    if Counter(shape.rest for shape in one) != Counter(shape.rest for shape in other):
-        return False
     sizes = Counter(left.values())
     tied = next((each for each, colour in left.items() if sizes[colour] > 1), None)
     return tied is not None and any(
