@@ -1,0 +1,135 @@
+"""The JSON routes that the console needs beyond the host's own. All are behind the token."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import Request
+from starlette.routing import Route
+
+from worldhost import OptionError, UnknownEpisode
+from worldhost.recordings import Recording
+from worldhost.sandbox import QueryError
+from worldhost.transport import (
+    RESET_SCHEMA,
+    Server,
+    Session,
+    error_response,
+    json_endpoint,
+    jsonable,
+    read_json,
+)
+from worldhost_console.listing import EpisodeQuery, list_episodes, summarize
+from worldhost_console.tables import SqlQuery, answer_query, list_tables
+from worldhost_console.turns import TurnQuery, page_of_turns
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def _checked(model: type[Model], given: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(dict(given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        raise OptionError(
+            f"{name!r:.80}: {first['msg']}. This route takes {', '.join(model.model_fields)}"
+        ) from None
+
+
+class Api:
+    def __init__(self, server: Server, idle_seconds: float) -> None:
+        self._server = server
+        self._idle_seconds = idle_seconds
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(each.path, json_endpoint(partial(each.handler, self)), methods=[each.method])
+            for each in OPERATIONS
+        ]
+
+    def _live(self, request: Request) -> Session:
+        episode_id = request.path_params["id"]
+        if episode_id not in self._server.episodes:
+            raise UnknownEpisode(f"episode {episode_id!r:.80} is not live; resume it or fork it")
+        return self._server.episodes[episode_id]
+
+    async def _read(self, request: Request, read: Callable[[Recording], dict[str, Any]]) -> Any:
+        """Not through the session: watching must not wait for a tool, or count as activity."""
+        server, episode_id = self._server, request.path_params["id"]
+        session = server.episodes.get(episode_id)
+        episode = session.episode if session else None
+        opened = episode.recording if episode else partial(server.recordings.open, episode_id)
+        return await server.run(lambda: read(opened()))
+
+    async def settings(self, _: Request) -> Any:
+        """What the console needs to know of the server to start an episode."""
+        return {
+            "idle_seconds": self._idle_seconds,
+            "record": self._server.config.server.record,
+            "clock_modes": RESET_SCHEMA["clock_mode"]["enum"],
+        }
+
+    async def episodes(self, request: Request) -> Any:
+        """A page of live and stored episodes, newest first."""
+        server, query = self._server, _checked(EpisodeQuery, request.query_params)
+        live = {key: session.episode for key, session in server.episodes.items() if session.episode}
+        return await server.run(partial(list_episodes, server.recordings, live, query))
+
+    async def episode(self, request: Request) -> Any:
+        """One episode's summary, grade and recording header."""
+        live = request.path_params["id"] in self._server.episodes
+        return await self._read(
+            request, lambda found: summarize(found, live=live) | {"header": found.header}
+        )
+
+    async def turns(self, request: Request) -> Any:
+        """A page of an episode's turns and notes, as recorded."""
+        query = _checked(TurnQuery, request.query_params)
+        return await self._read(request, partial(page_of_turns, query=query))
+
+    async def tools(self, request: Request) -> Any:
+        """The tools that a live episode offers, `submit` among them if it has a scenario."""
+        return {"tools": self._live(request).tools()}
+
+    async def tables(self, request: Request) -> Any:
+        """The tables in each store of a live episode, with their row counts."""
+        return await self._live(request).run(list_tables)
+
+    async def query(self, request: Request) -> Any:
+        """Run read-only SQL on a live episode, in the sandbox. It takes no turn."""
+        query = _checked(SqlQuery, await read_json(request))
+        try:
+            return await self._live(request).run(partial(answer_query, query))
+        except QueryError as error:
+            return error_response(400, "query_error", jsonable(error.message), error.details)
+
+    async def touch(self, request: Request) -> Any:
+        """Restart an episode's idle timeout; answers whether it is live."""
+        if session := self._server.episodes.get(request.path_params["id"]):
+            session.touch()
+        return {"live": session is not None}
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+    handler: Callable[[Api, Request], Awaitable[Any]]
+    # The query string of a GET, or the body of a POST.
+    takes: type[BaseModel] | None = None
+
+
+_EPISODE = "/console/api/episodes/{id}"
+OPERATIONS = (
+    Operation("GET", "/console/api/settings", Api.settings),
+    Operation("GET", "/console/api/episodes", Api.episodes, EpisodeQuery),
+    Operation("GET", _EPISODE, Api.episode),
+    Operation("GET", f"{_EPISODE}/turns", Api.turns, TurnQuery),
+    Operation("GET", f"{_EPISODE}/tools", Api.tools),
+    Operation("GET", f"{_EPISODE}/tables", Api.tables),
+    Operation("POST", f"{_EPISODE}/query", Api.query, SqlQuery),
+    Operation("POST", f"{_EPISODE}/touch", Api.touch),
+)

@@ -1,0 +1,71 @@
+// What the views of one episode share: its heading, facts and task, and ways to carry it on.
+
+import { h } from "../lib/dom.js";
+import { asText, count, shortId } from "../lib/format.js";
+import { owned, play } from "../lib/owned.js";
+import { address } from "../lib/route.js";
+import { jsonBlock, prose } from "./values.js";
+import { badge, button, disclosure, empty, heading, linkButton } from "./widgets.js";
+
+export const stateBadge = (episode) => (episode.live ? badge("live", "live") : badge("stored"));
+
+export const episodeTitle = (episode) => episode.scenario ?? episode.fixture ?? "Blank world";
+
+/** Null when this server does not have the episode's world. */
+export function forker(server, episode) {
+  if (!server.worlds.some((world) => world.name === episode.world)) return null;
+  return (at) => play(server, episode.world, { fork: episode.episode_id, at });
+}
+
+function facts(episode) {
+  const parent = episode.forked_from;
+  const origin = parent && [
+    h("a", { href: address("episodes", parent.id) }, shortId(parent.id)),
+    ` after ${count(parent.at, "turn")}`,
+  ];
+  const plain = ["fixture", "seed", "model", "label"].filter((name) => episode[name] !== null);
+  const items = [
+    ["world", episode.world],
+    ...plain.map((name) => [name, asText(episode[name])]),
+    ...(origin ? [["forked from", origin]] : []),
+    ["id", h("code", {}, episode.episode_id)],
+  ];
+  const fact = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
+  return h("dl", { class: "facts" }, items.map(fact));
+}
+
+export function episodeHeading(episode, view, ...actions) {
+  const id = episode.episode_id;
+  const links = [
+    ["play", "Open in Play", id === owned.id && episode.live],
+    ["episodes", "Timeline", true],
+    ["data", "Browse data", episode.live],
+  ].map(([to, label, offered]) => offered && to !== view && linkButton(label, address(to, id)));
+  return h("header", {}, heading(episodeTitle(episode), stateBadge(episode), links, actions), facts(episode));
+}
+
+export function taskCard({ header: { scenario } }) {
+  if (!scenario) return null;
+  const system = scenario.system && disclosure(h("summary", {}, "System prompt"), () => prose(scenario.system));
+  return h("section", { class: "task" }, h("h3", {}, "Task"), h("div", {}, prose(scenario.prompt), system));
+}
+
+export const optionsCard = ({ header: { options, metadata, world } }) =>
+  disclosure(h("summary", {}, "Reset options and metadata"), () => jsonBlock({ world, options, metadata }));
+
+export function notLive(server, episode, view) {
+  const fork = forker(server, episode);
+  const resume = () => play(server, episode.world, { resume: episode.episode_id });
+  const advice = fork
+    ? "Its recording is kept. Resume it to add turns to it, or fork it to work on a copy."
+    : `To resume or fork it, serve the world '${episode.world}'.`;
+  return [
+    episodeHeading(episode, view),
+    empty(
+      "This episode is not live",
+      advice,
+      fork && [button("Resume", resume, { class: "primary" }), button("Fork", () => fork())],
+      linkButton("New episode", address("play")),
+    ),
+  ];
+}

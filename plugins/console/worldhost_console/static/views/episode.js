@@ -1,0 +1,115 @@
+// One episode as a timeline, a page of turns at a time, read from its recording.
+
+import { consolePath, get, poll } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { address, go } from "../lib/route.js";
+import { episodeHeading, forker, optionsCard, taskCard } from "../parts/episode.js";
+import { fetchGrade, gradeCard } from "../parts/grade.js";
+import { timeline } from "../parts/timeline.js";
+import { button, empty, field, form, linkButton, row, select, showError, submitButton } from "../parts/widgets.js";
+
+const PAGE = 50;
+const KINDS = [["", "All turns"], ["changes", "Turns that changed rows"], ["errors", "Errors"]];
+
+const wholeNumber = (text) => (/^\d{1,15}$/.test(text ?? "") ? Number(text) : undefined);
+
+function filterForm(id, { only, tool }) {
+  const apply = () => go(address("episodes", id, Object.fromEntries(new FormData(element))));
+  const element = form(
+    apply,
+    { class: "filters" },
+    field("Tool name", h("input", { id: "tool", name: "tool", type: "search", value: tool, "data-search": true })),
+    field("Show", select(KINDS, only, { id: "only", name: "only", onchange: apply })),
+    field("Go to turn", h("input", { id: "turn", name: "turn", type: "number", min: 0 })),
+    submitButton("Apply", { id: "apply", class: null }),
+  );
+  return element;
+}
+
+function pager(id, page, filters, place) {
+  const isFiltered = filters.only || filters.tool;
+  const link = (label, offered, start) =>
+    linkButton(label, offered && address("episodes", id, { ...filters, start }), { id: `${place}-${label}`, class: "button small" });
+  const range = `#${page.start} to #${(page.next ?? page.turns) - 1} of ${count(page.turns, "turn")}`;
+  const matches = page.entries.length === 1 ? "1 match" : `${number(page.entries.length)} matches`;
+  const isWhole = page.start === 0 && page.next === null;
+  return h(
+    "div",
+    { class: "row spread" },
+    h("span", { class: "muted" }, isFiltered && `${matches} in `, isWhole ? count(page.turns, "turn") : range),
+    !isWhole &&
+      row(
+        link("First", page.start > 0, 0),
+        !isFiltered && link("Previous", page.start > 0, Math.max(0, page.start - PAGE)),
+        link("Next", page.next !== null, page.next),
+        !isFiltered && link("Last", page.next !== null, Math.max(page.next, page.turns - PAGE)),
+      ),
+  );
+}
+
+const isAtFoot = () => innerHeight + scrollY >= document.documentElement.scrollHeight - 80;
+
+export async function episodeView({ id, params, signal, server }) {
+  let episode = await get(consolePath(id));
+  const filters = { only: params.only, tool: params.tool };
+  const isFiltered = Boolean(filters.only || filters.tool);
+  const isFollowing = params.follow === "1";
+  const asked = wholeNumber(params.turn);
+  const target = asked === undefined ? undefined : Math.max(0, Math.min(asked, episode.turns - 1));
+  const start = isFollowing ? -PAGE : (target ?? wholeNumber(params.start) ?? 0);
+  const fork = forker(server, episode);
+  const isOpen = (turn) => turn.changes.length > 0 || turn.error !== null;
+  const turns = timeline({ episode, fork, isOpen, target });
+  const [head, gradeSlot, above, below] = [h("div"), h("div"), h("div"), h("div")];
+
+  function showHead() {
+    const grade = async () => fill(gradeSlot, gradeCard(await fetchGrade(id), "Grade now"));
+    // An episode that another process is running looks stored from here, and can be followed too.
+    const follow = isFollowing
+      ? linkButton("Stop following", address("episodes", id), { id: "follow", class: "button on" })
+      : (episode.live || !episode.grade) && linkButton("Follow", address("episodes", id, { follow: 1 }), { id: "follow" });
+    const actions = fork && [
+      episode.scenario && !episode.grade && button("Grade", grade),
+      button("Fork into Play", () => fork(), { class: "primary" }),
+    ];
+    fill(head, episodeHeading(episode, "episodes", follow, actions));
+    if (episode.grade) fill(gradeSlot, gradeCard(episode.grade));
+  }
+
+  async function showTurns(from) {
+    const page = await get(consolePath(id, "/turns"), { ...filters, start: from, limit: PAGE });
+    const isShort = target !== undefined && page.next !== null && page.next <= target;
+    if (isShort && from < target) return showTurns(target);
+    // The episode's own grade is at the top of the page already.
+    const closing = (entry) => entry.kind === "note" && entry.n === page.turns && episode.grade;
+    turns.show(page.entries.map((entry) => (closing(entry) ? { ...entry, grade: null } : entry)));
+    const none = isFiltered
+      ? empty("No turn matches", "Try fewer filters.", linkButton("Show all", address("episodes", id)))
+      : empty("No turns here", episode.live ? "Turns appear as they are taken." : "The recording ends before this.");
+    fill(above, page.start < page.turns && pager(id, page, filters, "top"));
+    const isLong = page.entries.length > 10 && (page.start > 0 || page.next !== null);
+    fill(below, page.entries.length ? isLong && pager(id, page, filters, "foot") : none);
+    return page;
+  }
+
+  // A turn that is linked to is shown among those of its page.
+  const first = target === undefined || isFiltered ? start : start - (start % PAGE);
+  let page = await showTurns(first);
+  showHead();
+
+  async function catchUp() {
+    const [before, now] = [episode, await get(consolePath(id))];
+    if (signal.aborted) return;
+    episode = now;
+    if (now.live !== before.live || now.outcome !== before.outcome) showHead();
+    if (now.size === before.size || !(isFollowing || page.next === null)) return;
+    const wasAtFoot = isAtFoot();
+    page = await showTurns(first);
+    if (isFollowing && wasAtFoot && !signal.aborted) below.parentNode.scrollIntoView({ block: "end" });
+  }
+
+  if (episode.live || isFollowing) poll(1000, signal, catchUp, showError);
+  if (isFollowing) setTimeout(() => below.parentNode?.scrollIntoView({ block: "end" }));
+  return [head, taskCard(episode), gradeSlot, optionsCard(episode), filterForm(id, filters), above, turns.element, below];
+}
