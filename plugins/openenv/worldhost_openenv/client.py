@@ -1,4 +1,4 @@
-"""Clients for `/ws`. Neither reconnects: a new socket would be a new, empty session."""
+"""Clients for `/ws`. Neither retries: after a lost socket, the caller resets or resumes."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ Action = CallToolAction | ListToolsAction | Mapping[str, Any]
 StepObservation = CallToolObservation | ListToolsObservation
 
 _SCHEMES = {"http": "ws", "https": "wss"}
+_LAST_WORDS = ("CAPACITY_REACHED", "SESSION_ERROR")
 _HINTS = {
     401: "pass the server's token as token=",
     404: "with several worlds, add /<world> to the address; else serve with --enable openenv",
@@ -67,6 +68,8 @@ class _Client:
         self._timeout = timeout
         # Replies have no ids, so one that its caller stopped waiting for must be skipped.
         self._unanswered = 0
+        # The socket has closed or is about to; the next request opens another.
+        self._is_spent = False
         self._address = parts.netloc.rpartition("@")[2] + path
         self._uri = parts._replace(
             scheme=_SCHEMES.get(parts.scheme, parts.scheme), path=path.removesuffix("/ws") + "/ws"
@@ -88,10 +91,14 @@ class _Client:
         if reply["type"] == "observation":
             self.reward, self.done = data["reward"], data["done"]
             self.episode_id = data.get("metadata", {}).get("episode_id", self.episode_id)
-        if self._unanswered:
+        if data.get("code") in _LAST_WORDS and reply["type"] == "error":
+            self._is_spent = True
+        elif self._unanswered:
             return None
         if reply["type"] == "error":
             code = data.get("worldhost_error", data)["code"]
+            if code == "ungradeable":
+                self.reward, self.done = None, True
             raise ServerError(code.lower(), data["message"])
         return data
 
@@ -114,6 +121,7 @@ class _Client:
         if isinstance(error, TimeoutError):
             message = f"no reply within {self._timeout} s; the request may still take effect"
             return ServerError("no_reply", message)
+        self._is_spent = True
         message = f"the connection to {self._address} closed: {error}"
         if self.episode_id is not None:
             message += f'; if it was recorded, continue with reset(resume="{self.episode_id}")'
@@ -162,7 +170,7 @@ class Client(_Client):
 
     def close(self) -> None:
         self._stack.close()
-        self._socket, self._unanswered = None, 0
+        self._socket, self._unanswered, self._is_spent = None, 0, False
 
     def __enter__(self) -> Self:
         self._connected()
@@ -192,6 +200,9 @@ class Client(_Client):
                     pass
             except (ConnectionClosed, TimeoutError) as error:
                 raise self._lost(error) from None
+            finally:
+                if self._is_spent:
+                    self.close()
         return reply
 
 
@@ -236,7 +247,7 @@ class AsyncClient(_Client):
 
     async def close(self) -> None:
         await self._stack.aclose()
-        self._socket, self._unanswered = None, 0
+        self._socket, self._unanswered, self._is_spent = None, 0, False
 
     async def __aenter__(self) -> Self:
         await self._connected()
@@ -267,4 +278,7 @@ class AsyncClient(_Client):
                         pass
             except (ConnectionClosed, TimeoutError) as error:
                 raise self._lost(error) from None
+            finally:
+                if self._is_spent:
+                    await self.close()
         return reply

@@ -10,7 +10,12 @@ from worldhost import OptionError
 from worldhost.transport import Episode, Site, jsonable
 
 _LONGEST_LABEL = 255
-_REMEMBERED_DROPS = 10_000
+_REMEMBERED_ENDINGS = 10_000
+_UNKNOWN = "unknown session_id; get one from openenv/session/create on /mcp"
+
+
+class NoSession(Exception):
+    """A session id that cannot be used."""
 
 
 class Environment:
@@ -47,50 +52,55 @@ class Environment:
 
 
 class NamedSessions:
-    """A socket that is lost frees its session's slot, but the id can be attached again."""
+    """One whose socket is lost, or that idles out, frees its slot; a new socket revives its id."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
         self._open: dict[str, Environment] = {}
-        self._dropped: dict[str, None] = {}
+        # Why each one ended.
+        self._ended: dict[str, str] = {}
 
     def create(self, session_id: str | None = None) -> tuple[str, Environment]:
         name = session_id or secrets.token_urlsafe(24)
         self._open[name] = environment = Environment(self._site, attached=False)
-        environment.watchers.append(lambda _: self.drop(name))
-        self._dropped.pop(name, None)
+        environment.watchers.append(lambda reason: self._remember(name, reason))
+        self._ended.pop(name, None)
         return name, environment
 
-    def find(self, session_id: Any) -> Environment | None:
-        if not self.knows(session_id):
-            return None
-        return self._open.get(session_id) or self.create(session_id)[1]
+    def find(self, session_id: str) -> Environment:
+        if session_id not in self._open:
+            raise NoSession(self._ended.get(session_id, _UNKNOWN))
+        return self._open[session_id]
 
-    def knows(self, session_id: Any) -> bool:
-        return type(session_id) is str and (session_id in self._open or session_id in self._dropped)
+    def attach(self, session_id: str) -> Environment:
+        if session_id in self._ended:
+            self.create(session_id)
+        environment = self.find(session_id)
+        if environment.session.attached:
+            raise NoSession("that session has a socket already; close it first")
+        environment.session.attached = True
+        return environment
 
-    def drop(self, session_id: str) -> None:
-        if environment := self._open.pop(session_id, None):
-            environment.session.close()
-            self._dropped[session_id] = None
-            if len(self._dropped) > _REMEMBERED_DROPS:
-                del self._dropped[next(iter(self._dropped))]
-
-    def close(self, session_id: str) -> bool:
-        """Whether it closed now. With a socket attached, it closes when that leaves."""
-        environment = self._open.get(session_id)
-        if environment is not None and environment.session.attached:
-            environment.closes_on_detach = True
-            return False
-        self.drop(session_id)
-        self._dropped.pop(session_id, None)
-        return True
-
-    def detach(self, session_id: str, environment: Environment, *, cleanly: bool) -> None:
+    def detach(self, session_id: str, environment: Environment, cleanly: bool) -> None:
         environment.session.attached = False
-        if self._open.get(session_id) is not environment:
-            return
         if environment.closes_on_detach:
             self.close(session_id)
         elif not cleanly:
-            self.drop(session_id)
+            environment.session.close("the session's socket was lost")
+
+    def close(self, session_id: str) -> bool:
+        """Whether it closed now. With a socket attached, it closes when that leaves."""
+        if self._ended.pop(session_id, None):
+            return True
+        environment = self.find(session_id)
+        if environment.session.attached:
+            environment.closes_on_detach = True
+            return False
+        self._open.pop(session_id).session.close()
+        return True
+
+    def _remember(self, session_id: str, reason: str) -> None:
+        del self._open[session_id]
+        self._ended[session_id] = reason
+        if len(self._ended) > _REMEMBERED_ENDINGS:
+            del self._ended[next(iter(self._ended))]

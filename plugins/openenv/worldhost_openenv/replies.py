@@ -6,6 +6,7 @@ from typing import Any
 
 from worldhost import CapacityError
 from worldhost.transport import Episode, Outcome, dump_json, harness_error, jsonable
+from worldhost_openenv.environment import NoSession
 
 ERROR_TYPES = {
     "invalid_arguments": "invalid_args",
@@ -50,6 +51,8 @@ def _described(described: dict[str, Any], **extra: Any) -> bytes:
 def failure(raised: Exception) -> bytes:
     if isinstance(raised, BadFrame):
         return error(raised.code, str(raised), *raised.path)
+    if isinstance(raised, NoSession):
+        return error("SESSION_ERROR", str(raised))
     if isinstance(raised, CapacityError):
         counts = {"active_sessions": raised.active, "max_sessions": raised.limit}
         return _described(harness_error(raised), **counts)

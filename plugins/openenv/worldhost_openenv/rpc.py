@@ -1,4 +1,4 @@
-"""OpenEnv's `/mcp`: JSON-RPC with MCP's method names, but with no handshake and its own sessions."""
+"""OpenEnv's `/mcp`: JSON-RPC with MCP's method names, no handshake and its own sessions."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from worldhost.transport import Site, dump_json, harness_error, jsonable, parse_json, read_body
-from worldhost_openenv.environment import Environment, NamedSessions
+from worldhost_openenv.environment import Environment, NamedSessions, NoSession
 from worldhost_openenv.replies import task_of
 
 _PARSE_ERROR, _BAD_REQUEST, _NO_METHOD, _BAD_PARAMS, _FAILED = (
@@ -26,7 +26,6 @@ _CALLED = (
     b'{"content":[{"type":"text","text":%b}],"structured_content":%b,"data":%b,'
     b'"is_error":false,"meta":%b}'
 )
-UNKNOWN_SESSION = "unknown session_id; get one from openenv/session/create on /mcp"
 
 
 class _Refusal(Exception):
@@ -41,6 +40,13 @@ def _refusal_of(described: dict[str, Any], **data: Any) -> _Refusal:
 
 def _failed(request_id: Any, refusal: _Refusal) -> bytes:
     return dump_json({"jsonrpc": "2.0", "id": request_id, "error": refusal.error})
+
+
+def _session_id(params: dict[str, Any]) -> str:
+    session_id = params.get("session_id")
+    if type(session_id) is not str:
+        raise NoSession("session_id is needed; get one from openenv/session/create")
+    return session_id
 
 
 class Rpc:
@@ -96,15 +102,16 @@ class Rpc:
             result = await self._methods[method](params or {}, own)
         except _Refusal as refusal:
             return _failed(request_id, refusal)
+        except NoSession as error:
+            return _failed(request_id, _Refusal(_BAD_PARAMS, str(error)))
         except Exception as error:
             return _failed(request_id, _refusal_of(harness_error(error)))
         return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (dump_json(request_id), result)
 
     def _environment(self, params: dict[str, Any], own: Environment | None) -> Environment:
-        session_id = params.get("session_id")
-        environment = own if session_id is None else self._sessions.find(session_id)
-        if environment is None:
-            raise _Refusal(_BAD_PARAMS, UNKNOWN_SESSION)
+        if own is not None and params.get("session_id") is None:
+            return own
+        environment = self._sessions.find(_session_id(params))
         environment.session.touch()
         return environment
 
@@ -123,9 +130,7 @@ class Rpc:
         return dump_json({"session_id": session_id, "episode_id": episode.id, **task_of(episode)})
 
     async def _close(self, params: dict[str, Any], _: Environment | None) -> bytes:
-        if not self._sessions.knows(params.get("session_id")):
-            raise _Refusal(_BAD_PARAMS, UNKNOWN_SESSION)
-        closed = self._sessions.close(params["session_id"])
+        closed = self._sessions.close(_session_id(params))
         result = {"session_id": params["session_id"], "closed": closed}
         return dump_json(result if closed else result | {"closing": True})
 

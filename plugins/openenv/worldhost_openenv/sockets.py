@@ -6,6 +6,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from urllib.parse import parse_qs
 
 from starlette.types import Message, Receive, Scope, Send
@@ -13,9 +14,9 @@ from starlette.types import Message, Receive, Scope, Send
 from worldhost import CapacityError
 from worldhost.transport import Site
 from worldhost_openenv import replies
-from worldhost_openenv.environment import Environment, NamedSessions
+from worldhost_openenv.environment import Environment, NamedSessions, NoSession
 from worldhost_openenv.frames import answer
-from worldhost_openenv.rpc import UNKNOWN_SESSION, Rpc
+from worldhost_openenv.rpc import Rpc
 
 _NORMAL, _GOING_AWAY = 1000, 1001
 _REASON_BYTES = 123
@@ -60,7 +61,7 @@ class Sockets:
         query = parse_qs(scope["query_string"].decode("latin-1"))
         try:
             environment, leave = self._attach(query.get("session_id", [""])[0])
-        except (CapacityError, replies.BadFrame) as error:
+        except (CapacityError, NoSession) as error:
             await self._refuse(error, receive, send)
         else:
             await _Connection(environment, leave, receive, send).serve(self._rpc)
@@ -69,13 +70,8 @@ class Sockets:
         if not session_id:
             own = Environment(self._site, attached=True)
             return own, lambda _: own.session.close()
-        named = self._sessions.find(session_id)
-        if named is None:
-            raise replies.BadFrame(UNKNOWN_SESSION, code="SESSION_ERROR")
-        if named.session.attached:
-            raise replies.BadFrame("that session has a socket; close it", code="SESSION_ERROR")
-        named.session.attached = True
-        return named, lambda cleanly: self._sessions.detach(session_id, named, cleanly=cleanly)
+        named = self._sessions.attach(session_id)
+        return named, partial(self._sessions.detach, session_id, named)
 
     async def _refuse(self, error: Exception, receive: Receive, send: Send) -> None:
         await _say(send, _text(replies.failure(error)))
@@ -87,7 +83,7 @@ class Sockets:
                     await asyncio.wait_for(receive(), _LINGER_SECONDS)
             finally:
                 self._lingering -= 1
-        code = error.code if isinstance(error, replies.BadFrame) else "CAPACITY_REACHED"
+        code = "SESSION_ERROR" if isinstance(error, NoSession) else "CAPACITY_REACHED"
         await _say(send, _close(_NORMAL, f"{code}: {error}"))
 
 
