@@ -10,8 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from codex_offline import require_loopback_only
 from websockets.sync.client import connect
+
+from codex_offline import require_loopback_only
 
 PATIENCE_SECONDS = 60
 _FEATURES_OFF = (
@@ -104,7 +105,8 @@ class Driver:
 
     def __enter__(self):
         self._socket = self._stack.enter_context(connect(self._url, proxy=None, max_size=None))
-        self.call("initialize", clientInfo={"name": "worldhost-tests", "version": "1"})
+        me = {"name": "worldhost-tests", "version": "1"}
+        self.call("initialize", clientInfo=me, capabilities={"experimentalApi": True})
         self._socket.send('{"method": "initialized"}')
         return self
 

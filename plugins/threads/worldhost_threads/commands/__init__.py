@@ -1,0 +1,1 @@
+"""`read`, `release`, `episodes` and `replay`."""

@@ -1,0 +1,216 @@
+"""`worldhost episodes`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from worldhost import RecordingError, UnknownEpisode, hookimpl
+from worldhost.command import (
+    ConfigOption,
+    DataDirOption,
+    JsonOption,
+    WorldOption,
+    print_json,
+    print_table,
+    printable,
+)
+from worldhost_threads.commands import shared
+from worldhost_threads.entries import describe
+from worldhost_threads.rpc import Json
+
+if TYPE_CHECKING:
+    from worldhost.recordings import Recording, Recordings
+
+episodes = Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="List, export and prune recorded episodes.\n\nExample: worldhost episodes list",
+)
+WorldFilter = Annotated[
+    str | None, Option("--world", metavar="WORLD", help="Only the episodes of this world.")
+]
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CHAT = "chat"
+
+
+def _warn(text: str) -> None:
+    print(printable(f"worldhost: {text}"), file=sys.stderr)
+
+
+def _is_of(recording: Recording, world: str | None) -> bool:
+    return world is None or world in map(recording.header["world"].get, ("name", "source"))
+
+
+def _summaries(recordings: Recordings, world: str | None) -> Iterator[Json]:
+    from worldhost_threads.client.reader import iso_time
+
+    for episode_id in shared.with_progress(recordings.ids(), "episodes looked at"):
+        try:
+            if _is_of(recording := recordings.open(episode_id), world):
+                yield {
+                    "episode_id": episode_id,
+                    **describe(recording.header, recording.turn_count),
+                    "created": iso_time(recording.header["created_at"] / 1000),
+                    "updated": iso_time(recording.updated_at),
+                    "bytes": recording.size,
+                }
+        except UnknownEpisode:
+            continue
+        except RecordingError as error:
+            _warn(str(error))
+        except (KeyError, TypeError):
+            _warn(f"the header of episode {episode_id} is damaged; restore it from a copy")
+
+
+@episodes.command("list")
+def list_episodes(
+    limit: Annotated[int, Option(metavar="N", min=0, help="How many. 0 is all.")] = 50,
+    world: WorldFilter = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List recorded episodes, newest first.
+
+    Example: worldhost episodes list --world projecttracker
+    """
+    _, recordings = shared.open_folder(config, data_dir)
+    summaries = _summaries(recordings, world)
+    found = list(islice(summaries, min(limit, sys.maxsize) or None))
+    if as_json:
+        print_json(found)
+    elif found:
+        keys = ("episode_id", "world", "turns", "updated", "scenario", "model")
+        rows = [["-" if row[key] is None else str(row[key]) for key in keys] for row in found]
+        print_table([["ID", *(key.upper() for key in keys[1:])], *rows])
+    else:
+        print(printable(f"no episodes{f' of {world}' if world else ''} in {recordings.data_dir}"))
+    if next(summaries, None):
+        _warn(f"these are the newest {limit}; --limit 0 lists them all")
+
+
+@episodes.command()
+def export(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Recorded episodes.")],
+    format: Annotated[
+        Format, Option(help="jsonl: a header, then a line per turn. chat: a line per episode.")
+    ] = Format.JSONL,
+    tools: Annotated[
+        bool, Option("--tools", help="Add the tools to a chat. This loads the world.")
+    ] = False,
+    world: WorldOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print episodes as JSON Lines, or as chat messages with tool calls for fine-tuning.
+
+    Example: worldhost episodes export ID --format chat --tools > train.jsonl
+    """
+    from worldhost_threads.chat import as_chat
+
+    if tools and format is not Format.CHAT:
+        raise BadParameter("it needs --format chat", param_hint="--tools")
+    _, recordings = shared.open_folder(config, data_dir)
+    # A wrong id fails before anything is printed.
+    opened = [recordings.open(episode_id) for episode_id in ids]
+    for recording in shared.with_progress(opened, "episodes exported"):
+        entries = shared.with_progress(recording.entries(), "turns exported")
+        if format is Format.JSONL:
+            _print_line(recording.header)
+            for entry in entries:
+                _print_line(entry)
+            continue
+        messages, grade = as_chat(recording.header, entries)
+        facts = {"episode_id": recording.id} | describe(recording.header, recording.turn_count)
+        offered = {"tools": _tools(recording, world)} if tools else {}
+        _print_line({"messages": messages, **offered, "metadata": facts | {"grade": grade}})
+
+
+def _print_line(value: Json) -> None:
+    # As ASCII, so that no control character reaches a terminal.
+    print(json.dumps(value, separators=(",", ":")))
+
+
+def _tools(recording: Recording, world: str | None) -> list[Json]:
+    from worldhost.recordings import submit_tool
+
+    listed = shared.recorded_world(recording, world)[1].list_tools()
+    functions = [
+        {"name": t["name"], "description": t["description"], "parameters": t["input_schema"]}
+        for t in [*listed, *([submit_tool()] if recording.header["scenario"] else [])]
+    ]
+    return [{"type": "function", "function": function} for function in functions]
+
+
+def _seconds(age: str) -> float:
+    if not (found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])", age)):
+        fix = "give a number and a unit (s, m, h, d or w), such as 30d"
+        raise BadParameter(fix, param_hint="--older-than")
+    return float(found[1]) * _UNIT_SECONDS[found[2]]
+
+
+@episodes.command()
+def prune(
+    older_than: Annotated[
+        str, Option(metavar="AGE", help="Time since the last turn, such as 12h or 30d.")
+    ],
+    dry_run: Annotated[bool, Option("--dry-run", help="List them; delete nothing.")] = False,
+    world: WorldFilter = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete old recordings. One that a server has loaded is kept.
+
+    Example: worldhost episodes prune --older-than 30d
+    """
+    from worldhost_threads.client.transcript import plural
+
+    cutoff = time.time() - _seconds(older_than)
+    _, recordings = shared.open_folder(config, data_dir)
+    pruned, live, failed, size = [], [], [], 0
+    for episode_id in shared.with_progress(recordings.ids(), "episodes looked at"):
+        try:
+            file = os.stat(recordings.file_of(episode_id))
+            if file.st_mtime >= cutoff or (
+                world and not _is_of(recordings.open(episode_id), world)
+            ):
+                continue
+            if dry_run or recordings.delete(episode_id):
+                pruned.append(episode_id)
+                size += file.st_size
+            else:
+                live.append(episode_id)
+        except (FileNotFoundError, UnknownEpisode):
+            continue
+        except (OSError, RecordingError) as error:
+            failed.append(episode_id)
+            _warn(f"episode {episode_id} was kept: {error}")
+    total = f"{plural(len(pruned), 'episode')}, {size:,} bytes"
+    if as_json:
+        kept = {"live": live, "failed": failed}
+        print_json({"dry_run": dry_run, "pruned": pruned, "bytes": size} | kept)
+    elif dry_run:
+        print(*pruned, f"would delete {total}, except any that a server has loaded", sep="\n")
+    else:
+        print(f"deleted {total}" + (f"; kept {len(live)} that a server has loaded" if live else ""))
+    raise Exit(1 if failed else 0)
+
+
+@hookimpl
+def worldhost_command() -> Typer:
+    return episodes

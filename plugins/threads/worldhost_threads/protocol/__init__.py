@@ -1,0 +1,1 @@
+"""The server's side: recordings in the shapes of the Codex app-server."""

@@ -1,0 +1,161 @@
+"""A recording's header, turns and notes as Codex's threads, turns and items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from worldhost.recordings import Recording
+from worldhost_threads.entries import (
+    describe,
+    json_text,
+    message_text,
+    messages_of,
+    opening_messages,
+)
+from worldhost_threads.rpc import Json
+
+VIEWS = ("summary", "full", "notLoaded")
+_PREVIEW_CHARS = 1000
+_FULL_VIEW_ONLY = ("changes", "clock", "marks")
+
+
+def thread(header: Json, status: str, turn_count: int, updated_at: float, path: str | None) -> Json:
+    """`path` is None for an ephemeral episode."""
+    facts = describe(header, turn_count)
+    return {
+        "id": header["id"],
+        "sessionId": header["id"],
+        "forkedFromId": header["forked_from"] and header["forked_from"]["id"],
+        "projectId": None,
+        "status": {"type": status} | ({"activeFlags": []} if status == "active" else {}),
+        "ephemeral": path is None,
+        "preview": (header["scenario"] or {}).get("prompt", "")[:_PREVIEW_CHARS],
+        "name": facts["label"] or facts["scenario"],
+        "model": facts["model"],
+        "modelProvider": "worldhost",
+        "source": {"custom": "worldhost"},
+        "cliVersion": header["worldhost_version"],
+        "cwd": "/",
+        "path": path,
+        "historyMode": "paginated",
+        "createdAt": header["created_at"] // 1000,
+        "updatedAt": max(int(updated_at), header["created_at"] // 1000),
+        "turns": [],
+        "worldhost": facts,
+    }
+
+
+def stored_thread(recording: Recording, status: str) -> Json:
+    """With no scenario, the preview is the first user message, else the first call."""
+    shaped = thread(
+        recording.header, status, recording.turn_count, recording.updated_at, str(recording.path)
+    )
+    if not shaped["preview"]:
+        first = list(recording.entries(0, 1))
+        texts = [
+            *(message_text(m) for e in first for m in messages_of(e) if m.get("role") == "user"),
+            *(f"{e['tool']} {json_text(e['arguments'])}" for e in first if e["kind"] == "turn"),
+        ]
+        shaped["preview"] = next(iter(texts), "")[:_PREVIEW_CHARS]
+    return shaped
+
+
+def turns(recording: Recording, start: int, stop: int) -> list[Json]:
+    """Turns `start` to `stop` in the full view. A note joins the turn that it follows."""
+    groups: dict[int, list[Json]] = {}
+    for entry in recording.entries(start, stop + 1):
+        number = entry["n"] if entry["kind"] == "turn" else max(entry["n"] - 1, 0)
+        if start <= number < stop:
+            groups.setdefault(number, []).append(entry)
+    return [_turn(recording.header, number, entries) for number, entries in groups.items()]
+
+
+def in_view(turn: Json, view: str) -> Json:
+    """The summary is the conversation and the call, without reasoning or changed rows."""
+    if view == "full":
+        return turn
+    items = [
+        {key: value for key, value in item.items() if key not in _FULL_VIEW_ONLY}
+        for item in turn["items"]
+        if view == "summary" and item["type"] != "reasoning"
+    ]
+    return turn | {"items": items, "itemsView": view}
+
+
+def _turn(header: Json, number: int, entries: list[Json]) -> Json:
+    # An agent that answered without calling a tool leaves notes and no call.
+    call = next((entry for entry in entries if entry["kind"] == "turn"), entries[0])
+    if number == 0:
+        entries = [{"at": call["at"], "messages": opening_messages(header, entries)}, *entries]
+    items: list[Json] = []
+    grade = None
+    for entry in entries:
+        made = [item for message in messages_of(entry) for item in _message_items(message)]
+        if entry.get("kind") == "turn":
+            made.append(_call_item(header, entry))
+        if "saved_before_timeout" in entry:
+            late = {"output": "rows were saved", "changes": entry["saved_before_timeout"]}
+            made.append({"type": "functionCallOutput", "name": "timeout"} | late)
+        if entry.get("grade") not in (None, grade):
+            made.append(_grade_item(grade := entry["grade"]))
+        times = {"startedAtMs": entry["at"], "completedAtMs": _end(entry)}
+        items += [item | times for item in made]
+    # As in Codex, a tool's refusal fails its item; only a fault of the world fails the turn.
+    is_fault = (call.get("error") or {}).get("code") == "internal_error"
+    return {
+        "id": str(number),
+        "rootTurnId": str(number),
+        "status": "failed" if is_fault else "completed",
+        "error": {"message": call["error"]["message"]} if is_fault else None,
+        "startedAt": call["at"] // 1000,
+        "completedAt": _end(call) // 1000,
+        "durationMs": call.get("duration_ms"),
+        "itemsView": "full",
+        "items": [{"id": f"{number}.{index}"} | item for index, item in enumerate(items)],
+    }
+
+
+def _end(entry: Json) -> int:
+    return int(entry["at"] + entry.get("duration_ms", 0))
+
+
+def _message_items(message: Json) -> Iterator[Json]:
+    role, text = message.get("role"), message_text(message)
+    if thought := message.get("reasoning_content") or message.get("reasoning"):
+        yield {"type": "reasoning", "summary": [], "content": [str(thought)]}
+    if not text:
+        return
+    if role == "user":
+        yield {"type": "userMessage", "content": [{"type": "text", "text": text}]}
+    elif role == "assistant":
+        yield {"type": "agentMessage", "text": text, "phase": None}
+    else:
+        yield {"type": "hookPrompt", "role": role, "fragments": [{"text": text, "hookRunId": ""}]}
+
+
+def _call_item(header: Json, turn: Json) -> Json:
+    result = {"content": [{"type": "text", "text": json_text(turn["result"])}]}
+    return {
+        "type": "mcpToolCall",
+        "server": header["world"]["name"],
+        "tool": turn["tool"],
+        "arguments": turn["arguments"],
+        "status": "failed" if turn["error"] else "completed",
+        "result": None if turn["error"] else result,
+        "error": turn["error"],
+        "durationMs": turn["duration_ms"],
+        "clock": turn["clock"],
+        "changes": turn["changes"],
+        "marks": turn.get("marks", []),
+    }
+
+
+def _grade_item(grade: Json) -> Json:
+    from worldhost import Grade
+
+    try:
+        output = str(Grade.from_dict(grade))
+    except Exception:
+        # A note may hold a harness's own kind of grade.
+        output = json_text(grade)
+    return {"type": "functionCallOutput", "name": "grade", "output": output, "grade": grade}
