@@ -1,4 +1,4 @@
-"""The spelling rules for names that become paths, tool names and SQL identifiers."""
+"""Names: of reset options, and the rules for those that become paths, tools and SQL."""
 
 from __future__ import annotations
 
@@ -10,6 +10,18 @@ FOLDER_NAME_RULE = (
     "use 1 to 128 letters, digits, spaces, '.', '-' and '_', with no space or dot at either end"
 )
 ROOT = "main"
+# The reset options that a scenario can set.
+STARTING_OPTIONS = (
+    "fixture",
+    "seed",
+    "now",
+    "clock_mode",
+    "startup",
+    "setup_sql",
+    "state_format",
+    "middleware",
+)
+RESET_OPTIONS = (*STARTING_OPTIONS, "scenario")
 
 _FOLDER_NAME = re.compile(r"(?![ .])[A-Za-z0-9 ._-]{1,128}(?<![ .])")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?", re.IGNORECASE)

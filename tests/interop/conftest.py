@@ -1,4 +1,5 @@
 import pytest
+
 from environments import ROOT, Environments
 
 

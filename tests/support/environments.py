@@ -22,7 +22,9 @@ def run(*command, check=True, timeout=900, **options):
 
 def find_python(version):
     found = os.environ.get(f"PYTHON{version.replace('.', '')}") or shutil.which(f"python{version}")
-    assert found, f"Python {version} is needed: put it on PATH, or set PYTHON{version.replace('.', '')}"
+    assert found, (
+        f"Python {version} is needed: put it on PATH, or set PYTHON{version.replace('.', '')}"
+    )
     return found
 
 

@@ -11,18 +11,7 @@ from typing import Any
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.grading.expectation import Expectation
 from worldhost.grading.solution import Solver, Step, check_references
-from worldhost.names import FOLDER_NAME_RULE, is_folder_name
-
-RESET_OPTIONS = (
-    "fixture",
-    "seed",
-    "now",
-    "clock_mode",
-    "startup",
-    "setup_sql",
-    "state_format",
-    "middleware",
-)
+from worldhost.names import FOLDER_NAME_RULE, STARTING_OPTIONS, is_folder_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +71,8 @@ class Scenario:
         if not isinstance(self.reset, Mapping):
             raise WorldBug("reset must be a mapping of reset options, such as fixture and seed")
         for name in self.reset:
-            if name not in RESET_OPTIONS:
-                hint = did_you_mean(str(name), RESET_OPTIONS)
+            if name not in STARTING_OPTIONS:
+                hint = did_you_mean(str(name), STARTING_OPTIONS)
                 raise WorldBug(f"'{name}' is not a reset option.{hint}")
         if not callable(self.solution):
             steps = () if self.solution is None else self.solution

@@ -194,6 +194,10 @@ def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None 
         ("limits", [field.name for field in dataclasses.fields(Limits)]),
     ):
         _refuse_unknown(values.get(name), known, (name,), sources)
+    for key, value in _leaves(values):
+        # pydantic would read it as 1 or 0.
+        if key[0] == "limits" and isinstance(value, bool):
+            raise ConfigError(f"{sources[key]}: {'.'.join(key)} is {value}; it should be a number")
     config = _check(Config, values, (), sources)
     config._sources = sources
     return config

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self,
 from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
 from worldhost.errors import OptionError, WorldBug
 from worldhost.ids import new_episode_id
+from worldhost.names import RESET_OPTIONS
 from worldhost.runtime.calllog import CallRecord
 from worldhost.runtime.context import Ctx
 from worldhost.runtime.engine import Engine
-from worldhost.runtime.options import RESET_OPTIONS, Options
+from worldhost.runtime.options import Options
 from worldhost.runtime.state import NodeReport, state_document
 from worldhost.store.db import Db
 from worldhost.store.fixtures import Fixture, check_id, write_fixture
@@ -103,8 +104,9 @@ class Instance:
             return self.world.list_tools()
 
     def change_log(self) -> list[LogRecord]:
-        """One record per row per call."""
-        with self._exclusive():
+        """One record per row per call. Like the other logs, it outlasts `destroy()`."""
+        self._engine.check_process()
+        with self._engine.lock:
             return [record for step in self._engine.steps for record in step.records]
 
     def diff(self) -> list[LogRecord]:
@@ -112,7 +114,8 @@ class Instance:
         return net_change(self.change_log())
 
     def call_log(self) -> list[CallRecord]:
-        with self._exclusive():
+        self._engine.check_process()
+        with self._engine.lock:
             return list(self._engine.calls)
 
     def state(self, format: str | None = None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from worldhost.clock import ClockMode, to_ms
 from worldhost.declare.call import Middleware
 from worldhost.declare.shapes import check_positional
 from worldhost.errors import OptionError, did_you_mean
+from worldhost.names import RESET_OPTIONS
 from worldhost.plugins.middleware import make_middleware
 from worldhost.seal.plan import Plan
 
@@ -17,17 +18,6 @@ if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario
     from worldhost.runtime.world import World
 
-RESET_OPTIONS = (
-    "fixture",
-    "seed",
-    "now",
-    "clock_mode",
-    "startup",
-    "setup_sql",
-    "state_format",
-    "middleware",
-    "scenario",
-)
 _TYPES: dict[str, tuple[type, str]] = {
     "fixture": (str, "the id of a fixture"),
     "seed": (int, "a whole number"),

@@ -137,7 +137,10 @@ class Harness:
     def _live(self, request: Request) -> Session:
         episode_id = request.path_params["id"]
         if episode_id not in self._server.episodes:
-            raise UnknownEpisode(f"no live episode {episode_id!r:.80}; GET /episodes lists them")
+            raise UnknownEpisode(
+                f"no live episode {episode_id!r:.80}; GET /episodes lists them. If it was "
+                'recorded, continue it with POST /episodes {"resume": ID}'
+            )
         return self._server.episodes[episode_id]
 
     async def _live_or_stored(self, request: Request, read: Callable[[Episode], T]) -> T:
