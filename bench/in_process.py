@@ -1,0 +1,119 @@
+"""One round of the in-process workloads, as JSON: `in_process.py FRAMEWORK FIXTURES_DIR`."""
+
+import importlib
+import itertools
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+import desk
+from timing import median_seconds
+
+
+def play(world: Any, seed: int) -> list[Any]:
+    with world.instance("small", seed=seed, clock_mode="tick") as instance:
+        results = [instance.call(name, **arguments) for name, arguments in desk.episode(seed)]
+        return [results, instance.state()]
+
+
+def desk_round(world: Any) -> dict[str, Any]:
+    tickets = itertools.cycle([f"t{n * 97 % 2000}" for n in range(2000)])
+    seeds = itertools.count()
+
+    def create(fixture: str) -> None:
+        with world.instance(fixture) as instance:
+            instance.call("get_ticket", ticket_id="t1")
+
+    figures = {
+        "create_small": median_seconds(lambda: create("small"), batch=5),
+        "create_big": median_seconds(lambda: create("big"), batch=5),
+        "episode": median_seconds(lambda: play(world, next(seeds)), batch=5),
+    }
+    with world.instance("small") as inst:
+        figures["read"] = median_seconds(
+            lambda: inst.call("get_ticket", ticket_id=next(tickets)), batch=500
+        )
+        figures["write"] = median_seconds(
+            lambda: inst.call("reply", ticket_id=next(tickets), body="On it."), batch=500
+        )
+    return {"figures": figures, "results": [desk.comparable(*play(world, n)) for n in range(5)]}
+
+
+def stripe_round(framework: Any) -> dict[str, Any]:
+    package = "seahaven_stripe_world"
+    if framework.__name__ == "worldhost":
+        world = framework.load_world(f"seahaven/{package}")
+    else:
+        world = importlib.import_module(package).world
+    account = {"stripe_context": "acct_0NGvb3Cz7hWRKLEp", "livemode": False}
+
+    def episode() -> list[Any]:
+        with world.instance(now=desk.NOW, clock_mode="tick") as instance:
+
+            def api(tool: str, operation: str, **parameters: Any) -> Any:
+                return instance.call(
+                    tool, stripe_api_operation_id=operation, parameters=parameters, **account
+                )
+
+            emails = []
+            for number in range(5):
+                made = api("stripe_api_write", "PostCustomers", email=f"c{number}@example.com")
+                api("stripe_api_write", "PostCustomersCustomer", customer=made["id"], name="C")
+                api("stripe_api_read", "GetCustomersCustomer", customer=made["id"])
+                listed = api("stripe_api_read", "GetCustomers", limit=10)
+                emails.append([customer["email"] for customer in listed["data"]])
+            log = instance.state()["state"]["db"]["log"]
+            return [emails, [[record["i"], record["table"], record["op"]] for record in log]]
+
+    return {"figures": {"stripe": median_seconds(episode, seconds=1)}, "results": episode()}
+
+
+def bare_sqlite(fixture: Path) -> dict[str, float]:
+    """The same statements on a plain connection in WAL mode: the floor under both frameworks."""
+    with tempfile.TemporaryDirectory() as folder:
+        connection = apsw.Connection(shutil.copyfile(fixture, f"{folder}/bare.sqlite"))
+        connection.execute(
+            "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
+            "PRAGMA foreign_keys=ON"
+        ).fetchall()
+        numbers = itertools.count()
+
+        def read() -> None:
+            ticket = f"t{next(numbers) * 97 % 2000}"
+            connection.execute("SELECT * FROM tickets WHERE id = ?", (ticket,)).fetchall()
+
+        def write() -> None:
+            number = next(numbers)
+            ticket, now = f"t{number * 97 % 2000}", f"{desk.NOW[:11]}{number:013}"
+            reply = f"{number * 2654435761 % 2**32:036}", ticket, "On it.", now
+            connection.execute("BEGIN")
+            connection.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", reply)
+            connection.execute(
+                "UPDATE tickets SET status = 'pending', updated_at = ? WHERE id = ?", (now, ticket)
+            )
+            connection.execute("COMMIT")
+
+        return {"read": median_seconds(read, batch=500), "write": median_seconds(write, batch=500)}
+
+
+def main(name: str, fixtures: Path) -> None:
+    framework = importlib.import_module(name)
+    world = desk.build(framework, fixtures)
+    for fixture in desk.FIXTURES:
+        if not (fixtures / fixture).exists():
+            desk.freeze(world, fixture)
+    measured, stripe = desk_round(world), stripe_round(framework)
+    measured["figures"] |= stripe["figures"]
+    measured["results"].append(stripe["results"])
+    if name == "worldhost":
+        measured["floor"] = bare_sqlite(fixtures / "small" / "state.sqlite")
+    print(json.dumps(measured))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
