@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from itertools import chain
+from typing import Any
 
-from worldhost_threads.entries import json_text, messages_of, opening_messages
+from worldhost.recordings import dump_json
+from worldhost_threads.entries import messages_of, opening_messages
 from worldhost_threads.rpc import Json
 
 
@@ -28,10 +30,10 @@ class _Chat:
     def add_turn(self, turn: Json) -> None:
         # A fork can leave in the middle of parallel calls, and go on with another.
         if not (self._waiting and (messages_of(turn) or _asks_for(self._waiting[0], turn))):
-            function = {"name": turn["tool"], "arguments": json_text(turn["arguments"])}
+            function = {"name": turn["tool"], "arguments": _compact(turn["arguments"])}
             call = {"id": f"call_{turn['n']}", "type": "function", "function": function}
             self.add({"role": "assistant", "content": None, "tool_calls": [call]})
-        reply = json_text({"error": turn["error"]} if turn["error"] else turn["result"])
+        reply = _compact({"error": turn["error"]} if turn["error"] else turn["result"])
         self.messages.append(
             {"role": "tool", "tool_call_id": self._waiting.pop(0)["id"], "content": reply}
         )
@@ -45,6 +47,19 @@ class _Chat:
                 caller["tool_calls"] = ran
             elif not caller.get("content"):
                 self.messages.pop()
+
+
+def _compact(value: Any) -> str:
+    """JSON as a model is sent it."""
+    return dump_json(value).decode()
+
+
+def _repeats_final_message(turn: Json) -> bool:
+    """Whether a harness submitted the agent's last words for it: a call the agent never made."""
+    if turn["tool"] != "submit" or not (said := messages_of(turn)):
+        return False
+    is_plain = said[-1].get("role") == "assistant" and not said[-1].get("tool_calls")
+    return is_plain and turn["arguments"] == {"answer": said[-1].get("content") or ""}
 
 
 def _asks_for(call: Json, turn: Json) -> bool:
@@ -70,7 +85,7 @@ def as_chat(header: Json, entries: Iterable[Json]) -> tuple[list[Json], Json | N
     for entry in chain(first, entries):
         for message in messages_of(entry):
             chat.add(message)
-        if entry["kind"] == "turn":
+        if entry["kind"] == "turn" and not _repeats_final_message(entry):
             chat.add_turn(entry)
         grade = entry.get("grade") or grade
     chat.drop_unanswered()

@@ -44,7 +44,7 @@ def test_chat_export_answers_each_call_and_drops_those_never_run(cli, rollout):
         ("user", "Note the milk, please.", []),
         ("assistant", "On it.", ["c1", "c2"]),
         ("tool", '"hello"', "c1"),
-        ("tool", '{"rank": 1}', "c2"),
+        ("tool", '{"rank":1}', "c2"),
         ("assistant", "Noted.", []),
     ]
     assert (exported["metadata"]["model"], exported["metadata"]["grade"]["score"]) == ("tiny-1", 1)
@@ -57,13 +57,23 @@ def test_chat_export_of_a_fork_that_left_parallel_calls(cli, rollout, launcher):
     assert calls == [["c1"], "c1", ["call_1"], "call_1"]
 
 
+def test_chat_export_leaves_out_a_submit_that_the_harness_made(cli, launcher):
+    with launcher.start({"scenario": "milk"}) as episode:
+        episode.call(
+            "submit", {"answer": "No."}, messages=[{"role": "assistant", "content": "No."}]
+        )
+    exported = chat(cli, episode.id)
+    assert outline(exported["messages"])[2:] == [("assistant", "No.", [])]
+    assert exported["metadata"]["grade"]["passed"] is False
+
+
 def test_chat_export_with_no_messages_uses_the_scenario(cli, launcher):
     with launcher.start({"scenario": "milk"}) as episode:
         episode.call("nope", {"a": 1})
     exported = chat(cli, episode.id, "--tools")
     system, user, asked, reply = exported["messages"]
     assert (system["content"], user["content"]) == ("Be brief.", "Note the milk.")
-    assert asked["tool_calls"][0]["function"] == {"name": "nope", "arguments": '{"a": 1}'}
+    assert asked["tool_calls"][0]["function"] == {"name": "nope", "arguments": '{"a":1}'}
     assert json.loads(reply["content"])["error"]["code"] == "unknown_tool"
     assert {"add", "submit"} <= {tool["function"]["name"] for tool in exported["tools"]}
 

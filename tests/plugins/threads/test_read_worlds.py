@@ -56,7 +56,8 @@ def test_no_turn_yet_and_an_answer_with_no_call(cli, launcher):
         ran = cli("read", episode.id)
         assert ran.code == 0 and "No turns yet" in ran.out
         episode.note(messages=[{"role": "assistant", "content": "I decline."}])
-        assert "agent: I decline." in cli("read", episode.id).out
+        episode.note(error="the endpoint failed")
+        assert "agent: I decline.\n  error: the endpoint failed" in cli("read", episode.id).out
 
 
 def test_long_text_is_cut_and_control_characters_are_escaped(cli, launcher):

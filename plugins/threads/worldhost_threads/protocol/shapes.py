@@ -93,6 +93,8 @@ def _turn(header: Json, number: int, entries: list[Json]) -> Json:
         made = [item for message in messages_of(entry) for item in _message_items(message)]
         if entry.get("kind") == "turn":
             made.append(_call_item(header, entry))
+        elif reason := entry.get("error"):
+            made.append({"type": "functionCallOutput", "name": "error", "output": str(reason)})
         if "saved_before_timeout" in entry:
             late = {"output": "rows were saved", "changes": entry["saved_before_timeout"]}
             made.append({"type": "functionCallOutput", "name": "timeout"} | late)
