@@ -217,7 +217,8 @@ async def churn(count: int) -> None:
             batch = spread(count // ROUNDS, lambda _: short_episode(served.url, chance))
             seconds += await timed(batch) / 1000
             memory.append((await served.return_to(start)).memory)
-            print(f"  round {done} of {ROUNDS}", end="\r", file=sys.stderr)
+            if sys.stderr.isatty():
+                print(f"  round {done} of {ROUNDS}", end="\r", file=sys.stderr)
         print(f"  {count / seconds:.0f} episodes a second")
         print(f"  before  {start}\n  after   {await served.return_to(start)}")
         print(f"  memory after each tenth, in MB: {' '.join(f'{m / MB:.0f}' for m in memory)}")

@@ -32,5 +32,5 @@ def test_the_stock_clients_play_episodes(stock, serve, caplog, version):
 
 def test_the_validator_accepts_a_running_server(stock, serve):
     url = serve("projecttracker").url
-    report = json.loads(stock("0.10.0").run("openenv", "validate", "--url", url).stdout)
+    report = json.loads(stock("0.10.0").run("openenv", "validate", "--url", url, "--json").stdout)
     assert report["passed"] is True

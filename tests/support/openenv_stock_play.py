@@ -52,11 +52,6 @@ async def tools(tracker, lab, _):
         env = MCPToolClient(base_url=lab)
         env.use_production_mode = over_post
         async with env:
-            # Older clients reset one session and post their calls to another.
-            if over_post and not hasattr(env, "_production_connect_lock"):
-                await env.reset()
-                assert "reset" in await refusal(env.call_tool("notes"))
-                continue
             await env.reset()
             await env.call_tool("add", text="one")
             assert await env.call_tool("notes") == {"data": ["one"], "has_more": False}

@@ -9,11 +9,11 @@ import re
 import shlex
 import shutil
 import sys
+from importlib.metadata import Distribution, distribution
 from pathlib import Path
 from typing import Any
 
 import yaml
-from importlib_metadata import Distribution, distribution
 
 from worldhost import WorldBug, load_world
 from worldhost_openenv.wheels import location_of, owner_of, repack, wheel_name

@@ -10,9 +10,8 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from importlib.metadata import Distribution, distribution, entry_points, packages_distributions
 from pathlib import Path
-
-from importlib_metadata import Distribution, distribution, entry_points, packages_distributions
 
 _METADATA = ("METADATA", "WHEEL", "entry_points.txt")
 
@@ -29,8 +28,8 @@ def owner_of(package: str) -> Distribution | None:
 def location_of(package: str) -> Path | None:
     """The folder of a top-level package, or the file of a module."""
     spec = importlib.util.find_spec(package)
-    places = spec and (list(spec.submodule_search_locations or ()) or [spec.origin])
-    return Path(places[0]).resolve() if places and places[0] else None
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return Path(place).resolve() if place else None
 
 
 def _stem(installed: Distribution) -> str:
