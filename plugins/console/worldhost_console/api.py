@@ -67,9 +67,11 @@ class Api:
 
     async def settings(self, _: Request) -> Any:
         """What the console needs to know of the server to start an episode."""
+        settings = self._server.config.server
         return {
             "idle_seconds": self._idle_seconds,
-            "record": self._server.config.server.record,
+            "record": settings.record,
+            "picks_scenario": bool(settings.scenarios or settings.tags),
             "clock_modes": RESET_SCHEMA["clock_mode"]["enum"],
         }
 

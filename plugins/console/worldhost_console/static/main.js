@@ -70,7 +70,8 @@ async function show() {
   updateHeader(route.view);
   document.title = `${main.querySelector("h1")?.textContent ?? "Console"} · worldhost`;
   scrollTo(0, 0);
-  const target = main.querySelector("[data-focus]") ?? (focused && document.getElementById(focused));
+  const target =
+    main.querySelector("[data-focus]") ?? (focused && document.getElementById(focused));
   if (target) target.focus();
   else main.focus({ preventScroll: true });
   shownPage = page;

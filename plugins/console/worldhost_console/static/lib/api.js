@@ -17,7 +17,12 @@ export async function request(method, path, body) {
   let response, text;
   try {
     const sent = typeof body === "string" ? body : JSON.stringify(body);
-    response = await fetch(new URL(`.${path}`, ROOT), { method, headers, body: sent, cache: "no-store" });
+    response = await fetch(new URL(`.${path}`, ROOT), {
+      method,
+      headers,
+      body: sent,
+      cache: "no-store",
+    });
     text = await response.text();
   } catch {
     throw failure(`The server at ${ROOT} does not answer. Is worldhost serve still running?`);
@@ -60,11 +65,22 @@ export function findWorld(server, name) {
 export const worldPath = (world, rest) =>
   (world.prefix && `/${encodeURIComponent(world.name)}`) + rest;
 
-/** Run `work` every `ms` while the page is seen, never twice at once, until `signal` aborts. */
+/**
+ * Run `work` every `ms` while the page is seen, until `signal` aborts or what it reads is gone.
+ * `onError` is told of the first failure in a row.
+ */
 export function poll(ms, signal, work, onError) {
+  let isFailing = false;
   const tick = async () => {
     if (signal.aborted) return;
-    if (!document.hidden) await work().catch((error) => signal.aborted || onError(error));
+    try {
+      if (!document.hidden) await work();
+      isFailing = false;
+    } catch (error) {
+      if (!isFailing && !signal.aborted) onError(error);
+      if (error.status === 404) return;
+      isFailing = true;
+    }
     setTimeout(tick, ms);
   };
   setTimeout(tick, ms);

@@ -36,4 +36,5 @@ export function parameters(root) {
 }
 
 /** A tool's description without its `Args:` section, which the parameters repeat. */
-export const purpose = (tool) => (tool.description ?? "").split(/\n\s*Args:\n/)[0].trim();
+export const purpose = (tool) =>
+  (tool.description ?? "").replace(/\n+Args:(\n[ \t].*)+/, "").trim();

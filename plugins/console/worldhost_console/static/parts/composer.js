@@ -12,7 +12,12 @@ function editor(tool) {
   const raw = textBox("{}", { class: "code tall", rows: 8, "aria-label": "Arguments as JSON" });
   const asForm = button("Form", toForm);
   const asJson = button("JSON", () => raw.hidden && load(fields.read(), true));
-  const modes = h("div", { class: "segments", role: "group", "aria-label": "Input" }, asForm, asJson);
+  const modes = h(
+    "div",
+    { class: "segments", role: "group", "aria-label": "Input" },
+    asForm,
+    asJson,
+  );
 
   function load(values, wantsJson) {
     const isJson = wantsJson || !isObject(values) || !fields.write(values);
@@ -52,7 +57,11 @@ export function composer(tools, chosen, { onCall, onChoose }) {
   const editors = new Map();
   const slot = h("div");
   const onchange = () => (show(), onChoose(picker.value));
-  const picker = select(tools.map((tool) => tool.name), chosen, { onchange, class: "code", "data-search": true });
+  const picker = select(
+    tools.map((tool) => tool.name),
+    chosen,
+    { onchange, class: "code", "data-search": true },
+  );
 
   function show() {
     const tool = tools[picker.selectedIndex];
@@ -62,7 +71,8 @@ export function composer(tools, chosen, { onCall, onChoose }) {
   }
 
   function reuse(turn) {
-    if (!tools.some((tool) => tool.name === turn.tool)) throw new Error(`There is no tool '${turn.tool}'.`);
+    if (!tools.some((tool) => tool.name === turn.tool))
+      throw new Error(`There is no tool '${turn.tool}'.`);
     picker.value = turn.tool;
     onchange();
     show().load(turn.arguments);

@@ -46,12 +46,18 @@ function edge(from, to, name) {
   const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
   const bend = GAP_X / 2;
   const line = `M${x1} ${y1}C${x1 + bend} ${y1} ${x1 + bend} ${y2} ${x1 + GAP_X} ${y2}H${x2}`;
-  return svg("path", { class: "edge", d: `${line}m-7 -4l7 4l-7 4` }, svg("title", {}, `added as ${name}`));
+  return svg(
+    "path",
+    { class: "edge", d: `${line}m-7 -4l7 4l-7 4` },
+    svg("title", {}, `added as ${name}`),
+  );
 }
 
 function box(node, { x, y }, plan) {
   const tools = plan.tools.filter((tool) => tool.node === node.path).length;
-  const detail = [count(tools, "tool"), node.scope && `scope ${node.scope}`].filter(Boolean).join(" · ");
+  const detail = [count(tools, "tool"), node.scope && `scope ${node.scope}`]
+    .filter(Boolean)
+    .join(" · ");
   return svg(
     "g",
     { class: node === plan.nodes[0] ? "node root" : "node", transform: `translate(${x} ${y})` },
@@ -61,7 +67,11 @@ function box(node, { x, y }, plan) {
     svg("text", { x: 14, y: 40 }, clip(`${node.world} ${node.world_version}`, 28)),
     svg("text", { x: 14, y: 56 }, clip(detail, 28)),
     svg("circle", { cx: WIDTH - 20, cy: 19, r: 10 }),
-    svg("text", { x: WIDTH - 20, y: 23, class: "order" }, String(plan.startup_order.indexOf(node.path) + 1)),
+    svg(
+      "text",
+      { x: WIDTH - 20, y: 23, class: "order" },
+      String(plan.startup_order.indexOf(node.path) + 1),
+    ),
   );
 }
 
@@ -70,9 +80,16 @@ export function diagram(plan) {
   const width = Math.max(...[...corners.values()].map(({ x }) => x)) + WIDTH + MARGIN;
   const height = Math.max(...[...corners.values()].map(({ y }) => y)) + HEIGHT + MARGIN;
   const edges = plan.nodes.map((node) =>
-    Object.entries(node.adds).map(([name, path]) => edge(corners.get(node.path), corners.get(path), name)),
+    Object.entries(node.adds).map(([name, path]) =>
+      edge(corners.get(node.path), corners.get(path), name),
+    ),
   );
   const boxes = plan.nodes.map((node) => box(node, corners.get(node.path), plan));
-  const picture = svg("svg", { width, height, role: "img", "aria-label": "Which world adds which" }, edges, boxes);
+  const picture = svg(
+    "svg",
+    { width, height, role: "img", "aria-label": "Which world adds which" },
+    edges,
+    boxes,
+  );
   return h("div", { class: "card diagram" }, picture);
 }

@@ -41,17 +41,31 @@ export function episodeHeading(episode, view, ...actions) {
     ["episodes", "Timeline", true],
     ["data", "Browse data", episode.live],
   ].map(([to, label, offered]) => offered && to !== view && linkButton(label, address(to, id)));
-  return h("header", {}, heading(episodeTitle(episode), stateBadge(episode), links, actions), facts(episode));
+  return h(
+    "header",
+    {},
+    heading(episodeTitle(episode), stateBadge(episode), links, actions),
+    facts(episode),
+  );
 }
 
-export function taskCard({ header: { scenario } }) {
+export function taskCard({ header: { scenario } }, beside) {
   if (!scenario) return null;
-  const system = scenario.system && disclosure(h("summary", {}, "System prompt"), () => prose(scenario.system));
-  return h("section", { class: "task" }, h("h3", {}, "Task"), h("div", {}, prose(scenario.prompt), system));
+  const system =
+    scenario.system && disclosure(h("summary", {}, "System prompt"), () => prose(scenario.system));
+  return h(
+    "section",
+    { class: "task" },
+    h("h3", {}, "Task"),
+    h("div", {}, prose(scenario.prompt), system),
+    beside,
+  );
 }
 
 export const optionsCard = ({ header: { options, metadata, world } }) =>
-  disclosure(h("summary", {}, "Reset options and metadata"), () => jsonBlock({ world, options, metadata }));
+  disclosure(h("summary", {}, "Reset options and metadata"), () =>
+    jsonBlock({ world, options, metadata }),
+  );
 
 export function notLive(server, episode, view) {
   const fork = forker(server, episode);
@@ -64,7 +78,7 @@ export function notLive(server, episode, view) {
     empty(
       "This episode is not live",
       advice,
-      fork && [button("Resume", resume, { class: "primary" }), button("Fork", () => fork())],
+      fork && [button("Resume", resume), button("Fork", () => fork())],
       linkButton("New episode", address("play")),
     ),
   ];

@@ -38,7 +38,10 @@ export function schemaFields(inputSchema) {
   function read() {
     const given = fields.filter(({ element }) => element.value !== "");
     return Object.fromEntries(
-      given.map(({ name, element: { value }, isText }) => [name, isText ? value : parseTyped(value, name)]),
+      given.map(({ name, element: { value }, isText }) => [
+        name,
+        isText ? value : parseTyped(value, name),
+      ]),
     );
   }
 
@@ -50,7 +53,9 @@ export function schemaFields(inputSchema) {
     }
     try {
       const held = read();
-      return Object.keys(values).every((name) => JSON.stringify(held[name]) === JSON.stringify(values[name]));
+      return Object.keys(values).every(
+        (name) => JSON.stringify(held[name]) === JSON.stringify(values[name]),
+      );
     } catch {
       return false;
     }

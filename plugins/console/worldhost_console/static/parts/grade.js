@@ -12,12 +12,21 @@ export function verdict(grade) {
 }
 
 function line({ passed, wanted, found, guard }) {
-  const mark = { class: `mark ${passed ? "good" : "bad"}`, role: "img", "aria-label": passed ? "met" : "not met" };
+  const mark = {
+    class: `mark ${passed ? "good" : "bad"}`,
+    role: "img",
+    "aria-label": passed ? "met" : "not met",
+  };
   return h(
     "li",
     {},
     h("span", mark, passed ? "✓" : "✕"),
-    h("div", {}, h("p", {}, wanted, " ", guard && badge("guard")), h("p", { class: "muted" }, "Found ", found)),
+    h(
+      "div",
+      {},
+      h("p", {}, wanted, " ", guard && badge("guard")),
+      h("p", { class: "muted" }, "Found ", found),
+    ),
   );
 }
 

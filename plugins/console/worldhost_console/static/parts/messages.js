@@ -9,10 +9,15 @@ const partText = (part) => asText(part?.text ?? part);
 const callText = (call) => asText((call?.function ?? call)?.name ?? call);
 
 function message(given) {
-  const { role = "message", content, tool_calls: calls, reasoning_content: reasoning } =
-    isObject(given) ? given : { content: given };
+  const {
+    role = "message",
+    content,
+    tool_calls: calls,
+    reasoning_content: reasoning,
+  } = isObject(given) ? given : { content: given };
   const text = [content ?? []].flat().map(partText).join("\n");
-  const called = Array.isArray(calls) && calls.length > 0 && `Calls ${calls.map(callText).join(", ")}`;
+  const called =
+    Array.isArray(calls) && calls.length > 0 && `Calls ${calls.map(callText).join(", ")}`;
   return h(
     "div",
     { class: "message" },
@@ -28,6 +33,4 @@ function message(given) {
   );
 }
 
-// A tool's message repeats the result of the turn before it.
-export const messageList = (messages) =>
-  [messages ?? []].flat().filter((each) => each?.role !== "tool").map(message);
+export const messageList = (messages) => [messages ?? []].flat().map(message);

@@ -12,12 +12,16 @@ function parameterRow({ name, type, required, values, itemValues, schema }) {
     h("code", {}, name),
     type,
     required ? badge("required", "accent") : h("code", {}, JSON.stringify(schema.default)),
-    [h("p", {}, schema.description), allowed && h("code", { class: "muted" }, allowed.map(asText).join(" | "))],
+    [
+      h("p", {}, schema.description),
+      allowed && h("code", { class: "muted" }, allowed.map(asText).join(" | ")),
+    ],
   ];
 }
 
 function chain(route, outermost) {
-  const link = (name, where, kind) => h("li", { class: kind }, h("code", {}, name), h("small", {}, where));
+  const link = (name, where, kind) =>
+    h("li", { class: kind }, h("code", {}, name), h("small", {}, where));
   return h(
     "ol",
     { class: "chain", "aria-label": "Middleware chain" },
@@ -34,7 +38,12 @@ function body(tool, route, outermost) {
     { class: "stack body" },
     h("p", { class: "prose" }, purpose(tool)),
     rows.length > 0 && table(["Parameter", "Type", "Default", "Description"], rows),
-    h("div", { class: "part" }, h("h3", {}, "Middleware, outermost first"), chain(route, outermost)),
+    h(
+      "div",
+      { class: "part" },
+      h("h3", {}, "Middleware, outermost first"),
+      chain(route, outermost),
+    ),
     disclosure(h("summary", {}, "As the agent sees it"), () => jsonBlock(tool)),
   );
 }
@@ -48,5 +57,9 @@ export function toolItem(tool, world, outermost, open) {
     h("span", { class: "preview plain" }, purpose(tool).split("\n")[0]),
     world.plan.nodes.length > 1 && badge(route.node),
   );
-  return h("li", {}, disclosure(summary, () => body(tool, route, outermost), { class: "turn", open }));
+  return h(
+    "li",
+    {},
+    disclosure(summary, () => body(tool, route, outermost), { class: "turn", open }),
+  );
 }

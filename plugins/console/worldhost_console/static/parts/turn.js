@@ -40,33 +40,62 @@ function answer({ error, result, hasResult }, episode) {
 
 function body(turn, { episode, fork, reuse }) {
   const small = { class: "small" };
-  const marks = turn.marks && part("Marks", turn.marks.map((mark) => prose(asText(mark))));
+  const marks =
+    turn.marks &&
+    part(
+      "Marks",
+      turn.marks.map((mark) => prose(asText(mark))),
+    );
   return h(
     "div",
     { class: "stack body" },
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack tight" }, part("Arguments", jsonBlock(turn.arguments)), answer(turn, episode)),
+      h(
+        "div",
+        { class: "stack tight" },
+        part("Arguments", jsonBlock(turn.arguments)),
+        answer(turn, episode),
+      ),
       h("div", { class: "stack tight" }, part("Rows changed", changeList(turn.changes)), marks),
     ),
     row(
       fork && button("Fork before", () => fork(turn.n), small),
       fork && button("Fork after", () => fork(turn.n + 1), small),
       reuse && !turn.hidden && button("Edit and call again", () => reuse(turn), small),
-      h("a", { class: "button small", href: address("episodes", episode.episode_id, { turn: turn.n }) }, "Link"),
+      h(
+        "a",
+        { class: "button small", href: address("episodes", episode.episode_id, { turn: turn.n }) },
+        "Link",
+      ),
     ),
   );
 }
 
 function netChange(net) {
   if (!Array.isArray(net.rows)) return jsonBlock(net);
-  const shown = net.count > net.rows.length ? `, of which the first ${net.rows.length} were recorded` : "";
-  const title = h("summary", {}, `Net change: ${count(net.count ?? net.rows.length, "row")}${shown}`);
+  const shown =
+    net.count > net.rows.length ? `, of which the first ${net.rows.length} were recorded` : "";
+  const title = h(
+    "summary",
+    {},
+    `Net change: ${count(net.count ?? net.rows.length, "row")}${shown}`,
+  );
   return disclosure(title, () => changeList(net.rows), { class: "card" });
 }
 
-function note({ n, kind, at, messages, grade, error, net_change: net, saved_before_timeout: saved, ...rest }) {
+function note({
+  n,
+  kind,
+  at,
+  messages,
+  grade,
+  error,
+  net_change: net,
+  saved_before_timeout: saved,
+  ...rest
+}) {
   if (kind === "damaged") return notice("A line of the recording is damaged here.", "bad");
   return [
     messageList(messages),
@@ -82,9 +111,13 @@ function note({ n, kind, at, messages, grade, error, net_change: net, saved_befo
 export function entryItem(entry, context) {
   if (entry.kind !== "turn") return h("li", { class: "stack tight" }, note(entry));
   const isTarget = entry.n === context.target;
-  const details = disclosure(summary(entry, { "data-focus": isTarget }), () => body(entry, context), {
-    class: `turn${entry.error ? " failed" : ""}`,
-    open: isTarget || context.isOpen(entry),
-  });
+  const details = disclosure(
+    summary(entry, { "data-focus": isTarget }),
+    () => body(entry, context),
+    {
+      class: `turn${entry.error ? " failed" : ""}`,
+      open: isTarget || context.isOpen(entry),
+    },
+  );
   return h("li", { class: "stack tight" }, messageList(entry.messages), details);
 }

@@ -29,7 +29,9 @@ export function shortened(element, text, length, render = (part) => part) {
 }
 
 export const jsonBlock = (value) =>
-  shortened(h("pre"), JSON.stringify(value ?? null, null, 2), 4000, (text) => coloured(text, JSON_TOKENS));
+  shortened(h("pre"), JSON.stringify(value ?? null, null, 2), 4000, (text) =>
+    coloured(text, JSON_TOKENS),
+  );
 
 export const sqlBlock = (text) => h("pre", { class: "whole" }, coloured(text, SQL_TOKENS));
 

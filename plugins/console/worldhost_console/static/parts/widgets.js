@@ -92,8 +92,13 @@ export const textBox = (text, attributes) =>
   h("textarea", { rows: 2, spellcheck: "false", ...attributes }, text);
 
 export function table(columns, rows, attributes) {
-  const head = h("tr", {}, columns.map((each) => (each.nodeType ? each : h("th", {}, each))));
-  const cells = (values) => values.map((each) => (each?.tagName === "TD" ? each : h("td", {}, each)));
+  const head = h(
+    "tr",
+    {},
+    columns.map((each) => (each.nodeType ? each : h("th", {}, each))),
+  );
+  const cells = (values) =>
+    values.map((each) => (each?.tagName === "TD" ? each : h("td", {}, each)));
   const body = rows.map((values) => h("tr", {}, cells(values)));
   const element = h("table", attributes, h("thead", {}, head), h("tbody", {}, body));
   return h("div", { class: "scroll" }, element);

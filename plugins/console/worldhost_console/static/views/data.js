@@ -6,7 +6,18 @@ import { count, number, shortId } from "../lib/format.js";
 import { address, remember } from "../lib/route.js";
 import { episodeHeading, episodeTitle, notLive } from "../parts/episode.js";
 import { cell } from "../parts/values.js";
-import { empty, field, form, heading, linkButton, notice, row, submitButton, table, textBox } from "../parts/widgets.js";
+import {
+  empty,
+  field,
+  form,
+  heading,
+  linkButton,
+  notice,
+  row,
+  submitButton,
+  table,
+  textBox,
+} from "../parts/widgets.js";
 
 const PAGE = 50;
 
@@ -16,18 +27,28 @@ const cells = (rows) => rows.map((values) => values.map((value) => cell(value)))
 
 async function chooseEpisode() {
   const { episodes, next } = await get("/console/api/episodes", { state: "live" });
-  const rows = episodes.filter((each) => !each.problem).map((each) => [
-    h("a", { href: address("data", each.episode_id), "data-stop": true }, h("code", {}, shortId(each.episode_id))),
-    episodeTitle(each),
-    each.world,
-    number(each.turns),
-  ]);
+  const rows = episodes
+    .filter((each) => !each.problem)
+    .map((each) => [
+      h(
+        "a",
+        { href: address("data", each.episode_id), "data-stop": true },
+        h("code", {}, shortId(each.episode_id)),
+      ),
+      episodeTitle(each),
+      each.world,
+      number(each.turns),
+    ]);
   const all = address("episodes", null, { state: "live" });
   return [
     heading("Data", rows.length > 0 && h("span", { class: "muted" }, "Choose a live episode.")),
     rows.length
       ? table(["Episode", "Scenario or fixture", "World", "Turns"], rows)
-      : empty("No live episodes", "Only a live episode has tables. Start one, or fork a stored one.", linkButton("Start an episode", address("play"))),
+      : empty(
+          "No live episodes",
+          "Only a live episode has tables. Start one, or fork a stored one.",
+          linkButton("Start an episode", address("play")),
+        ),
     next && row(linkButton("See all live episodes", all)),
   ];
 }
@@ -46,7 +67,9 @@ function tableList(id, stores, chosen) {
     );
   const groups = stores.map((store) => [
     h("h2", {}, store.path, h("small", {}, store.world)),
-    store.tables.length ? store.tables.map((each, at) => link(store, each, at)) : h("small", {}, "No tables"),
+    store.tables.length
+      ? store.tables.map((each, at) => link(store, each, at))
+      : h("small", {}, "No tables"),
   ]);
   return h("nav", { class: "card tables", "aria-label": "Tables" }, groups);
 }
@@ -62,28 +85,43 @@ function pageOfRows(id, chosen, place, answer) {
   const rows = answer.rows.slice(0, PAGE);
   const hasMore = answer.truncated || answer.rows.length > PAGE;
   const total = chosen.rows === null ? "" : ` of ${number(chosen.rows)}`;
-  const range = rows.length ? `Rows ${number(offset + 1)} to ${number(offset + rows.length)}${total}` : "No rows";
-  const turn = (label, offered, start) => linkButton(label, offered && to({ offset: start }), { id: label, class: "button small" });
+  const range = rows.length
+    ? `Rows ${number(offset + 1)} to ${number(offset + rows.length)}${total}`
+    : "No rows";
+  const turn = (label, offered, start) =>
+    linkButton(label, offered && to({ offset: start }), { id: label, class: "button small" });
   return [
     h(
       "div",
       { class: "row spread" },
       row(h("h2", {}, chosen.name), h("span", { class: "muted" }, range)),
-      row(turn("Previous", offset > 0, Math.max(0, offset - PAGE)), turn("Next", hasMore, offset + rows.length)),
+      row(
+        turn("Previous", offset > 0, Math.max(0, offset - PAGE)),
+        turn("Next", hasMore, offset + rows.length),
+      ),
     ),
     table(answer.columns.map(column), cells(rows), { class: "grid", "aria-label": "Rows" }),
   ];
 }
 
 function queryResult({ columns, rows, truncated }) {
-  const tally = count(rows.length, "row") + (truncated ? ", and more that were left out. Narrow the query, or use OFFSET." : "");
-  return [h("p", { class: "muted" }, tally), table(columns, cells(rows), { class: "grid", "aria-label": "Rows" })];
+  const tally =
+    count(rows.length, "row") +
+    (truncated ? ", and more that were left out. Narrow the query, or use OFFSET." : "");
+  return [
+    h("p", { class: "muted" }, tally),
+    table(columns, cells(rows), { class: "grid", "aria-label": "Rows" }),
+  ];
 }
 
 function chooseTable(stores, params) {
-  const all = stores.flatMap((store) => store.tables.map((table) => ({ store: store.path, table })));
+  const all = stores.flatMap((store) =>
+    store.tables.map((table) => ({ store: store.path, table })),
+  );
   if (!params.table) return all[0];
-  return all.find(({ store, table }) => store === (params.store ?? "main") && table.name === params.table);
+  return all.find(
+    ({ store, table }) => store === (params.store ?? "main") && table.name === params.table,
+  );
 }
 
 export async function dataView({ id, params, server }) {
@@ -93,7 +131,12 @@ export async function dataView({ id, params, server }) {
   const { stores } = await get(consolePath(id, "/tables"));
   const chosen = params.sql ? undefined : chooseTable(stores, params);
   const results = h("div", { class: "stack tight" });
-  const editor = textBox(params.sql, { id: "sql", class: "code", required: true, "data-search": true });
+  const editor = textBox(params.sql, {
+    id: "sql",
+    class: "code",
+    required: true,
+    "data-search": true,
+  });
 
   async function show(sql, render) {
     try {
@@ -114,12 +157,29 @@ export async function dataView({ id, params, server }) {
     await show(params.sql, queryResult);
   } else if (chosen) {
     const offset = Math.max(0, Number.parseInt(params.offset, 10) || 0);
-    const place = { store: chosen.store, table: chosen.table.name, sort: params.sort, desc: params.desc, offset };
-    const order = params.sort ? ` ORDER BY ${quoted(params.sort)}${params.desc ? " DESC" : ""}` : "";
+    const place = {
+      store: chosen.store,
+      table: chosen.table.name,
+      sort: params.sort,
+      desc: params.desc,
+      offset,
+    };
+    const order = params.sort
+      ? ` ORDER BY ${quoted(params.sort)}${params.desc ? " DESC" : ""}`
+      : "";
     editor.value = `SELECT * FROM ${chosen.table.reference}${order}`;
-    await show(`${editor.value} LIMIT ${PAGE + 1} OFFSET ${offset}`, (answer) => pageOfRows(id, chosen.table, place, answer));
+    await show(`${editor.value} LIMIT ${PAGE + 1} OFFSET ${offset}`, (answer) =>
+      pageOfRows(id, chosen.table, place, answer),
+    );
   } else {
-    fill(results, notice(params.table ? `There is no table '${params.table}' in that store.` : "This world has no tables."));
+    fill(
+      results,
+      notice(
+        params.table
+          ? `There is no table '${params.table}' in that store.`
+          : "This world has no tables.",
+      ),
+    );
   }
   const list = tableList(id, stores, chosen?.table);
   const query = form(
@@ -128,5 +188,8 @@ export async function dataView({ id, params, server }) {
     field("SQL", editor, { note: "read-only" }),
     row(submitButton("Run"), h("kbd", {}, "Ctrl+Enter")),
   );
-  return [episodeHeading(episode, "data"), h("div", { class: "split narrow" }, list, h("div", { class: "stack" }, query, results))];
+  return [
+    episodeHeading(episode, "data"),
+    h("div", { class: "split narrow" }, list, h("div", { class: "stack" }, query, results)),
+  ];
 }

@@ -7,10 +7,24 @@ import { address, go } from "../lib/route.js";
 import { episodeHeading, forker, optionsCard, taskCard } from "../parts/episode.js";
 import { fetchGrade, gradeCard } from "../parts/grade.js";
 import { timeline } from "../parts/timeline.js";
-import { button, empty, field, form, linkButton, row, select, showError, submitButton } from "../parts/widgets.js";
+import {
+  button,
+  empty,
+  field,
+  form,
+  linkButton,
+  row,
+  select,
+  showError,
+  submitButton,
+} from "../parts/widgets.js";
 
 const PAGE = 50;
-const KINDS = [["", "All turns"], ["changes", "Turns that changed rows"], ["errors", "Errors"]];
+const KINDS = [
+  ["", "All turns"],
+  ["changes", "Turns that changed rows"],
+  ["errors", "Errors"],
+];
 
 const wholeNumber = (text) => (/^\d{1,15}$/.test(text ?? "") ? Number(text) : undefined);
 
@@ -19,7 +33,10 @@ function filterForm(id, { only, tool }) {
   const element = form(
     apply,
     { class: "filters" },
-    field("Tool name", h("input", { id: "tool", name: "tool", type: "search", value: tool, "data-search": true })),
+    field(
+      "Tool name",
+      h("input", { id: "tool", name: "tool", type: "search", value: tool, "data-search": true }),
+    ),
     field("Show", select(KINDS, only, { id: "only", name: "only", onchange: apply })),
     field("Go to turn", h("input", { id: "turn", name: "turn", type: "number", min: 0 })),
     submitButton("Apply", { id: "apply", class: null }),
@@ -30,14 +47,22 @@ function filterForm(id, { only, tool }) {
 function pager(id, page, filters, place) {
   const isFiltered = filters.only || filters.tool;
   const link = (label, offered, start) =>
-    linkButton(label, offered && address("episodes", id, { ...filters, start }), { id: `${place}-${label}`, class: "button small" });
+    linkButton(label, offered && address("episodes", id, { ...filters, start }), {
+      id: `${place}-${label}`,
+      class: "button small",
+    });
   const range = `#${page.start} to #${(page.next ?? page.turns) - 1} of ${count(page.turns, "turn")}`;
   const matches = page.entries.length === 1 ? "1 match" : `${number(page.entries.length)} matches`;
   const isWhole = page.start === 0 && page.next === null;
   return h(
     "div",
     { class: "row spread" },
-    h("span", { class: "muted" }, isFiltered && `${matches} in `, isWhole ? count(page.turns, "turn") : range),
+    h(
+      "span",
+      { class: "muted" },
+      isFiltered && `${matches} in `,
+      isWhole ? count(page.turns, "turn") : range,
+    ),
     !isWhole &&
       row(
         link("First", page.start > 0, 0),
@@ -68,7 +93,8 @@ export async function episodeView({ id, params, signal, server }) {
     // An episode that another process is running looks stored from here, and can be followed too.
     const follow = isFollowing
       ? linkButton("Stop following", address("episodes", id), { id: "follow", class: "button on" })
-      : (episode.live || !episode.grade) && linkButton("Follow", address("episodes", id, { follow: 1 }), { id: "follow" });
+      : (episode.live || !episode.grade) &&
+        linkButton("Follow", address("episodes", id, { follow: 1 }), { id: "follow" });
     const actions = fork && [
       episode.scenario && !episode.grade && button("Grade", grade),
       button("Fork into Play", () => fork(), { class: "primary" }),
@@ -85,8 +111,15 @@ export async function episodeView({ id, params, signal, server }) {
     const closing = (entry) => entry.kind === "note" && entry.n === page.turns && episode.grade;
     turns.show(page.entries.map((entry) => (closing(entry) ? { ...entry, grade: null } : entry)));
     const none = isFiltered
-      ? empty("No turn matches", "Try fewer filters.", linkButton("Show all", address("episodes", id)))
-      : empty("No turns here", episode.live ? "Turns appear as they are taken." : "The recording ends before this.");
+      ? empty(
+          "No turn matches",
+          "Try fewer filters.",
+          linkButton("Show all", address("episodes", id)),
+        )
+      : empty(
+          "No turns here",
+          episode.live ? "Turns appear as they are taken." : "The recording ends before this.",
+        );
     fill(above, page.start < page.turns && pager(id, page, filters, "top"));
     const isLong = page.entries.length > 10 && (page.start > 0 || page.next !== null);
     fill(below, page.entries.length ? isLong && pager(id, page, filters, "foot") : none);
@@ -106,10 +139,20 @@ export async function episodeView({ id, params, signal, server }) {
     if (now.size === before.size || !(isFollowing || page.next === null)) return;
     const wasAtFoot = isAtFoot();
     page = await showTurns(first);
-    if (isFollowing && wasAtFoot && !signal.aborted) below.parentNode.scrollIntoView({ block: "end" });
+    if (isFollowing && wasAtFoot && !signal.aborted)
+      below.parentNode.scrollIntoView({ block: "end" });
   }
 
   if (episode.live || isFollowing) poll(1000, signal, catchUp, showError);
   if (isFollowing) setTimeout(() => below.parentNode?.scrollIntoView({ block: "end" }));
-  return [head, taskCard(episode), gradeSlot, optionsCard(episode), filterForm(id, filters), above, turns.element, below];
+  return [
+    head,
+    taskCard(episode),
+    gradeSlot,
+    optionsCard(episode),
+    filterForm(id, filters),
+    above,
+    turns.element,
+    below,
+  ];
 }

@@ -6,14 +6,43 @@ import { asText, moment, number, shortId } from "../lib/format.js";
 import { address, go } from "../lib/route.js";
 import { episodeTitle, stateBadge } from "../parts/episode.js";
 import { verdict } from "../parts/grade.js";
-import { badge, empty, field, form, heading, linkButton, row, select, showError, submitButton, table } from "../parts/widgets.js";
+import {
+  badge,
+  empty,
+  field,
+  form,
+  heading,
+  linkButton,
+  row,
+  select,
+  showError,
+  submitButton,
+  table,
+} from "../parts/widgets.js";
 
-const COLUMNS = ["Episode", "Scenario or fixture", "World", "Model and label", "Turns", "Grade", "State", "Started"];
+const COLUMNS = [
+  "Episode",
+  "Scenario or fixture",
+  "World",
+  "Model and label",
+  "Turns",
+  "Grade",
+  "State",
+  "Started",
+];
 
 function episodeRow(episode) {
   const id = episode.episode_id;
-  const link = h("a", { id: `episode-${id}`, href: address("episodes", id), title: id, "data-stop": true }, h("code", {}, shortId(id)));
-  if (episode.problem) return [link, h("td", { colspan: COLUMNS.length - 1 }, badge("unreadable", "bad"), " ", episode.problem)];
+  const link = h(
+    "a",
+    { id: `episode-${id}`, href: address("episodes", id), title: id, "data-stop": true },
+    h("code", {}, shortId(id)),
+  );
+  if (episode.problem)
+    return [
+      link,
+      h("td", { colspan: COLUMNS.length - 1 }, badge("unreadable", "bad"), " ", episode.problem),
+    ];
   return [
     link,
     row(episodeTitle(episode), episode.forked_from && badge("fork")),
@@ -29,10 +58,22 @@ function episodeRow(episode) {
 function filterForm(server, filters) {
   const apply = () => go(address("episodes", null, Object.fromEntries(new FormData(element))));
   const choice = (label, name, values) =>
-    field(label, select([["", "Any"], ...values], filters[name], { id: name, name, onchange: apply }));
+    field(
+      label,
+      select([["", "Any"], ...values], filters[name], { id: name, name, onchange: apply }),
+    );
   const placeholder = "Id, scenario, fixture, seed, model or label";
-  const search = h("input", { id: "search", name: "search", type: "search", value: filters.search, placeholder, "data-search": true });
-  const worlds = new Set([...server.worlds.map((world) => world.name), filters.world].filter(Boolean));
+  const search = h("input", {
+    id: "search",
+    name: "search",
+    type: "search",
+    value: filters.search,
+    placeholder,
+    "data-search": true,
+  });
+  const worlds = new Set(
+    [...server.worlds.map((world) => world.name), filters.world].filter(Boolean),
+  );
   const element = form(
     apply,
     { class: "filters", role: "search" },
@@ -46,13 +87,32 @@ function filterForm(server, filters) {
 }
 
 function nothingFound(server, page, isNarrowed) {
-  if (page.next) return empty("No match so far", "None of the episodes searched matches. Older looks further back.");
-  if (isNarrowed) return empty("No episode matches", "Try fewer filters.", linkButton("Show all", address("episodes")));
-  const kept = server.record ? "Each is recorded, and listed here." : "Recording is off, so each is listed only while it is live.";
-  return empty("No episodes yet", `Start one in Play, or connect an agent. ${kept}`, linkButton("Start an episode", address("play")));
+  if (page.next)
+    return empty(
+      "No match so far",
+      "None of the episodes searched matches. Older looks further back.",
+    );
+  if (isNarrowed)
+    return empty(
+      "No episode matches",
+      "Try fewer filters.",
+      linkButton("Show all", address("episodes")),
+    );
+  const kept = server.record
+    ? "Each is recorded, and listed here."
+    : "Recording is off, so each is listed only while it is live.";
+  return empty(
+    "No episodes yet",
+    `Start one in Play, or connect an agent. ${kept}`,
+    linkButton("Start an episode", address("play")),
+  );
 }
 
-export async function episodesView({ params: { search, world, state, outcome, after }, signal, server }) {
+export async function episodesView({
+  params: { search, world, state, outcome, after },
+  signal,
+  server,
+}) {
   const filters = { search, world, state, outcome };
   const isFiltered = Object.values(filters).some(Boolean);
   const results = h("div", { class: "stack" });
@@ -64,7 +124,11 @@ export async function episodesView({ params: { search, world, state, outcome, af
     const focused = results.contains(document.activeElement) && document.activeElement.id;
     const pager = row(
       linkButton("Newest", after && address("episodes", null, filters), { id: "newest" }),
-      linkButton("Older", page.next && address("episodes", null, { ...filters, after: page.next }), { id: "older" }),
+      linkButton(
+        "Older",
+        page.next && address("episodes", null, { ...filters, after: page.next }),
+        { id: "older" },
+      ),
     );
     fill(
       results,
@@ -79,5 +143,9 @@ export async function episodesView({ params: { search, world, state, outcome, af
   await load();
   // A search may open thousands of recordings, so it is not repeated unasked.
   if (!after && !search && !outcome && !world) poll(3000, signal, load, showError);
-  return [heading("Episodes", null, linkButton("New episode", address("play"))), filterForm(server, filters), results];
+  return [
+    heading("Episodes", null, linkButton("New episode", address("play"))),
+    filterForm(server, filters),
+    results,
+  ];
 }

@@ -6,9 +6,29 @@ import { asText, clip, count, shortId } from "../lib/format.js";
 import { parse, parseTyped } from "../lib/json.js";
 import { owned, play } from "../lib/owned.js";
 import { address, go, remember } from "../lib/route.js";
-import { badge, field, form, heading, notice, row, select, submitButton, textBox } from "../parts/widgets.js";
+import {
+  badge,
+  field,
+  form,
+  heading,
+  notice,
+  row,
+  select,
+  submitButton,
+  textBox,
+} from "../parts/widgets.js";
 
 const MOST_SCENARIOS = 200;
+const FREE_PLAY = {
+  id: "",
+  title: "Free play",
+  prompt: "Explore the world with no task and no grade.",
+};
+const SERVERS_CHOICE = {
+  id: "",
+  title: "The server's choice",
+  prompt: "This server gives every episode a scenario.",
+};
 const ADVANCED = ["startup", "middleware", "setup_sql", "state_format"];
 
 function optionFields(server, world, params) {
@@ -16,9 +36,8 @@ function optionFields(server, world, params) {
   const input = (name, placeholder) => h("input", { name, value: params[name], placeholder });
   const code = (name, placeholder) => textBox(params[name], { name, placeholder, class: "code" });
   const choice = (name, values) => select([["", "Default"], ...values], params[name], { name });
-  const fixtureHint = `By default the scenario's own; with no scenario, ${fallback("fixture", "empty tables")}.`;
   return [
-    field("Fixture", choice("fixture", world.fixtures), { hint: fixtureHint }),
+    field("Fixture", choice("fixture", world.fixtures)),
     h(
       "div",
       { class: "pair" },
@@ -67,28 +86,55 @@ function scenarioPicker(scenarios, initial, serverChooses) {
 
   function option({ id, title = id, prompt, tags = [] }) {
     const onchange = () => (chosen = id);
-    const radio = h("input", { type: "radio", name: "scenario", value: id, checked: id === chosen, onchange });
+    const radio = h("input", {
+      type: "radio",
+      name: "scenario",
+      value: id,
+      checked: id === chosen,
+      onchange,
+    });
     const about = h("span", { class: "muted" }, clip(prompt, 240));
-    return h("label", {}, radio, h("div", {}, row(h("strong", {}, title), tags.map((tag) => badge(tag))), about));
+    return h(
+      "label",
+      {},
+      radio,
+      h(
+        "div",
+        {},
+        row(
+          h("strong", {}, title),
+          tags.map((tag) => badge(tag)),
+        ),
+        about,
+      ),
+    );
   }
 
   function show() {
     const wanted = search.value.trim().toLowerCase();
-    const matching = scenarios.filter((s) => `${s.id} ${s.prompt} ${s.tags}`.toLowerCase().includes(wanted));
+    const matching = scenarios.filter((s) =>
+      `${s.id} ${s.prompt} ${s.tags}`.toLowerCase().includes(wanted),
+    );
     const shown = matching.slice(0, MOST_SCENARIOS);
     const rest = matching.length - shown.length;
     const kept = scenarios.filter((each) => each.id === chosen && !shown.includes(each));
-    const prompt = serverChooses ? `The server starts ${serverChooses}.` : "Explore the world with no task and no grade.";
     fill(
       list,
-      [{ id: "", title: "Free play", prompt }, ...kept, ...shown].map(option),
-      rest > 0 && h("p", { class: "muted" }, `Search to find the other ${count(rest, "scenario")}.`),
+      [serverChooses ? SERVERS_CHOICE : FREE_PLAY, ...kept, ...shown].map(option),
+      rest > 0 &&
+        h("p", { class: "muted" }, `Search to find the other ${count(rest, "scenario")}.`),
       wanted && !matching.length && h("p", { class: "muted" }, "No scenario matches."),
     );
   }
 
   show();
-  return h("section", { class: "card stack" }, h("h2", {}, "Scenario"), scenarios.length > 0 && search, list);
+  return h(
+    "section",
+    { class: "card stack" },
+    h("h2", {}, "Scenario"),
+    scenarios.length > 0 && search,
+    list,
+  );
 }
 
 export async function startView({ params, server }) {
@@ -99,12 +145,28 @@ export async function startView({ params, server }) {
     return { problem: `The scenarios cannot be listed: ${error.message}` };
   });
   const isUnknown = params.scenario && !scenarios.some((each) => each.id === params.scenario);
-  const worlds = select(server.worlds.map((each) => each.name), world.name, {
-    id: "world",
-    onchange: () => go(address("play", null, { world: worlds.value })),
-  });
+  const worlds = select(
+    server.worlds.map((each) => each.name),
+    world.name,
+    {
+      id: "world",
+      onchange: () => go(address("play", null, { world: worlds.value })),
+    },
+  );
   const typed = () => Object.fromEntries(new FormData(element));
-  const onchange = ({ target }) => target.name && remember(address("play", null, { world: world.name, ...typed() }));
+  const serverChooses = server.picks_scenario || Boolean(world.defaults.scenario);
+  const nameDefaultFixture = () => {
+    const unset = world.defaults.fixture
+      ? `${world.defaults.fixture} (default)`
+      : "None: empty tables";
+    element.elements.fixture.options[0].text =
+      typed().scenario || serverChooses ? "The scenario's own" : unset;
+  };
+  const onchange = ({ target }) => {
+    if (!target.name) return;
+    nameDefaultFixture();
+    remember(address("play", null, { world: world.name, ...typed() }));
+  };
   const held = owned.id && [
     "Starting an episode ends this tab's current one, ",
     h("a", { href: address("play", owned.id) }, shortId(owned.id)),
@@ -113,7 +175,7 @@ export async function startView({ params, server }) {
   const element = form(
     () => play(server, world.name, resetOptions(typed())),
     { class: "split start", onchange },
-    scenarioPicker(scenarios, isUnknown ? "" : params.scenario, world.defaults.scenario),
+    scenarioPicker(scenarios, isUnknown ? "" : params.scenario, serverChooses),
     h(
       "section",
       { class: "card stack" },
@@ -123,6 +185,7 @@ export async function startView({ params, server }) {
       row(submitButton("Start episode"), h("kbd", {}, "Ctrl+Enter")),
     ),
   );
+  nameDefaultFixture();
   return [
     heading("New episode"),
     held && notice(held),

@@ -6,13 +6,19 @@ import { refresh } from "../lib/route.js";
 import { field, form, notice, row, submitButton } from "../parts/widgets.js";
 
 export function tokenView() {
-  const input = h("input", { type: "password", required: true, "data-focus": true });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "data-focus": true,
+  });
   const wasRefused = token.value !== null;
   token.value = null;
 
   function save() {
     const typed = input.value.trim();
-    if (!/^[!-~]+$/.test(typed)) throw new Error("A token is ASCII, with no spaces. Copy it again.");
+    if (!/^[!-~]+$/.test(typed))
+      throw new Error("A token is ASCII, with no spaces. Copy it again.");
     token.value = typed;
     refresh();
   }
@@ -22,7 +28,9 @@ export function tokenView() {
     { class: "card stack gate" },
     h("h1", {}, "This server needs its token"),
     wasRefused && notice("The server refused that token.", "bad"),
-    field("Token", input, { hint: "The value of --token or server.token. Only this tab keeps it." }),
+    field("Token", input, {
+      hint: "The value of --token or server.token. Only this tab keeps it.",
+    }),
     row(submitButton("Continue")),
   );
 }
