@@ -79,6 +79,11 @@ async def _ask(client: ClientConnection, kind: str, data: Any = None) -> Any:
     return reply["data"]
 
 
+def _unwrapped(result: dict[str, Any]) -> Any:
+    """worldhost puts a result under `data`, which OpenEnv's MCP client unwraps."""
+    return result.get("data", result)
+
+
 def _connect(port: int) -> connect:
     url = f"ws://127.0.0.1:{port}/ws"
     return connect(url, compression=None, ping_interval=None, open_timeout=120, proxy=None)
@@ -94,7 +99,7 @@ async def _play_on(client: ClientConnection, seed: int, latencies: list[float]) 
         latencies.append(time.perf_counter() - started)
         if observation["error"]:
             raise RuntimeError(observation)
-        results.append(observation["result"])
+        results.append(_unwrapped(observation["result"]))
     return [results, await _ask(client, "state")]
 
 
