@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -53,6 +54,8 @@ def test_tools_and_call(cli):
         ("tools nowhere:world", 1, "--world"),
         ("tools json:world", 1, "has no 'world'"),
         ("tools json:dumps", 1, "not a World"),
+        ("tools ./notes.py", 1, "module:attribute"),
+        ("tools projecttracker/agency", 1, "nothing after a slash"),
         ("call projecttracker get_issue key=ENG-12", 1, "--fixture"),
         ("call projecttracker whoami --fixture smal_startup", 1, "Did you mean 'small_startup'"),
         ("call projecttracker whoami --reset-options [", 1, "--reset-options"),
@@ -127,3 +130,43 @@ def test_serve_announces_itself_and_a_signal_ends_it_cleanly(number, tmp_path, m
         out, err = server.stdout.read(), server.stderr.read()
     assert (server.returncode, err, list(tmp_path.iterdir())) == (0, "", [])
     assert url.startswith("http://127.0.0.1:") and "openenv" in out and "Client" in out
+
+
+def test_help_lists_commands_in_order_with_whole_summaries(cli):
+    listing = cli("--help").out.partition("Commands:")[2]
+    assert re.findall(r"(?m)^  (\S+)", listing) == [each.name for each in find_plugins("commands")]
+    assert "..." not in listing + cli("help", "fixture").out.split("Commands:")[1]
+
+
+def test_call_reads_values_by_type_and_keeps_its_json_clean(cli, tmp_path, monkeypatch):
+    source = """
+        import enum, worldhost
+        print("importing")
+        world = worldhost.World("noisy", "1", "")
+        Floor = enum.StrEnum("Floor", {"FIRST": "1"})
+
+        @world.tool
+        def echo(ctx, floor: Floor, word: str | int, note: str | None) -> list:
+            print("calling")
+            return [floor, word, note]
+        """
+    add_distribution(tmp_path, "noisy_world", [], source)
+    monkeypatch.syspath_prepend(tmp_path)
+    ran = cli("call", "noisy_world:world", "echo", "floor=1", "word=null", "note=null", "--json")
+    assert json.loads(ran.out)["result"] == ["1", "null", None]
+
+
+def test_mistakes_in_a_call(cli):
+    assert cli("call", "projecttracker").code == 2
+    assert "twice" in cli("call", "projecttracker", "get_issue", "key=A", "key=B").err
+    assert "--fixture" not in cli("call", "projecttracker", "list_issues", "limit=many").err
+
+
+def test_a_plugin_whose_hook_is_missing_or_wrong_is_listed_as_broken(cli, tmp_path, monkeypatch):
+    source = "import worldhost\n@worldhost.hookimpl\ndef worldhost_middleware(): return 5"
+    add_distribution(tmp_path, "hollow", ["worlds:hollow", "middleware:hollow"], source)
+    monkeypatch.syspath_prepend(tmp_path)
+    world, middleware = filter(
+        None, (p["broken"] for p in json.loads(cli("plugins", "--json").out))
+    )
+    assert "define worldhost_world()" in world and "a dict of factories" in middleware

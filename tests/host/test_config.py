@@ -77,3 +77,44 @@ def test_middleware_keeps_its_order_and_data_dir_is_beside_the_file(folder):
     config = load_config(folder / "etc/a.toml")
     assert list(config.middleware.items()) == [("trace", {}), ("call_budget", {"calls": 1})]
     assert config.server.data_dir == folder / "etc/runs"
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("```toml\nworlds = []", "line 1.*remove the ``` lines"),
+        ("worlds =\xa0[]", "no-break"),
+        ("worlds = [\u201ca\u201d]", "curly quotes"),
+        ('server.data_dir = "C:\\Users"', "single quotes"),
+        ("server.record = False", "lower case"),
+        ("worlds: []", "key = value"),
+        ("server.host = localhost", "put text in quotes"),
+        ("[server]\n[server]", "each table and key once"),
+        ("[server]\nworlds = ['a']", "above the first table"),
+        ("middleware = ['trace']", r"write \[middleware.NAME\]"),
+        ("[transports]\nmcp = false", r"write \[transports.mcp\]"),
+        ("[transports.acme]\nenable = true", "Did you mean 'enabled'"),
+        ("[reset]\nfixtur = 'a'", "Did you mean 'fixture'"),
+        ("[reset]\nseed = 1.5", "reset.seed is 1.5"),
+        ("[reset]\nnow = 2026-06-01", "reset.now: '2026-06-01' is not a time with a zone"),
+        ("[reset]\nclock_mode = 'fix'", "reset.clock_mode is 'fix'; use one of fixed"),
+        ("tool = 1", r"no \[tool.worldhost\]"),
+    ],
+)
+def test_a_slip_of_typing_is_named_with_its_own_fix(folder, text, says):
+    (folder / "worldhost.toml").write_text(text)
+    with pytest.raises(ConfigError, match=f"worldhost.toml.*{says}"):
+        load_config().enabled_transports()
+
+
+@pytest.mark.parametrize("table", ["worldhost", "tool.world-host", "tool.WorldHost"])
+def test_a_misnamed_table_of_pyproject_is_not_passed_over(folder, table):
+    (folder / "pyproject.toml").write_text(f"[{table}.server]\nport = 1")
+    with pytest.raises(ConfigError, match=r"write \[tool.worldhost\]"):
+        load_config()
+
+
+def test_reset_options_keep_their_types(folder, monkeypatch):
+    (folder / "worldhost.toml").write_bytes(b'[reset]\rseed = "7"\rnow = 2026-06-01T09:00:00Z\r')
+    monkeypatch.setenv("WORLDHOST_RESET__FIXTURE", "2026")
+    assert load_config().reset == {"seed": 7, "now": "2026-06-01T09:00:00+00:00", "fixture": "2026"}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +13,7 @@ import typer
 from worldhost.cli import flags
 from worldhost.cli.output import format_change, print_json
 from worldhost.errors import ToolError, WorldBug
+from worldhost.plugins.discovery import find_plugins
 from worldhost.plugins.specs import hookimpl
 
 Words = Annotated[
@@ -22,12 +25,30 @@ Words = Annotated[
 ]
 
 
-def _takes_text(schema: dict[str, Any]) -> bool:
-    return schema.get("type") == "string" or any(map(_takes_text, schema.get("anyOf", ())))
+def _types(schema: dict[str, Any], definitions: dict[str, Any]) -> set[str]:
+    """The JSON types that a parameter takes."""
+    if "$ref" in schema:
+        # Each definition is followed once, since a type may refer to itself.
+        others = dict(definitions)
+        return _types(others.pop(schema["$ref"].rpartition("/")[2], {}), others)
+    own = schema.get("type", [])
+    return {*([own] if isinstance(own, str) else own)}.union(
+        *(_types(each, definitions) for each in schema.get("anyOf", ()))
+    )
 
 
-def _value(text: str, schema: dict[str, Any]) -> Any:
-    if _takes_text(schema) and not (text == "null" and "anyOf" in schema):
+def _arguments(words: list[str], schema: dict[str, Any]) -> dict[str, Any]:
+    arguments = {}
+    for name, _, text in (word.partition("=") for word in words):
+        if name in arguments:
+            raise typer.BadParameter(f"{name!r} is given twice; write a list as JSON: [1, 2]")
+        parameter = schema.get("properties", {}).get(name, {})
+        arguments[name] = _value(text, _types(parameter, schema.get("$defs", {})))
+    return arguments
+
+
+def _value(text: str, types: set[str]) -> Any:
+    if "string" in types and not (text == "null" and "null" in types):
         return text
     try:
         return json.loads(text)
@@ -56,16 +77,18 @@ def call(
     if not 1 <= len(names) <= 2 or words[: len(names)] != names:
         raise typer.BadParameter("write WORLD TOOL, then each argument as name=value")
     settings = flags.load_config(config)
+    is_world = names[0] in (plugin.name for plugin in find_plugins("worlds"))
+    if len(names) == 1 and is_world and not world:
+        raise typer.BadParameter(f"name a tool too; `worldhost tools {names[0]}` lists them")
     chosen = flags.find_world(names[0] if len(names) == 2 else None, world, settings)
     route = chosen.plan().routes.get(names[-1])
-    schemas = route.tool.input_schema.get("properties", {}) if route else {}
-    pairs = (word.split("=", 1) for word in words[len(names) :])
-    arguments = {name: _value(text, schemas.get(name, {})) for name, text in pairs}
+    arguments = _arguments(words[len(names) :], route.tool.input_schema if route else {})
     given = flags.reset_options(
         fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra
     )
     result = error = None
-    with chosen.instance(**with_defaults(chosen, given, settings)) as instance:
+    options = with_defaults(chosen, given, settings)
+    with redirect_stdout(sys.stderr), chosen.instance(**options) as instance:
         try:
             result = instance.invoke(names[-1], arguments)
         except ToolError as failure:
@@ -79,7 +102,7 @@ def call(
         for change in changes:
             print(f"  {format_change(change)}")
     if error is not None:
-        blank = not instance.fixture and not error.code.startswith(("unknown_", "invalid_"))
+        blank = not instance.fixture and not error.code.lower().startswith(("unknown_", "invalid_"))
         known = chosen.fixture_ids() if blank else []
         hint = f" (the instance was empty; try --fixture {known[-1]})" if known else ""
         raise WorldBug(f"{error.code}: {error}{hint}")

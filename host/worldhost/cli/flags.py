@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -96,7 +98,9 @@ def world_name(argument: str | None, option: str | None, config: Config) -> str:
 def find_world(argument: str | None, option: str | None, config: Config) -> World:
     from worldhost.plugins.worlds import load_world
 
-    return load_world(world_name(argument, option, config))
+    # What a world prints as it is imported must not mix with a command's output.
+    with redirect_stdout(sys.stderr):
+        return load_world(world_name(argument, option, config))
 
 
 def import_object(name: str) -> Any:

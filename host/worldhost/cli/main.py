@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from worldhost.errors import WorldhostError, failing_line, printable
 from worldhost.version import __version__
@@ -49,6 +50,14 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}{where}: {text}; run again with --debug for the traceback"
 
 
+def _summarise(group: Any) -> None:
+    """Give each command its whole first paragraph, which a listing would otherwise clip."""
+    for command in getattr(group, "commands", {}).values():
+        first_paragraph = (command.help or "").split("\n\n")[0]
+        command.short_help = command.short_help or " ".join(first_paragraph.split())
+        _summarise(command)
+
+
 def _run(arguments: list[str]) -> int:
     import typer
 
@@ -64,6 +73,8 @@ def _run(arguments: list[str]) -> int:
         pass
 
     names = sorted({plugin.name for plugin in find_plugins("commands")})
+    if arguments[:1] == ["help"] and "help" not in names:
+        arguments = [*arguments[1:], "--help"]
     asked = arguments[0] if arguments and not arguments[0].startswith("-") else None
     if asked is not None and asked not in names:
         hint = did_you_mean(asked, names) or " See worldhost --help."
@@ -81,8 +92,11 @@ def _run(arguments: list[str]) -> int:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    program: Any = typer.main.get_command(app)
+    program.commands = dict(sorted(program.commands.items()))
+    _summarise(program)
     try:
-        typer.main.get_command(app).main(
+        program.main(
             arguments or ["--help"], prog_name="worldhost", help_option_names=["-h", "--help"]
         )
     except SystemExit as stop:

@@ -11,6 +11,7 @@ from worldhost.cli import flags
 from worldhost.cli.output import print_json, print_table
 from worldhost.errors import PluginError, printable
 from worldhost.plugins.discovery import Plugin, find_plugin, find_plugins
+from worldhost.plugins.middleware import factories_of
 from worldhost.plugins.specs import HOOKS, hookimpl
 
 
@@ -18,12 +19,10 @@ def _describe(plugin: Plugin, transports: list[str]) -> dict[str, Any]:
     offers, broken = [], None
     try:
         find_plugin(plugin.kind, plugin.name)
-        if plugin.kind == "worlds":
-            # Its hook may need an argument, so only the import is tried.
-            plugin.import_module()
-        elif plugin.kind == "middleware":
-            offers = list(plugin.load())
-        else:
+        if plugin.kind == "middleware":
+            offers = list(factories_of(plugin))
+        # A hook that takes an argument may need one, so only its import is tried.
+        elif not plugin.takes_argument():
             plugin.load()
     except PluginError as error:
         broken = str(error)

@@ -6,20 +6,25 @@ import dataclasses
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
-from worldhost.errors import ConfigError, did_you_mean
+from worldhost.clock import CLOCK_MODES, to_ms
+from worldhost.errors import ConfigError, OptionError, did_you_mean
 from worldhost.limits import Limits
-from worldhost.plugins.project import read_toml
+from worldhost.names import RESET_OPTIONS
+from worldhost.plugins.project import read_toml, table_at
 
 Model = TypeVar("Model", bound=BaseModel)
 Key = tuple[str, ...]
 
 BUNDLED_TRANSPORTS = ("openenv", "mcp", "http", "threads", "console")
 _PREFIX = "WORLDHOST_"
+_TEXT_RESET_OPTIONS = ("fixture", "scenario", "now", "clock_mode", "setup_sql", "state_format")
 
 
 def _listed(value: Any) -> Any:
@@ -67,6 +72,11 @@ class _Toggle(BaseModel):
     enabled: bool = False
 
 
+class _Seed(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+    seed: Annotated[int, BeforeValidator(_not_boolean)]
+
+
 class Config(_Table):
     worlds: Names = []
     middleware: dict[str, dict[str, Any]] = {}
@@ -82,6 +92,13 @@ class Config(_Table):
         return _source(self._sources, key)
 
     def enabled_transports(self) -> list[str]:
+        for name, table in self.transports.items():
+            # Other keys wait for the transport's own model, which loads only if it is on.
+            misspelt = [key for key in table if key.lower() in ("enable", "disable", "disabled")]
+            misspelt += [key for key in table if key != "enabled" == key.lower()]
+            _refuse_unknown(
+                dict.fromkeys(misspelt), ["enabled"], ("transports", name), self._sources
+            )
         return [
             name
             for name, table in self.transports.items()
@@ -108,6 +125,10 @@ def _refuse_unknown(table: Any, known: list[str], at: Key, sources: dict[Key, st
             hint = did_you_mean(name.lower(), known)
             if not at and name in ServerConfig.model_fields:
                 hint = " Put it under [server]."
+            elif at and name in Config.model_fields:
+                hint = " Put it above the first table."
+            elif not at and name in ("tool", "worldhost"):
+                hint = " Only pyproject.toml has a prefix: write [server], [lints] and so on."
             raise ConfigError(
                 f"{_source(sources, (*at, name))}: unknown key '{'.'.join((*at, name))}'."
                 + (hint or f" Allowed: {', '.join(known)}")
@@ -120,11 +141,37 @@ def _check(model: type[Model], values: Any, at: Key, sources: dict[Key, str]) ->
     except ValidationError as error:
         first = error.errors()[0]
         key = (*at, *map(str, first["loc"]))
-        given = "" if key[-1:] == ("token",) else f" is {first['input']!r:.80}"
+        given = f" is {first['input']!r:.80}"
         allowed = first["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+        if key[-1:] == ("token",):
+            given, allowed = " is not valid", "it should be text: ASCII, with no spaces"
+        elif first["type"] in ("dict_type", "model_type", "dataclass_type"):
+            named = ".NAME" if key in (("middleware",), ("transports",)) else ""
+            given, allowed = " is not a table", f"write [{'.'.join(key)}{named}], and keys under it"
         raise ConfigError(f"{_source(sources, key)}: {'.'.join(key)}{given}; {allowed}") from None
     except ConfigError as error:
         raise ConfigError(f"{_source(sources, ('limits',))}: {error}") from None
+
+
+def _checked_reset(reset: dict[str, Any], sources: dict[Key, str]) -> dict[str, Any]:
+    """What can be checked with no world at hand, so that a mistake names its source."""
+    _refuse_unknown(reset, list(RESET_OPTIONS), ("reset",), sources)
+    checked = dict(reset)
+    if "seed" in reset:
+        checked["seed"] = _check(_Seed, reset, ("reset",), sources).seed
+    if isinstance(reset.get("now"), date):
+        checked["now"] = reset["now"].isoformat()
+    try:
+        if "now" in reset:
+            to_ms(checked["now"])
+    except OptionError as error:
+        raise ConfigError(f"{_source(sources, ('reset', 'now'))}: reset.now: {error}") from None
+    if "clock_mode" in reset and reset["clock_mode"] not in CLOCK_MODES:
+        raise ConfigError(
+            f"{_source(sources, ('reset', 'clock_mode'))}: reset.clock_mode is "
+            f"{reset['clock_mode']!r:.80}; use one of {', '.join(CLOCK_MODES)}"
+        )
+    return checked
 
 
 def _leaves(table: Mapping[str, Any], at: Key = ()) -> Iterator[tuple[Key, Any]]:
@@ -136,6 +183,7 @@ def _leaves(table: Mapping[str, Any], at: Key = ()) -> Iterator[tuple[Key, Any]]
 
 
 def _from_file(path: Path | None) -> tuple[Path, dict[str, Any]] | None:
+    is_named = path is not None
     if path is None:
         folders = (Path.cwd(), *Path.cwd().parents)
         files = (each / name for each in folders for name in ("worldhost.toml", "pyproject.toml"))
@@ -144,11 +192,22 @@ def _from_file(path: Path | None) -> tuple[Path, dict[str, Any]] | None:
         return None
     table = read_toml(path)
     if path.name == "pyproject.toml" or list(table) == ["tool"]:
-        table = table.get("tool", {}).get("worldhost", {})
+        table = _tool_table(path, table, required=is_named or path.name != "pyproject.toml")
     server = table.get("server")
     if isinstance(server, dict) and isinstance(server.get("data_dir"), str):
         server["data_dir"] = path.parent / os.path.expanduser(server["data_dir"])
     return path, table
+
+
+def _tool_table(path: Path, document: dict[str, Any], *, required: bool) -> dict[str, Any]:
+    near = [*document, *(f"tool.{name}" for name in table_at(document, "tool"))]
+    for name in near:
+        letters = "".join(filter(str.isalpha, name.lower()))
+        if name != "tool.worldhost" and letters in ("worldhost", "toolworldhost"):
+            raise ConfigError(f"{path}: [{name}] is not read; write [tool.worldhost]")
+    if required and "tool.worldhost" not in near:
+        raise ConfigError(f"{path} has no [tool.worldhost] table; add it, or use another file")
+    return table_at(document, "tool", "worldhost")
 
 
 def _from_environment() -> Iterator[tuple[Key, Any, str]]:
@@ -158,11 +217,12 @@ def _from_environment() -> Iterator[tuple[Key, Any, str]]:
         if not variable.startswith(_PREFIX) or key[0] not in Config.model_fields:
             continue
         value: Any = text
-        if text.startswith(("[", "{")) or key[0] in ("middleware", "reset"):
-            try:
-                value = text if key == ("server", "token") else json.loads(text)
-            except ValueError:
-                value = text
+        is_text = key == ("server", "token") or (
+            key[0] == "reset" and len(key) == 2 and key[1] in _TEXT_RESET_OPTIONS
+        )
+        if not is_text and (text.startswith(("[", "{")) or key[0] in ("middleware", "reset")):
+            with suppress(ValueError):
+                value = json.loads(text)
         for leaf, each in _leaves({key[-1]: value}, key[:-1]):
             yield leaf, each, variable
 
@@ -171,7 +231,7 @@ def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None 
     """`flags` has the shape of the file; a None in it is a flag that was not given."""
     settings: list[tuple[Key, Any, str]]
     settings = [(("transports", name, "enabled"), True, "defaults") for name in BUNDLED_TRANSPORTS]
-    if found := _from_file(None if path is None else Path(path)):
+    if found := _from_file(None if path is None else Path(path).expanduser()):
         settings += [(key, value, str(found[0])) for key, value in _leaves(found[1])]
     settings += _from_environment()
     settings += [(k, v, "the command line") for k, v in _leaves(flags or {}) if v is not None]
@@ -198,6 +258,8 @@ def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None 
         # pydantic would read it as 1 or 0.
         if key[0] == "limits" and isinstance(value, bool):
             raise ConfigError(f"{sources[key]}: {'.'.join(key)} is {value}; it should be a number")
+    if isinstance(values.get("reset"), dict):
+        values["reset"] = _checked_reset(values["reset"], sources)
     config = _check(Config, values, (), sources)
     config._sources = sources
     return config

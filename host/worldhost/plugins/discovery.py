@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import sys
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -44,6 +45,11 @@ class Plugin:
             return importlib.import_module(self.module)
         except (Exception, SystemExit) as error:
             raise load_failure(str(self), error, self._install_command(error)) from error
+
+    def takes_argument(self) -> bool:
+        """Whether a world plugin's hook accepts what follows `name/`. It imports the module."""
+        hook = getattr(self.import_module(), specs.HOOKS[self.kind], None)
+        return callable(hook) and "argument" in inspect.signature(hook).parameters
 
     def load(self, **arguments: Any) -> Any:
         """Import the module, and return what its hook returns. Raises `PluginError`."""

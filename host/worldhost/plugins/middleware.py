@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _factories(plugin: Plugin) -> Mapping[str, Callable[..., Middleware]]:
+def factories_of(plugin: Plugin) -> Mapping[str, Callable[..., Middleware]]:
     offered = plugin.load()
     if not isinstance(offered, Mapping):
         raise PluginError(f"{plugin} must return a dict of factories by name")
@@ -29,8 +29,8 @@ def _factory(
     owners, known, broken = [], list[str](), []
     for plugin in plugins:
         try:
-            known += _factories(plugin)
-            if name in _factories(plugin):
+            known += factories_of(plugin)
+            if name in factories_of(plugin):
                 owners.append(plugin)
         except PluginError as error:
             if plugin.name == name:
@@ -44,7 +44,7 @@ def _factory(
             f"no middleware named {name!r:.80}. Installed: {', '.join(sorted(known)) or 'none'}."
             + (did_you_mean(name, known) or "".join(broken))
         )
-    factory = _factories(owners[0])[name]
+    factory = factories_of(owners[0])[name]
     return factory, inspect.signature(factory)
 
 

@@ -11,23 +11,51 @@ from typing import Any
 
 from worldhost.errors import ConfigError
 
+# What a line that does not parse may show, and its fix. The first that fits is given.
+_FIXES = (
+    (r"^\s*```", "remove the ``` lines around it"),
+    (r"[^\S \t]|[\u200b\ufeff]", "it has a no-break or invisible space: type a plain one"),
+    (r"[\u2018\u2019\u201c-\u201e]", "replace its curly quotes with straight ones"),
+    (r'"[^"]*\\', "write text that has backslashes in 'single quotes'"),
+    (r"=\s*(True|False|TRUE|FALSE|yes|no|on|off)\s*(#|$)", "write true or false, in lower case"),
+    (r"^\s*(//|;)", "start a comment with #"),
+    (r"^\s*[\w.-]+\s*:", "write it as key = value"),
+    (r"=\s*(#|$)", "give the key a value, or remove it"),
+    (r"=\s*\d+,\d", "write a number with a decimal point and no commas"),
+    (r"""=[\s\[]*[^\s"'\[{]""", "put text in quotes"),
+)
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     """TOML as editors save it: with a byte order mark, or in UTF-16."""
     try:
         data = path.read_bytes()
         is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        text = re.sub(r"\r\n?", "\n", data.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        return tomllib.loads(text)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise ConfigError(f"{path}:{line} is not UTF-8; save the file as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(
-            f"{path} is not valid TOML: {error}; put text in straight quotes, and write true "
-            "and false in lower case"
-        ) from error
+        raise ConfigError(f"{path} is not valid TOML: {error}; {_fix(error, text)}") from error
+
+
+def _fix(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """What the failing line needs. The line is not quoted, since it may hold a token."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if re.search("twice|overwrite", str(error)):
+        return "give each table and key once"
+    return next((fix for sign, fix in _FIXES if re.search(sign, line)), "correct that line")
+
+
+def table_at(document: Any, *keys: str) -> dict[str, Any]:
+    """A nested table, or an empty one where the document has something else."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +77,8 @@ def nearest_project(start: Path) -> Project | None:
 
 
 def _package(root: Path, pyproject: dict[str, Any]) -> str | None:
-    project = pyproject.get("project", {})
-    modules = project.get("entry-points", {}).get("worldhost.worlds", {}).values()
+    project = table_at(pyproject, "project")
+    modules = table_at(project, "entry-points", "worldhost.worlds").values()
     names = [re.split(r"[.:]", str(module))[0] for module in modules]
     names.append(re.sub(r"[-.]+", "_", str(project.get("name", ""))).lower())
     for name in filter(None, names):

@@ -62,11 +62,19 @@ def default_world_name() -> str:
 def load_world(name: str | None = None) -> World:
     """A world by entry point, `plugin/argument` or `module:attribute`; else this project's."""
     name = name or default_world_name()
-    plugin, slash, argument = name.partition("/")
+    plugin, _, argument = name.partition("/")
     if ":" in plugin:
         world = import_object(name)
+    elif not plugin.strip(".") or plugin.endswith(".py"):
+        raise PluginError(
+            f"{name!r:.80} is a path, and a world is named as module:attribute; run this from "
+            "its folder, as in --world my_world:world"
+        )
     else:
-        world = find_plugin("worlds", plugin).load(argument=argument if slash else None)
+        found = find_plugin("worlds", plugin)
+        if argument and not found.takes_argument():
+            raise PluginError(f"{found} takes nothing after a slash; name it as '{plugin}'")
+        world = found.load(argument=argument or None)
     if not isinstance(world, Declarations):
         raise PluginError(
             f"'{name}' is a {type(world).__name__}, not a World; name the object that "
