@@ -68,8 +68,10 @@ class Module(NamedTuple):
 class Subject:
     """The world under check. To test a rule, run `list(rule.check(Subject(world)))`."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, name: str | None = None) -> None:
         self.world = world
+        # What `load_world` takes to find this world again, in another process too.
+        self.name = name
 
     @cached_property
     def package(self) -> str | None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
-from worldhost import Instance, WorldhostError
+from worldhost import Instance
 from worldhost.command import format_change, printable
 
 _SHOWN = 50
@@ -18,9 +17,7 @@ def sections(variables: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     for name, value in variables.items():
         if type(value) is Instance and id(value) not in seen:
             seen.add(id(value))
-            # One that is destroyed already has no logs left.
-            with suppress(WorldhostError):
-                yield f"worldhost: {name}", "\n".join(_describe(value))
+            yield f"worldhost: {name}", "\n".join(_describe(value))
 
 
 def _describe(instance: Instance) -> Iterator[str]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from worldhost import ConfigError, PluginError, WorldBug
 from worldhost.command import Plugin, did_you_mean, failing_line, find_plugins
 from worldhost.lint import Rule, Severity
+
+if TYPE_CHECKING:
+    from worldhost.command import Config
 
 
 @dataclass
@@ -30,19 +33,20 @@ class Catalog:
             raise WorldBug(f"no rule has the code '{code}'; {self._help(code)}")
         return self.rules[code.upper()]
 
-    def configure(self, disable: Iterable[str], severity: Mapping[str, Severity]) -> None:
-        for code in disable:
-            if installed := self._configured("lints.disable", code):
+    def configure(self, config: Config) -> None:
+        for code in config.lints.disable:
+            if installed := self._configured(config, "disable", code):
                 installed.enabled = False
-        for code, level in severity.items():
-            if installed := self._configured("lints.severity", code):
+        for code, level in config.lints.severity.items():
+            if installed := self._configured(config, "severity", code):
                 installed.severity = level
 
-    def _configured(self, key: str, code: str) -> InstalledRule | None:
+    def _configured(self, config: Config, key: str, code: str) -> InstalledRule | None:
         # The code may be a broken plugin's, and that is reported already.
         if code.upper() not in self.rules and not self.broken_plugins:
             raise ConfigError(
-                f"{key} names '{code}', which no installed rule has; {self._help(code)}"
+                f"{config.source('lints', key)}: lints.{key} names '{code}', which no installed "
+                f"rule has; {self._help(code)}"
             )
         return self.rules.get(code.upper())
 

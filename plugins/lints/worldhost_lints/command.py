@@ -54,7 +54,7 @@ def check(
         catalog = load_catalog()
     for line in catalog.broken_plugins:
         print(f"worldhost: {printable(line)}", file=sys.stderr)
-    catalog.configure(settings.lints.disable, settings.lints.severity)
+    catalog.configure(settings)
 
     failed = bool(catalog.broken_plugins)
     if explain is not None:

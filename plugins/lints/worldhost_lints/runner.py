@@ -35,7 +35,7 @@ class Report:
 def check_world(name: str, catalog: Catalog) -> list[Report]:
     """Every finding for the world called `name`, by code, file and line."""
     try:
-        subject = Subject(load_world(name))
+        subject = Subject(load_world(name), name)
     except PluginError as error:
         return [not_loaded(error, name)]
 

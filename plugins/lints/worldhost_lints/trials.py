@@ -34,6 +34,7 @@ class Trial:
     solved: Run | None = None
     # Two runs from the same seed and clock.
     twins: tuple[Run, Run] | None = None
+    pinned: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -65,7 +66,7 @@ def _play(world: World, scenario: Scenario) -> Trial:
     trial = Trial(scenario)
     try:
         with world.instance(scenario=scenario) as instance:
-            pinned = {
+            pinned = trial.pinned = {
                 "now": instance.options["now"] or instance.clock.iso(),
                 "clock_mode": instance.clock.mode,
             }
@@ -78,14 +79,14 @@ def _play(world: World, scenario: Scenario) -> Trial:
         if pinned["clock_mode"] in ("running", "wall"):
             # These clocks differ from run to run by design.
             pinned["clock_mode"] = "tick"
-            first = _solve_afresh(world, scenario, pinned)
-        trial.twins = first, _solve_afresh(world, scenario, pinned)
+            first = solve_afresh(world, scenario, pinned)
+        trial.twins = first, solve_afresh(world, scenario, pinned)
     except (Exception, SystemExit) as error:
         trial.start_error = error
     return trial
 
 
-def _solve_afresh(world: World, scenario: Scenario, options: dict[str, Any]) -> Run:
+def solve_afresh(world: World, scenario: Scenario, options: dict[str, Any]) -> Run:
     with world.instance(scenario=scenario, **options) as instance:
         return _solve(instance, scenario)
 

@@ -36,6 +36,7 @@ def registered_functions(world: World) -> Iterator[Callable[..., Any]]:
     yield from (tool.fn for tool in world.tools.values())
     yield from world.middlewares
     yield from world.startup_hooks
+    yield from world.advance_hooks
 
 
 def plan_of(world: World) -> Plan | None:

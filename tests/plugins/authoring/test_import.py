@@ -20,6 +20,7 @@ SAME = {
     "utf-16 unmarked": CSV.encode("utf-16-be"),
     "windows-1252": CSV.encode("cp1252"),
     "decomposed": unicodedata.normalize("NFD", CSV),
+    "padded": CSV.replace(",", " , ").replace("Lee ,  B", "Lee, B").replace('" ,', '",'),
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
     "titles": "People report\nExported: 1 Jan\nName,all\n\n" + CSV,
@@ -66,6 +67,8 @@ def test_spellings_of_one_time(shop):
         "2026-03-04 12:00:00 EST",
         "2026-03-04 17:00:00+00",
         "20260304T170000Z",
+        "202603041700",
+        "20260304170000",
         "4 Mar 2026 17:00",
         "04-MAR-26 17:00",
         "March 4th, 2026 at 5pm",
@@ -121,6 +124,9 @@ def test_what_is_unclear_names_the_flag_that_settles_it(shop, content, flags, co
         ("name,created_at\nA,31/01/2026\nB,01/31/2026\n", "line 3, column created_at", "line 2"),
         ("name,created_at\nA,2026-02-30\n", "line 2, column created_at", "calendar"),
         ("name,created_at\nA,2026-02-03 09:00 CST\n", "line 2, column created_at", "zone"),
+        ("name,created_at\nA,2026-02-03 00:30 PM\n", "line 2, column created_at", "AM or PM"),
+        ('{"name": ["\\ud800"]}', "line 1, column name", "surrogate"),
+        ('{"name": [NaN]}', "line 1, column name", "JSON lacks"),
         ("name,zip\n,1\n", "line 2, column name", "empty"),
         ("zip\n1\n", "line 1, column name", "missing"),
         ("name,Name\nA,B\n", "line 1, column name", "both"),
@@ -156,10 +162,10 @@ def test_an_empty_cell_is_the_default_or_null_and_a_json_null_is_null(shop):
 
 def test_tables_load_in_any_order_and_onto_a_parent(shop):
     (shop.folder / "people.csv").write_text(CSV)
-    order = '{"code": 1.10, "person_id": 2, "details": {"a": [1.5]}, "receipt": "AP8="}'
+    order = '{"code": 1.10, "person_id": 2, "details": {"a": [1.50]}, "receipt": "AP8="}'
     result = shop.load(order, "--table", "People=people.csv", file="o.jsonl", table="orders")
     assert result.code == 0, result.err
-    assert shop.rows("SELECT * FROM orders") == [("1.10", 2, '{"a":[1.5]}', b"\x00\xff")]
+    assert shop.rows("SELECT * FROM orders") == [("1.10", 2, '{"a":[1.50]}', b"\x00\xff")]
 
     more = shop.load("code,person_id\nB,1\n", "--from", "made", "--json", table="orders", id="more")
     made = json.loads(more.out)
@@ -193,6 +199,29 @@ def test_what_is_left_out_or_kept_is_said(shop):
     assert shop.rows("SELECT name, initial, zip FROM people") == [("A", "A", "1/2/2026")]
     shop.load("name,zip\n A ,13/2/2026\n", "--verbatim", "--date", "zip", id="other")
     assert shop.rows("SELECT name, zip FROM people", "other") == [(" A ", "2026-02-13")]
+
+
+@pytest.mark.parametrize("text", ["  if x:\n    y\n", "\uf900 5 \u2126", 'a, "b"'])
+def test_text_is_not_damaged(shop, text):
+    quoted = text.replace('"', '""')
+    assert "--verbatim" not in shop.load(f'id,name\n1,"{quoted}"\n').err
+    assert shop.rows("SELECT name FROM people") == [(text,)]
+
+
+@pytest.mark.parametrize(
+    ("row", "says"),
+    [
+        ("A, 1,", "column zip: spaces around a text are left out"),
+        ('A, "1",', "spaces after a separator are left out"),
+        ("Zoe\u0308,,", "column name: accents are joined"),
+        ("A,1.23457E+11,", "column zip: a spreadsheet seems to have rounded"),
+        ("A,,2026-01-01T00:00:00.123456Z", "cut to milliseconds"),
+        ("A,,2026010112", "read as Unix times"),
+    ],
+)
+def test_no_value_changes_without_a_word(shop, row, says):
+    result = shop.load(f"name,zip,created_at\n{row}\n")
+    assert result.code == 0 and says in result.err
 
 
 def test_a_guess_from_another_line_is_said(shop):
@@ -234,7 +263,7 @@ def test_mistakes_on_the_command_line(shop):
 
 @pytest.mark.parametrize("form", ["csv", "json"])
 def test_a_file_is_streamed_with_progress(shop, form):
-    name, count = "x" * 4000, 3000
+    name, count = "x" * 8000, 1000
     content = "name\n" + f"{name}\n" * count
     if form == "json":
         content = json.dumps({"data": [{"name": name}] * count})

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -8,17 +9,21 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport"])
-def test_a_scaffold_passes_its_own_tests_as_made(cli, tmp_path, kind):
-    result = cli("new", "help-desk", "--kind", kind, "--dir", str(tmp_path), "--json")
-    folder = Path(json.loads(result.out)["directory"])
-    project = tomllib.loads((folder / "pyproject.toml").read_text())
-    assert project["project"]["dependencies"] == []
-    assert project["dependency-groups"]["dev"][0].startswith("pytest")
+def test_each_scaffold_passes_its_own_tests_as_made(cli, tmp_path):
+    folders = []
+    for kind in ("world", "lint", "middleware", "transport"):
+        result = cli("new", f"my-{kind}", "--kind", kind, "--dir", str(tmp_path), "--json")
+        folders.append(Path(json.loads(result.out)["directory"]))
+        project = tomllib.loads((folders[-1] / "pyproject.toml").read_text())
+        assert project["project"]["dependencies"] == []
+        assert project["dependency-groups"]["dev"][0].startswith("pytest")
 
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
-    run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout
+    # One run for all four; tests/interop runs each as its README says.
+    paths = f"pythonpath={shlex.join(map(str, folders))}"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", "-o", paths]
+    command += ["-c", "pyproject.toml", *(folder / "tests" for folder in folders)]
+    run = subprocess.run(command, cwd=folders[0], capture_output=True, text=True)
+    assert run.returncode == 0 and "11 passed" in run.stdout, run.stdout
 
 
 def test_a_world_passes_check_before_and_after_its_first_fixture(cli, tmp_path, monkeypatch):

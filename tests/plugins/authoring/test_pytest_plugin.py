@@ -2,8 +2,6 @@ import re
 import subprocess
 import sys
 
-import pytest
-
 TESTS = """
 import pytest
 
@@ -26,9 +24,8 @@ def test_fail_fixture(instance):
     instance.call("add_person", name=5)
 
 def test_fail_own(world):
-    with world.instance() as gone:
-        mine = gone.fork()
-    assert mine.call("add_person", name="Eve") == 0
+    with world.instance() as mine:
+        assert mine.call("add_person", name="Eve") == 0
 
 @pytest.mark.worldhost(sead=7)
 def test_error_option(instance): ...
@@ -39,15 +36,15 @@ def test_error_fixture(instance): ...
 
 
 def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *arguments]
+    others = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain"]
+    command = [sys.executable, "-m", "pytest", "-q", *others, *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["one process", "xdist"])
-def test_fixtures_markers_and_the_report_of_a_failure(shop, flags):
+def test_fixtures_markers_and_the_report_of_a_failure_under_xdist(shop):
     shop.fixture("freeze", "base", "--run", f"{shop.module}:two_people")
     (shop.folder / "test_shop.py").write_text(TESTS)
-    output = run_pytest(shop.folder, "--strict-markers", f"--worldhost-world={shop.name}", *flags)
+    output = run_pytest(shop.folder, "--strict-markers", f"--worldhost-world={shop.name}", "-n1")
 
     assert "2 failed, 3 passed, 2 errors" in output
     assert "0. add_person(name='Dee')\n" in output

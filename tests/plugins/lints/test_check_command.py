@@ -53,7 +53,7 @@ def test_config_that_names_no_rule_is_refused(project):
     project.write({"worldhost.toml": '[lints]\ndisable = ["WH1011"]'}, project.root)
     result = project.run()
     assert result.code == 1
-    assert "lints.disable names 'WH1011'" in result.err
+    assert "worldhost.toml: lints.disable names 'WH1011'" in result.err
 
 
 def test_every_world_of_the_config_is_checked(project):

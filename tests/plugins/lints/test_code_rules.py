@@ -103,6 +103,11 @@ EXAMPLES = {
         def shadow(ctx, call, next_):
             other_world = ctx.state["other"]
             other_world.instance()  # !WH208
+
+        @notes.on_advance
+        def overnight(context, since, until):
+            notes.instance()  # !WH208
+            context.worlds.bank  # !WH209
         """,
     "an instance outside any call": """
         from .world import world

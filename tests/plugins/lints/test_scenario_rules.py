@@ -1,7 +1,5 @@
 import textwrap
 
-import pytest
-
 HEADER = """\
 import itertools
 from worldhost import Scenario, expect
@@ -19,6 +17,10 @@ def ticket(ctx) -> int:
 @world.tool(description="Tell the time.")
 def clock(ctx) -> list[str]:
     return [ctx.clock.iso(), ctx.ids.uuid()]
+
+@world.tool(description="List some words.")
+def words(ctx) -> list[str]:
+    return list({f"word{number}" for number in range(50)})
 
 @world.tool(description="Break.")
 def crash(ctx) -> float:
@@ -41,6 +43,10 @@ EXAMPLES = [
     ("expectations=[expect.unchanged()], solution=[]", "WH602", "passed by doing nothing"),
     ("expectations=[expect.unchanged()], doing_nothing_passes=True", None, ""),
     ("expectations=SAVED, solution=SAVE, doing_nothing_passes=True", "WH602", "nothing fails"),
+    ("expectations=[expect.same_as_solution()], solution=[WRONG_TYPE]", "WH601", "step 1"),
+    ("expectations=[expect.same_as_solution()], solution=[expect.step('crash')]", "WH601", "Zero"),
+    ("expectations=[expect.same_as_solution()]", "WH601", "no reference solution"),
+    ("expectations=SAVED, solution=[*SAVE, expect.step('words')]", "WH604", "another process"),
     ("solution=SAVE", "WH603", "checks nothing"),
     ("expectations=[expect.inserted('nots')], solution=SAVE", "WH603", "nots"),
     (
@@ -65,10 +71,27 @@ def declare(project, text):
     project.extend_world("from . import tasks")
 
 
-@pytest.mark.parametrize(("keywords", "code", "words"), EXAMPLES)
-def test_scenario(project, keywords, code, words):
-    declare(project, f"world.add_scenario(Scenario('save', 'Save hi.', {keywords}))  # !{code}")
-    assert all(words in finding["message"] for finding in project.assert_finds_marked_lines())
+def test_each_example_earns_its_code_and_no_other(project):
+    # One world for all, since a check of scenarios starts a second process.
+    declare(
+        project,
+        "".join(
+            f"world.add_scenario(Scenario('s{number}', 'Save hi.', {keywords}))  # !{code}\n"
+            for number, (keywords, code, _) in enumerate(EXAMPLES)
+        ),
+    )
+    for finding in project.assert_finds_marked_lines():
+        assert EXAMPLES[finding["line"] - HEADER.count("\n") - 1][2] in finding["message"]
+
+
+def test_a_world_that_loads_only_once(project):
+    declare(
+        project,
+        "open('lock', 'x').close()\n"
+        "world.add_scenario(Scenario('save', 'Save hi.', expectations=SAVED, solution=SAVE))",
+    )
+    finding = project.only_finding()
+    assert finding["code"] == "WH604" and "FileExistsError" in finding["message"]
 
 
 def test_yaml_scenarios_are_reported_in_their_file(project):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -40,10 +41,12 @@ def new(
     if as_json:
         print_json({"name": name, "kind": kind.value, "directory": str(folder), "files": files})
         return
-    steps = [f"cd {shlex.quote(str(folder))}", "python -m pip install -e . pytest", "pytest"]
+    # An environment made by uv has no pip.
+    pip = "python -m pip" if find_spec("pip") else "uv pip"
+    steps = [f"cd {shlex.quote(str(folder))}", f"{pip} install -e . pytest", "pytest"]
     if kind is Kind.WORLD:
         steps.append("worldhost check")
-    print(printable(f"Made the {kind.value} {name} in {folder}. Its README starts with:"))
+    print(printable(f"Made the {kind.value} {name} in {folder}. Next, as its README says:"))
     print("".join(f"\n    {printable(step)}" for step in steps))
 
 

@@ -6,7 +6,6 @@ import base64
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -17,9 +16,10 @@ from worldhost import WorldBug
 from worldhost_authoring.importing import dates, numbers
 from worldhost_authoring.importing.conventions import Convention
 from worldhost_authoring.importing.delimited import DelimitedFile
-from worldhost_authoring.importing.jsonfile import JsonFile, Number
+from worldhost_authoring.importing.jsonfile import JsonFile, Number, as_written
 from worldhost_authoring.importing.source import BadCell, shown
 from worldhost_authoring.importing.tables import Column, Kind, Table, fold
+from worldhost_authoring.importing.text import PADDING, composed, trimmed
 
 _TRUE = ("true", "t", "yes", "y", "on", "wahr", "ja", "vrai", "oui", "verdadero", "s\xed")
 _FALSE = ("false", "f", "no", "n", "off", "falsch", "nein", "faux", "non", "falso")
@@ -31,7 +31,14 @@ _PLAIN_REAL = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")
 _PLAIN_TIME = re.compile(
     r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
 )
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)")
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
+
+
+def _encodable(text: str) -> str:
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise BadCell(f"{shown(text)} holds half of a surrogate pair; correct the escape")
+    return text
 
 
 class Cells:
@@ -68,7 +75,7 @@ class Cells:
             try:
                 if type(cell) is not str:
                     value = None if cell is None else self._json_value(cell, name)
-                elif cell in nulls:
+                elif (cell := self._trimmed(cell, name)) in nulls:
                     value = None
                 elif self._kinds[name] == "text":
                     value = self._text(cell, name) if cell else self._empty_text[name]
@@ -81,6 +88,13 @@ class Cells:
             except BadCell as error:
                 raise self._source.error(str(error), line, name) from None
         return values
+
+    def _trimmed(self, cell: str, name: str) -> str:
+        if self._is_json or self._options.verbatim or (text := trimmed(cell)) == cell:
+            return cell
+        if self._kinds[name] in ("text", "any"):
+            self._note("spaces around a text are left out; to keep them, --verbatim", name)
+        return text
 
     def _stores_null(self, column: Column, cell: object) -> bool:
         if column.required:
@@ -105,10 +119,7 @@ class Cells:
         if isinstance(cell, dict | list):
             if kind not in ("text", "any"):
                 raise BadCell(f"{shown(cell)} is a JSON object or array; give one {kind} value")
-            try:
-                return json.dumps(cell, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-            except ValueError:
-                raise BadCell("it holds NaN or an infinity, which JSON lacks; write null") from None
+            return _encodable(as_written(cell))
         text = cell.text if isinstance(cell, Number) else json.dumps(cell)
         if text in self._options.nulls:
             return None
@@ -121,7 +132,7 @@ class Cells:
 
     def _text(self, text: str, name: str) -> str:
         if self._options.verbatim:
-            return text
+            return _encodable(text)
         if name not in self._sampled:
             self._sampled.add(name)
             with suppress(BadCell):
@@ -135,12 +146,21 @@ class Cells:
         elif text[0] == "=" and (quoted := _EXCEL_TEXT.fullmatch(text)):
             return quoted[1]
         if text.isascii():
+            self._note_rounding(text, name)
             return text
         if "\xa0" in text:
             self._note("a no-break space inside a text is kept", name)
-        if re.search("[\ud800-\udfff]", text):
-            raise BadCell(f"{shown(text)} holds half of a surrogate pair; correct the escape")
-        return unicodedata.normalize("NFC", text)
+        if (joined := composed(_encodable(text))) != text:
+            self._note("accents are joined to their letters; to keep them apart, --verbatim", name)
+        return joined
+
+    def _note_rounding(self, text: str, name: str) -> None:
+        if "E+" in text and _ROUNDED.fullmatch(text):
+            self._note(
+                "a spreadsheet seems to have rounded a long number; if it is an id, format the "
+                "column as text and export it again",
+                name,
+            )
 
     def _any(self, text: str, name: str) -> Any:
         if not self._is_json:
@@ -167,6 +187,7 @@ class Cells:
             self._note("the column is INTEGER, so times are stored as Unix seconds", name)
             return int(self._in_utc(text, name).timestamp())
         else:
+            self._note_rounding(text, name)
             number = numbers.whole(self._number(text, grouping_is_usual=True), text)
         if (is_word or not 0 <= number <= 1) and (
             self._holds_booleans.setdefault(name, is_word) != is_word
@@ -195,7 +216,12 @@ class Cells:
         return self._decimal.pick(readings, text, self._line, numbers.POINT if usual else None)
 
     def _timestamp(self, text: str, name: str) -> str:
-        return dates.canonical(self._in_utc(text, name))
+        return self._canonical(self._in_utc(text, name), name)
+
+    def _canonical(self, moment: datetime, name: str) -> str:
+        if moment.microsecond % 1000:
+            self._note("times are cut to milliseconds", name)
+        return dates.canonical(moment)
 
     def _date(self, text: str, name: str) -> str:
         moment = self._moment(text, name)
@@ -207,7 +233,7 @@ class Cells:
             return self._text(text, name)
         if moment.tzinfo is None and moment.time() == time():
             return moment.date().isoformat()
-        return dates.canonical(dates.in_utc(moment, self._options.timezone, text))
+        return self._canonical(dates.in_utc(moment, self._options.timezone, text), name)
 
     def _in_utc(self, text: str, name: str) -> datetime:
         moment = self._moment(text, name)
@@ -227,7 +253,10 @@ class Cells:
                 return datetime.fromisoformat(text)
         spelled = dates.parse(text)
         if spelled is None:
-            return dates.from_number(text, self._options.serial_dates)
+            moment = dates.from_number(text, self._options.serial_dates)
+            if moment is not None and moment.tzinfo is not None:
+                self._note("numbers are read as Unix times", name)
+            return moment
         if spelled.short_year:
             self._note("two-digit years are read as 1969 to 2068", name)
         day = spelled.days.get("") or self._order.pick(
@@ -247,7 +276,7 @@ class Cells:
             for line, row in self._file.rows():
                 for name, cell in row.items():
                     if type(cell) is str and self._kinds[name] in kinds:
-                        yield line, cell.strip()
+                        yield line, cell.strip(PADDING)
 
     def _decimal_evidence(self) -> Iterator[tuple[int, Iterable[str]]]:
         for line, text in self._texts("integer", "real"):

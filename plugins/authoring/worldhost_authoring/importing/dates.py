@@ -26,6 +26,8 @@ _TIME = re.compile(
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)|(\d{4})\u5e74(\d\d?)\u6708(\d\d?)\u65e5")
+# 202603041700 would otherwise pass for Unix milliseconds in 1976.
+_DIGITS_ONLY = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)([0-5]\d)([0-5]\d)?")
 _DAY, _NAME, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<m>[a-z]{3,9})", r"(?P<y>\d{4}|\d\d)"
 _NAMED = [
     re.compile(r"[-/., ]+".join(parts))
@@ -49,6 +51,8 @@ def parse(text: str) -> Spelled | None:
         return None
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().replace("\u2212", "-").split())
     plain = re.sub(r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3", _WEEKDAY.sub("", plain))
+    if digits := _DIGITS_ONLY.fullmatch(plain):
+        plain = f"{digits[1]}t{':'.join(filter(None, digits.groups()[1:]))}"
     clock = _TIME.search(plain)
     if clock:
         plain = plain[: clock.start()] + plain[clock.end() :]
@@ -95,6 +99,8 @@ def _time(clock: re.Match[str], text: str) -> time:
     hour = int(clock["hour"])
     if clock["half"] and 1 <= hour <= 12:
         hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    elif clock["half"] and (hour > 12) != (clock["half"] == "p"):
+        raise BadCell(f"the hour of {shown(text)} contradicts its AM or PM; correct it")
     try:
         zone = None
         if clock["sign"]:

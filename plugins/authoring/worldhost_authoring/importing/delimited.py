@@ -13,11 +13,11 @@ from itertools import islice
 from worldhost import WorldBug
 from worldhost_authoring.importing.source import Row, shown
 from worldhost_authoring.importing.tables import Headings
+from worldhost_authoring.importing.text import PADDING
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100
 _LARGEST_CELL = 64 << 20
-_PADDING = " \t\r\n\0\x1a\xa0\u3000\ufeff"
 _TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum(me)?:?|gesamt:?|totale:?|totaal:?", re.I)
 
 
@@ -27,8 +27,12 @@ class DelimitedFile:
         self.source = source = headings.source
         self._encoding = encoding
         self._quotes_are_text = False
+        self._skips_spaces = True
         self.delimiter, self._header_line, self._header = self._find_header(headings)
         self._header_ends = self._header_line + "".join(self._header).count("\n")
+        self._skips_spaces = not source.options.verbatim and self._has_spaces_before_quotes()
+        if self._skips_spaces:
+            source.note("spaces after a separator are left out; to keep them, --verbatim")
         if self.delimiter == "\t" and not self._quoting_holds():
             self._quotes_are_text = True
             source.note("its quotes do not enclose cells, so they are kept as text")
@@ -57,15 +61,15 @@ class DelimitedFile:
                 delimiter=delimiter,
                 quoting=csv.QUOTE_NONE if self._quotes_are_text else csv.QUOTE_MINIMAL,
                 strict=after > 0,
-                skipinitialspace=not options.verbatim,
+                skipinitialspace=self._skips_spaces,
             )
             line = after + 1
             try:
                 for count, cells in enumerate(reader):
-                    if report and not count % 1000:
+                    if report and not count % 50:
                         source.on_progress(raw.tell())
                     skipped = options.skip_lines and options.skips(line)
-                    if not skipped and "".join(cells).strip(_PADDING) not in ("", "```"):
+                    if not skipped and "".join(cells).strip(PADDING) not in ("", "```"):
                         yield line, cells
                     line = after + reader.line_num + 1
             except csv.Error as error:
@@ -81,7 +85,7 @@ class DelimitedFile:
         for delimiter in self.source.options.delimiter or self._declared() or _SEPARATORS:
             with closing(self._records(delimiter)) as records, suppress(WorldBug):
                 for line, cells in islice(records, _HEADER_WITHIN):
-                    names = [cell.strip(_PADDING) for cell in cells]
+                    names = [cell.strip(PADDING) for cell in cells]
                     known = {headings.column(name) for name in names if len(name) < 200} - {None}
                     rank = len(known), sum(map(bool, names)), -line
                     candidates.append((rank, delimiter, line, names))
@@ -93,6 +97,14 @@ class DelimitedFile:
         if any(other[1] == delimiter and other[2] < line for other in candidates):
             self.source.note("the header is here; what stands above it is left out", line)
         return delimiter, line, names
+
+    def _has_spaces_before_quotes(self) -> bool:
+        """As in `a, "b, c"`, where the quotes count only if the space is skipped."""
+        spaced = re.compile(
+            f'(?:^|{re.escape(self.delimiter)}) +"(?!"[^{re.escape(self.delimiter)}\\n])'
+        )
+        with self.source.path.open(encoding=self._encoding) as file:
+            return any(' "' in line and spaced.search(line) for line in file)
 
     def _quoting_holds(self) -> bool:
         """Spreadsheets quote the cells of a TSV file, and databases never do."""
@@ -108,11 +120,11 @@ class DelimitedFile:
         return declared[1] if declared else None
 
     def rows(self, *, report: bool = False) -> Iterator[Row]:
-        source, header, verbatim = self.source, self._header, self.source.options.verbatim
+        source, header = self.source, self._header
         width, positions = len(header), self._positions
         held: tuple[int, list[str]] | None = None
         for line, raw in self._records(self.delimiter, after=self._header_ends, report=report):
-            cells = [cell.strip(_PADDING) for cell in raw]
+            cells = [cell.strip(PADDING) for cell in raw]
             if cells[:width] == header and width > 1:
                 source.note("left out, since it repeats the header", line)
                 continue
@@ -121,7 +133,7 @@ class DelimitedFile:
             # One row is held back, so that a row of totals is named as such before it is read.
             if held is not None:
                 yield held[0], {name: held[1][at] for name, at in positions}
-            held = line, raw if verbatim else cells
+            held = line, raw
         if held is not None:
             self._refuse_totals(*held)
             yield held[0], {name: held[1][at] for name, at in positions}
@@ -140,7 +152,7 @@ class DelimitedFile:
         )
 
     def _refuse_totals(self, line: int, cells: list[str]) -> None:
-        filled = [cell for cell in cells if cell]
+        filled = [text for cell in cells if (text := cell.strip(PADDING))]
         if (
             not self.source.options.verbatim
             and _TOTAL.fullmatch(filled[0])

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from worldhost import WorldBug
-from worldhost_authoring.importing.source import Row, Source, shown
+from worldhost_authoring.importing.source import BadCell, Row, Source, shown
 from worldhost_authoring.importing.tables import Headings, fold
 
 _CHUNK = 1 << 16
@@ -28,6 +28,19 @@ class Number(float):
         number = super().__new__(cls, text)
         number.text = text
         return number
+
+
+def as_written(value: Any) -> str:
+    """Compact JSON in which each number keeps its digits."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{as_written(k)}:{as_written(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_written, value)) + "]"
+    if not isinstance(value, Number):
+        return json.dumps(value, ensure_ascii=False)
+    if not value.text[-1].isdigit():
+        raise BadCell(f"it holds {value.text}, which JSON lacks; write null")
+    return value.text
 
 
 class _SharedLine(int):

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from worldhost import Grade, Scenario
+from worldhost import Grade, Scenario, WorldBug
+from worldhost.expect import same_as_solution
 from worldhost.lint import Finding, Rule, Subject
+from worldhost_lints.elsewhere import play_elsewhere
 from worldhost_lints.loading import cause_and_fix, describe, failure_finding, split_advice
-from worldhost_lints.trials import trials_of
+from worldhost_lints.trials import Run, Trial, trials_of
 
 
 def _finding(scenario: Scenario, message: str, fix: str) -> Finding:
@@ -73,6 +75,8 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
     for trial in trials.played:
         if trial.start_error is not None:
             stopped[cause_and_fix(trial.start_error)].append(trial.scenario)
+        elif _waits_for_its_solution(trial):
+            continue  # WH601
         elif reason := _why_ungradeable(trial.solved.grade if trial.solved else None):
             yield _finding(trial.scenario, f"cannot be graded: {reason[0]}", reason[1])
         elif reason := _why_ungradeable(trial.idle):
@@ -84,6 +88,14 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
         yield _finding(first, f"{also}cannot start: {cause}", fix)
 
 
+def _waits_for_its_solution(trial: Trial) -> bool:
+    """Whether same_as_solution() cannot judge only because the solution is missing or raises."""
+    if trial.solved is None or trial.idle is None:
+        return False
+    is_broken = trial.scenario.solution is None or trial.solved.error is not None
+    return is_broken and f"'{same_as_solution()}'" in (trial.idle.ungradeable or "")
+
+
 def _why_ungradeable(grade: Grade | None) -> tuple[str, str] | None:
     if grade is None or grade.ungradeable is None:
         return None
@@ -93,22 +105,43 @@ def _why_ungradeable(grade: Grade | None) -> tuple[str, str] | None:
 
 
 def solutions_repeat(subject: Subject) -> Iterator[Finding]:
+    steady: list[tuple[Trial, Run]] = []
     for trial in trials_of(subject).played:
         if trial.twins is None:
             continue
-        first, second = (run.seen for run in trial.twins)
-        for what in first | second:
-            one, other = first.get(what, "nothing"), second.get(what, "nothing")
-            if one != other:
-                parting = next(at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b)
-                start = max(parting - 30, 0)
-                yield _finding(
-                    trial.scenario,
-                    f"differs between two runs of its solution, in {what}: "
-                    f"{_excerpt(one, start)} and then {_excerpt(other, start)}",
-                    "take time and chance from ctx.clock and ctx.ids, and keep state in ctx.state",
-                )
-                break
+        first, second = trial.twins
+        if difference := _difference(first.seen, second.seen):
+            yield _finding(
+                trial.scenario,
+                f"differs between two runs of its solution, {difference}",
+                "take time and chance from ctx.clock and ctx.ids, and keep state in ctx.state",
+            )
+        else:
+            steady.append((trial, first))
+    if not steady or subject.name is None:
+        return
+    try:
+        others = play_elsewhere(subject.name, [trial for trial, _ in steady])
+    except WorldBug as error:
+        yield Finding(str(error), "let it be imported while another process has it loaded")
+        return
+    for (trial, first), other in zip(steady, others, strict=True):
+        if difference := _difference(first.seen, other):
+            yield _finding(
+                trial.scenario,
+                f"differs when its solution runs in another process, {difference}",
+                "sort what comes from a set, avoid hash() and id(), and draw nothing at import",
+            )
+
+
+def _difference(first: dict[str, str], second: dict[str, str]) -> str | None:
+    for what in second | first:
+        one, other = first.get(what, "nothing"), second.get(what, "nothing")
+        if one != other:
+            parting = next(at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b)
+            start = max(parting - 30, 0)
+            return f"in {what}: {_excerpt(one, start)} and then {_excerpt(other, start)}"
+    return None
 
 
 def _excerpt(text: str, start: int) -> str:
@@ -152,9 +185,10 @@ RULES = [
         "A scenario's solution gives the same results twice",
         solutions_repeat,
         "If the same calls give other results on a second run, scores cannot be compared and "
-        "recordings do not replay. The solution is played twice with one seed and one starting "
-        "time, and its results, answer, changed rows and grade are compared. A running or wall "
-        "clock is replaced by a ticking one for these runs. The usual causes are the wall clock, "
-        "unseeded randomness, and state kept in a module.",
+        "recordings do not replay. The solution is played twice in this process and once in a "
+        "new one, with one seed and one starting time, and its results, answer, changed rows and "
+        "grade are compared. A running or wall clock is replaced by a ticking one for these runs. "
+        "The usual causes are the wall clock, unseeded randomness, state kept in a module, and "
+        "the order of a set. A small set can fall in the same order by chance.",
     ),
 ]

@@ -105,8 +105,8 @@ RULES = [
         "An instance made inside a call is no part of the episode: it has another clock and "
         "seed, and its changes reach no log and no grader. Compose instead: add_world gives the "
         "other world a store in the same instance, and ctx.worlds.NAME reaches it. The rule "
-        "covers tools, middleware, startup hooks, the package's functions that they call, and "
-        "every function in a module or folder named tools or middleware.",
+        "covers tools, middleware, startup and advance hooks, the package's functions that they "
+        "call, and every function in a module or folder named tools or middleware.",
     ),
     Rule(
         "WH301",
