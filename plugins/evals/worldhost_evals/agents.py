@@ -60,7 +60,10 @@ def _adapt(function: Agent) -> Agent:
 def _play_solution(task: Task, scenario: Scenario) -> Any:
     def call(tool: str, arguments: dict[str, Any]) -> Any:
         outcome = task.attempt(tool, arguments)
+        # The world's own objects, as the solution gets them in `worldhost check`.
+        if outcome.raised is not None:
+            raise outcome.raised
         raise_for_error(outcome)
-        return outcome.result
+        return outcome.value
 
     return expect.run_solution(scenario, call)

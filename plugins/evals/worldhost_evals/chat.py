@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -18,6 +19,9 @@ from worldhost_evals.task import Task, reply_text
 
 # As OpenAI, vLLM, llama.cpp and Anthropic word it.
 _CONTEXT_FULL = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+# llama.cpp reports a model's garbled tool call as its own error, with status 500.
+_GARBLED = re.compile(r"Failed to parse input at pos \d+: ?(.*)", re.DOTALL)
+_TRY_AGAIN = {"role": "user", "content": "Error: that tool call could not be parsed. Try again."}
 
 
 class EndpointError(WorldhostError):
@@ -26,6 +30,24 @@ class EndpointError(WorldhostError):
 
 class _ContextFull(EndpointError):
     pass
+
+
+class _Garbled(Exception):
+    """Its argument is what the model wrote."""
+
+
+def _garbled_call(response: Any) -> str | None:
+    if response.status_code == 500:
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            if found := _GARBLED.match(json.loads(response.read())["error"]["message"]):
+                return str(jsonable(found[1]))
+    return None
+
+
+def _never_redraw(response: Any) -> None:
+    """A silent retry would hide the model's mistake."""
+    if _garbled_call(response) is not None:
+        response.headers["x-should-retry"] = "false"
 
 
 class ChatAgent:
@@ -40,6 +62,7 @@ class ChatAgent:
             api_key=key or "none",
             max_retries=model.retries,
             timeout=model.timeout,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_never_redraw]}),
         )
         self._impatient_client = self._client.with_options(max_retries=0)
         # Rollouts in a row that lost the endpoint. A dead one is not waited for each time.
@@ -57,6 +80,12 @@ class ChatAgent:
         while not task.done:
             try:
                 message = self._ask(task, body | {"messages": history})
+            except _Garbled as garbled:
+                for each in ({"role": "assistant", "content": garbled.args[0]}, _TRY_AGAIN):
+                    history.append(each)
+                    task.add_message(each)
+                task._take_step()
+                continue
             except _ContextFull:
                 if not task.steps:
                     raise
@@ -77,6 +106,8 @@ class ChatAgent:
                 model=self._model.name, messages=[], extra_body=body
             )
         except openai.APIStatusError as error:
+            if (text := _garbled_call(error.response)) is not None:
+                raise _Garbled(text) from None
             self._outages = self._outages + 1 if error.status_code >= 500 else 0
             if client is self._impatient_client and error.status_code == 429:
                 return self._ask(task, body)

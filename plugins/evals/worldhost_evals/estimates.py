@@ -10,6 +10,7 @@ from typing import TypeAlias
 Counts: TypeAlias = Sequence[tuple[int, int]]
 
 _Z = NormalDist().inv_cdf(0.975)
+_EXACT_UP_TO = 18
 
 
 def pass_rate(counts: Counts) -> float | None:
@@ -41,19 +42,25 @@ def _effective_size(counts: Counts, rate: float) -> float:
 
 
 def pass_at(counts: Counts, k: int) -> float | None:
-    """The chance that any of k trials passes: unbiased, over scenarios with k scored."""
+    """The chance that any of k trials passes, without bias. None if a scenario has under k."""
     all_fail = pass_all([(scored - passed, scored) for passed, scored in counts], k)
     return None if all_fail is None else 1 - all_fail
 
 
 def pass_all(counts: Counts, k: int) -> float | None:
     """The chance that all of k trials pass, likewise."""
-    chances = [math.comb(passed, k) / math.comb(n, k) for passed, n in counts if n >= k]
-    return fmean(chances) if chances else None
+    if not counts or any(scored < k for _, scored in counts):
+        return None
+    return fmean(math.comb(passed, k) / math.comb(scored, k) for passed, scored in counts)
 
 
-def sign_test(better: int, worse: int) -> float:
-    """The exact two-sided chance of so uneven a split between two equal agents."""
-    changed = better + worse
-    tail = sum(math.comb(changed, each) for each in range(min(better, worse) + 1))
-    return min(1.0, 2 * tail / (1 << changed))
+def paired_p_value(differences: Sequence[float]) -> float:
+    """The two-sided chance of so large a total if each difference were as likely to be negated."""
+    changed = [each for each in differences if each]
+    observed = abs(sum(changed))
+    if len(changed) > _EXACT_UP_TO:
+        return 2 * NormalDist().cdf(-observed / math.hypot(*changed))
+    totals = [0.0]
+    for each in changed:
+        totals = [total + signed for total in totals for signed in (each, -each)]
+    return fmean(abs(total) >= observed - 1e-9 for total in totals)

@@ -36,15 +36,16 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     if summary["trials"] > 1:
         yield tag("h2", "Consistency") + _consistency(summary)
     if comparison := summary.get("comparison"):
-        yield tag("h2", "Comparison") + tag("p", " ".join(wording.verdict(comparison)))
+        yield tag("h2", "Comparison")
+        yield from (tag("div", line) for line in wording.verdict(comparison))
     before = {pair["id"]: pair["before"] for pair in comparison["scenarios"]} if comparison else {}
     yield tag("div.bar", tag("h2", "Scenarios"), tag("label", _FILTER, " Hide what passed"))
     headings = ("Scenario", "Pass rate", "Passed", "Score", "Steps", "Tokens")
     yield tag("div.row.headings", (tag("span", each) for each in headings))
     transcripts, declared = _transcripts(run), run.scenarios
-    for row in sorted(summary["scenarios"], key=lambda row: _is_clean(row, summary["trials"])):
+    for row in sorted(summary["scenarios"], key=lambda row: row["passed"]):
         yield tag(
-            "details.scenario" + ".clean" * _is_clean(row, summary["trials"]),
+            "details.scenario" + ".clean" * (row["passed"] == summary["trials"]),
             _scenario_line(row, before.get(row["id"])),
             tag("p.prompt", declared[row["id"]]["prompt"]),
             (_rollout(each, transcripts, len(row["results"]) == 1) for each in row["results"]),
@@ -52,13 +53,9 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     yield "</main></html>\n"
 
 
-def _is_clean(row: Mapping[str, Any], trials: int) -> bool:
-    return bool(row["passed"] == trials)
-
-
 def _settings(run: Run) -> str:
     settings = run.manifest["settings"]
-    parts = [
+    parts: list[Any] = [
         f"{settings['world']} {settings['world_version']}",
         f"{counted(len(run.scenarios), 'scenario')}, {counted(run.manifest['trials'], 'trial')}",
         settings["max_steps"] is not None and f"at most {counted(settings['max_steps'], 'step')}",
@@ -144,7 +141,7 @@ def _rollout(
         facts.append(f"score {result['score']:.2f}")
     if result["stopped"]:
         facts.append(wording.STOPS[result["stopped"]])
-    status = next(s for s in ("passed", "failed", "ungradeable", "error") if s == result["status"])
+    status = result["status"]
     return tag(
         "details.rollout" + ".clean" * (status == "passed"),
         tag(

@@ -102,6 +102,7 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
             pairs.append({"id": name, "before": old[name], "after": new[name]})
     improved = [pair["id"] for pair in pairs if pair["after"] > pair["before"]]
     regressed = [pair["id"] for pair in pairs if pair["after"] < pair["before"]]
+    differences = [pair["after"] - pair["before"] for pair in pairs]
     sides = {
         side: {
             "out": str(run.folder),
@@ -113,10 +114,10 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
     return {
         "format": "worldhost.eval-comparison/1",
         **sides,
-        "difference": _mean([pair["after"] - pair["before"] for pair in pairs]),
+        "difference": _mean(differences),
         "improved": improved,
         "regressed": regressed,
-        "p_value": estimates.sign_test(len(improved), len(regressed)),
+        "p_value": estimates.paired_p_value(differences),
         "left_out": left_out,
         "scenarios": pairs,
     }

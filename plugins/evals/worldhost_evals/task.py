@@ -70,21 +70,25 @@ class Task:
     def attempt(self, tool: str, arguments: Any) -> Outcome:
         """Like `call`, but a failure is the outcome's `error`. Submitting takes no step."""
         with self._lock:
-            spent = self.max_steps is not None and self.steps >= self.max_steps
-            if not (spent and tool != SUBMIT):
-                messages, self._messages = self._messages, []
-                outcome = self._episode.call(tool, arguments, messages=messages)
-                if self._episode.failure is not None:
-                    raise self._episode.failure
-                if tool == SUBMIT and outcome.done:
-                    # The verdict is not the agent's to see.
-                    return Outcome(outcome.result_json, done=True)
-                if not spent:
-                    self.steps += 1
-                    outcome.changes = []
-                    return outcome
+            if tool != SUBMIT:
+                self._take_step()
+            messages, self._messages = self._messages, []
+            outcome = self._episode.call(tool, arguments, messages=messages)
+            if self._episode.failure is not None:
+                raise self._episode.failure
+            if tool == SUBMIT and not outcome.done:
+                self._take_step()
+            # The verdict and the changed rows are not the agent's to see.
+            if outcome.done and outcome.error and outcome.error["code"] == "ungradeable":
+                outcome.error = None
+            outcome.reward, outcome.changes = None, []
+            return outcome
+
+    def _take_step(self) -> None:
+        if self.max_steps is not None and self.steps >= self.max_steps:
             self.stopped = "max_steps"
             raise OutOfSteps
+        self.steps += 1
 
     def add_message(self, message: Mapping[str, Any]) -> None:
         """Record an OpenAI-style chat message with the next call. Leave out tool replies."""

@@ -15,7 +15,7 @@ _FOLDED_PAST = 240
 
 def render_rollout(recording: Recording) -> list[Markup]:
     entries = list(recording.entries())
-    ending = next((each for each in reversed(entries) if "net_change" in each), {})
+    ending: Any = next((each for each in reversed(entries) if "net_change" in each), {})
     parts = []
     if lines := (ending.get("grade") or {}).get("lines"):
         parts += [tag("h4", "Expectations"), _expectations(lines)]

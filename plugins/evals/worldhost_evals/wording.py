@@ -65,6 +65,8 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"{status.capitalize()} ({counted(count, 'rollout')}): {reason}"
     for stop, count in summary["stopped"].items():
         yield f"{counted(count, 'rollout')} {STOPS[stop]}: graded with no answer."
+    if summary["input_tokens"] and summary["mean_steps"] == 0:
+        yield "The model never called a tool. Check that the server's chat template shows it tools."
     idle = sum(row["doing_nothing_passes"] for row in rows if row["scored"])
     if idle and summary["pass_rate_needing_work"] is not None:
         yield (
@@ -76,16 +78,14 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
 def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
     before, after = comparison["before"], comparison["after"]
     if comparison["scenarios"]:
-        yield (
-            f"{before['agent']} ({before['out']}) {percent(before['pass_rate'])} -> "
-            f"{after['agent']} ({after['out']}) {percent(after['pass_rate'])}: "
-            f"{comparison['difference'] * 100:+.1f} points on "
-            f"{counted(len(comparison['scenarios']), 'scenario')}."
-        )
+        for label, side in (("Before", before), ("After", after)):
+            yield f"{label}: {percent(side['pass_rate'])}, by {side['agent']} in {side['out']}"
         p = comparison["p_value"]
         yield (
+            f"{comparison['difference'] * 100:+.1f} points on "
+            f"{counted(len(comparison['scenarios']), 'scenario')}: "
             f"{len(comparison['improved'])} improved, {len(comparison['regressed'])} regressed. "
-            f"Sign test p = {p:.2g}: {'unlikely to be' if p < 0.05 else 'this could be'} chance."
+            f"This {'is unlikely to' if p < 0.05 else 'could'} be chance (p = {p:.2g})."
         )
     else:
         yield f"No scenario was scored in both {before['out']} and {after['out']}."

@@ -1,0 +1,74 @@
+"""Ray probes an outside address when it starts, so here it has a network of loopback alone."""
+
+import json
+import os
+import tempfile
+
+import pytest
+
+from environments import ROOT, run
+from eval_desk import outcomes
+
+pytestmark = pytest.mark.timeout(900)
+
+LOOPBACK_ONLY = """
+import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+assert len(open("/proc/net/route").readlines()) <= 1, "this namespace has a route"
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+WITH_A_CLUSTER = """
+import ray, subprocess, sys
+cluster = ray.init(address="local", num_cpus=2, include_dashboard=False, log_to_driver=False)
+address = cluster.address_info["gcs_address"]
+sys.exit(subprocess.run([*sys.argv[1:], "--ray-address", address]).returncode)
+"""
+
+
+@pytest.fixture(scope="module")
+def env(make_env, wheel):
+    return make_env(f"{wheel}[ray]")
+
+
+@pytest.fixture
+def worldhost(env, tmp_path):
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory(prefix="ray") as home:
+        variables = {
+            "PATH": os.environ["PATH"],
+            "HOME": home,
+            "RAY_TMPDIR": home,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "PYTHONPATH": str(ROOT / "tests/support"),
+        }
+
+        def isolated(*arguments, code=0, through=()):
+            namespace = "unshare", "--map-root-user", "--net", env.python, "-c", LOOPBACK_ONLY
+            command = *namespace, *through, env.bin("worldhost"), *arguments
+            done = run(*command, check=False, cwd=tmp_path, env=variables)
+            assert done.returncode == code, done.stderr
+            return done.stdout
+
+        yield isolated
+
+
+def test_ray_gives_the_grades_of_two_jobs_and_survives_dead_workers(worldhost, tmp_path):
+    command = "eval", "eval_desk:world", "--trials", 6, "--seed", 3, "--jobs", 2, "--json"
+    local = outcomes(json.loads(worldhost(*command, "--agent", "eval_desk:lucky")))
+    assert {status for status, _, _ in local.values()} == {"passed", "failed"}
+    on_ray = worldhost(*command, "--agent", "eval_desk:dies", "--engine", "ray", code=1)
+    assert (tmp_path / "died").exists()
+    assert outcomes(json.loads(on_ray)) == local | {("count", 2): ("error", None, 0)}
+
+
+def test_a_running_cluster_sends_its_recordings_back(worldhost, env):
+    command = "eval", "projecttracker", "--agent", "solution", "--json"
+    local = json.loads(worldhost(*command, "--jobs", 2))
+    joined = json.loads(
+        worldhost(*command, "--engine", "ray", through=(env.python, "-c", WITH_A_CLUSTER))
+    )
+    assert outcomes(joined) == outcomes(local) and joined["pass_rate"] == 1
+    episode = joined["scenarios"][0]["results"][0]["episode"]
+    assert episode in worldhost("read", episode)
+    worldhost("replay", episode)
