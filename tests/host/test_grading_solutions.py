@@ -3,8 +3,10 @@ import pickle
 import pytest
 
 from grading_world import DESK, NOW, comment, edit, grade, on
-from worldhost import Scenario, WorldBug, expect
+from worldhost import Scenario, ToolError, World, WorldBug, expect
+from worldhost.command import load_config
 from worldhost.expect import result, run_solution, step
+from worldhost.recordings import Launcher
 
 
 def create(title):
@@ -88,6 +90,115 @@ def test_a_time_counted_from_the_present_may_differ_but_not_its_distance():
         calls = [*dawdling[:5], on("snooze", "ENG-1", minutes=minutes), *dawdling]
         assert same(solution, calls).passed == passes
         assert grade(snoozed, calls, solution=[step(*solution[0])]).passed == passes
+
+
+def test_an_expiry_that_a_slow_episode_overtakes_is_still_an_expiry():
+    soon, now = on("snooze", "ENG-1", minutes=1), on("snooze", "ENG-1", minutes=0)
+    dawdling = [on("look", "ENG-1")] * 70
+    assert same([soon], [soon, *dawdling])
+    assert not same([now], [soon, *dawdling])
+
+
+def like(solution, calls, *expectations):
+    graded = grade(expectations, calls, solution=[step(*call) for call in solution])
+    assert graded.ungradeable is None
+    return graded
+
+
+def test_the_columns_that_inserted_leaves_out_must_be_the_solutions():
+    shipped = {"body": expect.contains("shipped")}
+    solution, wanted = [comment("ENG-1", "Shipped")], expect.inserted("comments", shipped)
+    assert like(solution, [on("look", "ENG-1"), comment("ENG-1", "It has shipped")], wanted)
+    elsewhere = [comment("ENG-2", "Shipped")]
+    assert "with {'issue_id': 'i2'}" in str(like(solution, elsewhere, wanted))
+    assert like(solution, elsewhere, wanted).score == 0
+    anywhere = expect.inserted("comments", shipped | {"issue_id": expect.anything()})
+    assert like(solution, elsewhere, anywhere)
+    assert like(solution, elsewhere, wanted, expect.allow("comments"))
+    new = [expect.inserted("issues", {"title": "A"}), expect.allow("events")]
+    for stray in (edit("ENG-4", points=8), on("archive", "ENG-4")):
+        assert not like([create("A")], [create("A"), stray], *new)
+
+
+def test_new_rows_may_be_made_in_any_order_but_not_one_twice():
+    three = [comment(f"ENG-{number}", "hi") for number in (1, 2, 3)]
+    wanted = expect.inserted("comments", {"body": "hi"}, count=3)
+    assert like(three, three[::-1], wanted)
+    assert not like(three, [three[0], three[0], three[2]], wanted)
+    both = [expect.inserted("issues", {"title": title}) for title in "AB"]
+    made = [create("A"), create("B")]
+    assert like(made, made[::-1], *both, expect.allow("events"))
+
+
+def test_a_counter_or_a_token_in_a_new_row_needs_no_care():
+    schema = "CREATE TABLE jobs (name TEXT PRIMARY KEY, position INT, token TEXT, seq INT) STRICT"
+    world = World("queue", "1", schema)
+
+    @world.tool
+    def push(ctx, name: str, seq: int = 0) -> None:
+        """Add a job."""
+        query = "INSERT INTO jobs SELECT ?, count(*), ?, ? FROM jobs"
+        ctx.db.execute(query, name, ctx.ids.uuid(), seq)
+
+    wanted = [expect.inserted("jobs", {"name": name}) for name in "ab"]
+    solution = [step("push", {"name": name}) for name in "ab"]
+    for seq in (0, 1):
+        calls = [("push", {"name": "b"}), ("push", {"name": "a", "seq": seq})]
+        assert grade(wanted, calls, world=world, solution=solution).passed == (seq == 0)
+
+
+def test_one_row_cannot_serve_two_expectations_beside_same_as_solution():
+    solution = [edit("ENG-1", status="done", points=3)]
+    done = [expect.updated("issues", to={"status": "done"}) for _ in range(2)]
+    assert same(solution, solution, done[0])
+    assert not same(solution, solution, *done)
+
+
+def test_key_of_reads_the_solutions_rows_too():
+    solution = [create("A"), comment("ENG-4", "x"), comment("ENG-1", "x")]
+    on_new, on_old = ({"issue_id": expect.key_of("issues", {"title": t})} for t in ("A", "Login"))
+    wanted = [expect.inserted("comments", on_new), expect.inserted("comments", on_old)]
+    wanted += [expect.inserted("issues"), expect.allow("events")]
+    assert like(solution, solution, *wanted)
+    assert not like(solution, [*solution[:2], comment("ENG-1", "y")], *wanted)
+    assert same(solution, solution[:2], expect.allow("comments", on_old))
+
+
+def test_faults_that_a_harness_adds_do_not_break_the_solution():
+    closing = step("close", {"key": "ENG-1"})
+    scenario = Scenario("x", "Do it.", expectations=[expect.same_as_solution()], solution=[closing])
+    with DESK.instance(scenario=scenario, middleware={"faults": {"nth": [1]}}) as inst:
+        with pytest.raises(ToolError):
+            inst.call("close", key="ENG-1")
+        assert inst.grade().score == 0
+        inst.call("close", key="ENG-1")
+        assert inst.grade()
+
+
+@pytest.mark.parametrize("mode", ["fixed", "tick", "running", "wall"])
+@pytest.mark.parametrize("key", ["ENG-1", "ENG-2"])
+def test_a_recording_grades_later_as_its_episode_did(tmp_path, mode, key):
+    scenario = Scenario(
+        "x",
+        "Do it.",
+        expectations=[expect.same_as_solution(), expect.answer("ENG-4"), expect.called("close")],
+        solution=[step(*create("A")), step("close", {"key": "ENG-1"})],
+    )
+    config = load_config(flags={"server": {"data_dir": tmp_path}})
+    launcher = Launcher(DESK, "desk", config, scenarios=[scenario])
+    with launcher.start({"clock_mode": mode}) as episode:
+        for call in (on("look", "NOPE"), on("close", key), create("A")):
+            episode.call(*call)
+        episode.call("submit", {"answer": "ENG-4"})
+        live = episode.grade()
+    assert live.score == (key == "ENG-1")
+    recording = launcher.recordings.open(episode.id)
+    with launcher.restore(recording) as restored:
+        later = restored.grade()
+    assert later.score == live.score
+    assert [line.passed for line in later.lines] == [line.passed for line in live.lines]
+    with launcher.restore(recording, at=1) as early:
+        assert early.grade().score == 0
 
 
 def test_ignore_and_allow():

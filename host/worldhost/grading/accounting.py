@@ -9,8 +9,8 @@ from worldhost.grading.assignment import assign
 from worldhost.grading.grade import Line
 from worldhost.grading.outcome import Change, Outcome
 from worldhost.grading.rows import Allowance, Counted
-from worldhost.grading.stamps import Stamps
 from worldhost.grading.times import instant, is_write_stamp
+from worldhost.grading.unnamed import Sides, Unnamed
 from worldhost.grading.values import frozen, some
 
 
@@ -33,6 +33,7 @@ class Account:
         self.allowances = allowances
         # What nothing has accounted for yet.
         self.open = {each: open_columns(each, allowances, outcome) for each in outcome.changes}
+        self._unnamed: dict[Counted, Unnamed] = {}
         self._only_stamped = [
             change
             for change, columns in self.open.items()
@@ -52,40 +53,51 @@ class Account:
         ]
         owner = assign(whole, counts)
         lines = self._lines(counted, fitting, owner)
-        if whole != fitting and not all(line.passed for line in lines):
-            # It fails either way. This way the report names the stray column, not a missing row.
+        all_owned = all(row in owner for rows in fitting for row in rows)
+        if whole != fitting and not (all_owned and all(line.passed for line in lines)):
+            # Share out the rows with stray columns too, so that the report names those columns.
             owner = assign(fitting, counts)
             lines = self._lines(counted, fitting, owner)
-        for row, taker in owner.items():
-            self.open[changes[row]] = self._left_by(counted[taker], changes[row])
+        owned: dict[Counted, list[Change]] = {}
+        for row, taker in sorted(owner.items()):
+            if self.open[change := changes[row]]:
+                self.open[change] = self._left_by(counted[taker], change)
+                owned.setdefault(counted[taker], []).append(change)
+        for each, unnamed in self._unnamed.items():
+            self.open.update(unnamed.repeats(owned.get(each, ())))
         return lines
 
     def _left_by(self, taker: Counted, change: Change) -> list[str]:
-        if change.op != "update":
+        if change.op == "update":
+            return [
+                column
+                for column in self.open[change]
+                if column not in taker.to and not self._solution_stamps(change, column)
+            ]
+        if change.op == "delete" or set(self.open[change]) <= set(taker.rows.where):
             return []
-        return [
-            column
-            for column in self.open[change]
-            if column not in taker.to and not self._solution_stamps(change, column)
-        ]
+        if self.outcome.solution is None:
+            return []
+        if taker not in self._unnamed:
+            self._unnamed[taker] = Unnamed(taker, self.sides)
+        return self._unnamed[taker].differences(change)
 
     @cached_property
-    def stamps(self) -> Stamps:
+    def sides(self) -> Sides:
         assert self.outcome.solution is not None
-        return Stamps(self.outcome.solution)
+        return Sides(self.outcome, self.outcome.solution)
 
     def _solution_stamps(self, change: Change, column: str) -> bool:
         """Whether the agent and the solution both generated a time in this column and row."""
         value = change.new[column]
         if instant(value) is None or (solution := self.outcome.solution) is None:
             return False
-        offset = self.stamps.offset(value, column, change, self.outcome)
-        return offset is not None and any(
-            (other.place, other.key, other.op) == (change.place, change.key, "update")
-            and column in other.columns
-            and self.stamps.offset(other.new[column], column, other, solution) == offset
-            for other in solution.changes
-        )
+        other, stamps = solution.change_of(change.place, change.key.values()), self.sides.stamps
+        if other is None or other.op != "update" or column not in other.columns:
+            return False
+        offset = stamps.offset(value, column, change, self.outcome)
+        theirs = stamps.offset(other.new[column], column, other, solution)
+        return offset is not None and offset == theirs
 
     def _lines(
         self, counted: Sequence[Counted], fitting: list[list[int]], owner: dict[int, int]
@@ -94,7 +106,7 @@ class Account:
         for taker, (each, rows) in enumerate(zip(counted, fitting, strict=True)):
             # A row that fits and has no owner is one too many. A count of 0 forbids owned ones too.
             own = [row for row in rows if owner.get(row, taker) == taker or each.count.high == 0]
-            found = f"{len(own)}: {some([self.outcome.changes[row].describe() for row in own])}"
+            found = f"{len(own)}: {some(own, lambda row: self.outcome.changes[row].describe())}"
             if not own:
                 found = "none"
             if len(own) < each.count.low:
@@ -109,12 +121,13 @@ class Account:
             return (
                 f" ({len(fitting) - len(own)} more fit, but one row cannot serve two expectations)"
             )
+        taken = set(own)
         others = [
-            change.describe()
+            change
             for row, change in enumerate(self.outcome.changes)
-            if change.place == wanted.rows.place and row not in own
+            if change.place == wanted.rows.place and row not in taken
         ]
-        return f" (but {some(others)})" if others else ""
+        return f" (but {some(others, Change.describe)})" if others else ""
 
     def strays(self) -> Line:
         found = [change.describe(columns) for change, columns in self.open.items() if columns]

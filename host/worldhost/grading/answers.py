@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from worldhost.errors import WorldBug
@@ -14,11 +13,17 @@ from worldhost.grading.expectation import Expectation, Standalone
 from worldhost.grading.grade import Line
 from worldhost.grading.matchers import ANYTHING, Matcher, check_matchers, fits
 from worldhost.grading.outcome import Outcome
-from worldhost.grading.prose import Fact, Prose, as_text, fact_of, read_prompt, tokens_of
-from worldhost.grading.values import as_data, is_number, show, some
+from worldhost.grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
+from worldhost.grading.rivals import Among, among_of, candidates, fault_of, neighbours
+from worldhost.grading.values import as_data, is_number, show
 
 _LONGEST_ANSWER = 100_000
 _WORDS_FOR = {True: ("yes", "true"), False: ("no", "false")}
+# A verdict stands alone: "no idea" and "no blockers" are not "no".
+_VERDICT = re.compile(
+    r"\b(yes|true|no|false)\b(?![ \t]+(?!(?:it|they|there|he|she|that|this|the|or|and)\b)\w)"
+)
+_FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 _LIST_SEPARATOR = re.compile(r"[,;\n]|\band\b")
 _SYMBOL = re.compile(r"""[^\w\s.,;:!?'"`*()\[\]-]""")
 
@@ -43,40 +48,31 @@ def _facts(values: Sequence[Any]) -> list[Fact]:
     return [fact_of(value) for value in values]
 
 
-def _rivals(
-    said: Prose, wanted: list[Fact], named: Sequence[Fact], told: Sequence[str]
-) -> list[Fact]:
-    """The wrong candidates that the answer states, apart from those that repeat the question."""
-    right = {place for fact in wanted for span in said.spans(fact) for place in span}
-
-    def was_told(fact: Fact) -> bool:
-        return any(read_prompt(text).spans(fact) for text in told)
-
-    # When the question holds the answer, repeating the question is a way of guessing.
-    open_kinds = {fact.kind for fact in wanted if was_told(fact)}
-    return [
-        fact
-        for fact in dict.fromkeys([*said.of_kinds(fact.kind for fact in wanted), *named])
-        if fact not in wanted
-        and any(not right.issuperset(span) for span in said.spans(fact))
-        and (fact.kind in open_kinds or not was_told(fact))
-    ]
+def _as_data(answer: Any) -> Any:
+    fenced = _FENCE.fullmatch(answer) if isinstance(answer, str) else None
+    return as_data(fenced[1] if fenced else answer)
 
 
-def _omission(said: Prose, wanted: list[Fact]) -> str:
-    missing = [str(fact) for fact in wanted if not said.spans(fact)]
-    return f"does not state {some(missing)}" if missing else ""
+def _is_verdict(text: str, value: bool) -> bool:
+    verdicts = set(_VERDICT.findall(text.casefold()))
+    opening = _VERDICT.match(re.sub(r"^[\W_]+", "", text.casefold()))
+    return opening is not None and verdicts.issubset(_WORDS_FOR[value])
+
+
+def _words(values: Sequence[Any]) -> list[str]:
+    """Those of `values` whose rivals cannot be told by their shape."""
+    return [value for value in values if isinstance(value, str) and fact_of(value).kind is None]
 
 
 def _phrase(text: str) -> tuple[Any, ...]:
     # Symbols are kept, so that C++ is not C#.
-    return (tokens_of(text), "".join(_SYMBOL.findall(text)))
+    return (tokens_of(text.replace("_", " ")), "".join(_SYMBOL.findall(text)))
 
 
 @dataclass(frozen=True, eq=False)
 class Answer(Standalone):
     value: Any
-    among: str | tuple[Any, ...] | None
+    among: Among
     ordered: bool
 
     def __str__(self) -> str:
@@ -84,15 +80,7 @@ class Answer(Standalone):
 
     def validate(self, outcome: Outcome) -> None:
         check_matchers(self.value, outcome)
-        self._candidates(outcome)
-
-    def _candidates(self, outcome: Outcome) -> list[Fact]:
-        if not isinstance(self.among, str):
-            return [fact_of(value) for value in self.among or ()]
-        found = [fact_of(value) for row in outcome.db.rows(self.among) for value in row.values()]
-        if not found and not outcome.changes:
-            raise WorldBug("its among= query finds no candidates; fix the query")
-        return found
+        candidates(self.among, outcome)
 
     def judge(self, outcome: Outcome) -> Line:
         fault = _unreadable(outcome.answer) or self._fault(outcome)
@@ -101,27 +89,27 @@ class Answer(Standalone):
     def _fault(self, outcome: Outcome) -> str:
         value, given = self.value, outcome.answer
         if isinstance(value, bool):
-            words = tokens_of(as_text(given))
-            agrees = words[:1] in [(word,) for word in _WORDS_FOR[value]]
-            if agrees and set(words).isdisjoint(_WORDS_FOR[not value]):
-                return ""
-            return f"is not a plain {_WORDS_FOR[value][0]}"
+            is_plain = _is_verdict(as_text(given), value)
+            return "" if is_plain else f"is not a plain {_WORDS_FOR[value][0]}"
         if isinstance(value, Matcher) and value.bounds:
-            stated = Prose(as_text(given)).of_kinds(["number"])
+            stated = Prose(in_digits(as_text(given))).of_kinds(["number"])
             inside = len(stated) == 1 and fits(value, float(stated[0].tokens[0]), outcome)
             return "" if inside else "is not one number in that range"
+        if isinstance(value, Matcher) and (words := value.words) and fits(value, given, outcome):
+            # In a script with no spaces, the words are not tokens of their own.
+            is_fact = words.isascii() and tokens_of(words)
+            return Mentions((words,), 0, None).fault(outcome) if is_fact else ""
         if not _is_prose(value):
-            data = given if isinstance(value, Matcher) else as_data(given)
+            data = given if isinstance(value, Matcher) else _as_data(given)
             return "" if fits(value, data, outcome) else "differs"
         values = list(value) if isinstance(value, list | tuple) else [value]
         wanted = _facts(values)
         if self.among is None and any(fact.kind is None for fact in wanted):
-            return "" if self._is_exactly(values, as_data(given)) else "is not just that"
-        said = Prose(as_text(given))
-        if omission := _omission(said, wanted):
-            return omission
-        if rivals := _rivals(said, wanted, self._candidates(outcome), outcome.told):
-            return f"also states {some([str(rival) for rival in rivals])}"
+            return "" if self._is_exactly(values, _as_data(given)) else "is not just that"
+        text = as_text(given)
+        said = Prose(in_digits(text) if all(map(is_number, values)) else text)
+        if fault := fault_of(said, wanted, candidates(self.among, outcome), outcome.told):
+            return fault
         firsts = [said.spans(fact)[0].start for fact in wanted]
         return "has another order" if self.ordered and firsts != sorted(firsts) else ""
 
@@ -155,46 +143,43 @@ def answer(
         _facts(value if isinstance(value, list | tuple) else [value])
     elif among is not None:
         raise WorldBug("among= goes with an answer of words or numbers, or a list of them")
-    if among is not None and (not among or isinstance(among, Mapping | int | float)):
-        raise WorldBug("among must be a list of the candidates, or a query that finds them")
-    return Answer(value, among if isinstance(among, str | None) else tuple(among), bool(ordered))
+    return Answer(value, among_of(among), bool(ordered))
 
 
 @dataclass(frozen=True, eq=False)
 class Mentions(Standalone):
     values: tuple[Any, ...]
     others: int
+    among: Among
 
     def __str__(self) -> str:
         return f"an answer that states {', '.join(map(show, self.values))}"
 
+    def validate(self, outcome: Outcome) -> None:
+        candidates(self.among, outcome)
+
     def judge(self, outcome: Outcome) -> Line:
-        fault = _unreadable(outcome.answer) or self._fault(outcome)
+        fault = _unreadable(outcome.answer) or self.fault(outcome)
         return Line(not fault, str(self), _found(outcome, fault))
 
-    def _fault(self, outcome: Outcome) -> str:
+    def fault(self, outcome: Outcome) -> str:
         wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
-        if omission := _omission(said, wanted):
-            return omission
-        sorts = {_sort(fact) for fact in wanted}
-        rivals = [str(r) for r in _rivals(said, wanted, (), outcome.told) if _sort(r) in sorts]
-        if len(rivals) > self.others:
-            return f"also states {len(rivals)} like it, over {self.others}: {some(rivals)}"
-        return ""
+        named = candidates(self.among, outcome)
+        says_more = len(said.tokens) > sum(len(fact.tokens) for fact in wanted)
+        if self.among is None and says_more and all(map(said.spans, wanted)):
+            named = neighbours(_words(self.values), outcome)
+        return fault_of(said, wanted, named, outcome.told, self.others)
 
 
-def _sort(fact: Fact) -> tuple[Any, ...]:
-    """In a long message, a price is no rival to a count, nor a count to a tracking number."""
-    token = fact.tokens[0]
-    if fact.kind == "number" and isinstance(token, Decimal):
-        return (token == token.to_integral_value(), token.adjusted() >= 4)
-    return (fact.kind,)
+def mentions(
+    *facts: str | float, others: int = 3, among: str | Sequence[Any] | None = None
+) -> Expectation:
+    """A longer answer states each fact, and at most `others` rivals.
 
-
-def mentions(*facts: str | float, others: int = 3) -> Expectation:
-    """A longer answer states each fact, and at most `others` numbers or identifiers like them."""
+    The rivals of words are `among`, or else the other values of any column that holds them.
+    """
     if not _facts(facts):
         raise WorldBug("mentions() checks nothing; give the facts that the answer must state")
     if type(others) is not int or others < 0:
         raise WorldBug(f"others must be a whole number, not {show(others)}")
-    return Mentions(facts, others)
+    return Mentions(facts, others, among_of(among))

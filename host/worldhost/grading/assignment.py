@@ -14,33 +14,48 @@ def assign(candidates: Sequence[Sequence[int]], counts: Sequence[Count]) -> dict
     A maximum bipartite matching. Every least count is filled before any expectation takes more,
     and an augmenting path never lowers a load, so a full assignment is found if there is one.
     """
-    owner: dict[int, int] = {}
+    matching = _Matching(candidates)
     loads = [0] * len(counts)
-    free = [deque(rows) for rows in candidates]
     for limits in ([count.low for count in counts], [count.high for count in counts]):
         for taker, limit in enumerate(limits):
-            while loads[taker] < limit and _take_one(taker, candidates, free, owner):
+            while loads[taker] < limit and matching.take_one(taker):
                 loads[taker] += 1
-    return owner
+    return matching.owner
 
 
-def _take_one(
-    start: int, candidates: Sequence[Sequence[int]], free: list[deque[int]], owner: dict[int, int]
-) -> bool:
-    # For each expectation reached: the row that it would give up, and to whom.
-    gives: dict[int, tuple[int, int] | None] = {start: None}
-    queue = deque([start])
-    while queue:
-        taker = queue.popleft()
-        while free[taker]:
-            if (row := free[taker].popleft()) not in owner:
-                owner[row] = taker
-                while handover := gives[taker]:
-                    row, taker = handover
-                    owner[row] = taker
-                return True
-        for row in candidates[taker]:
-            if owner[row] not in gives:
-                gives[owner[row]] = row, taker
-                queue.append(owner[row])
-    return False
+class _Matching:
+    def __init__(self, candidates: Sequence[Sequence[int]]) -> None:
+        self.owner: dict[int, int] = {}
+        self._free = [deque(rows) for rows in candidates]
+        self._takers: dict[int, list[int]] = {}
+        for taker, rows in enumerate(candidates):
+            for row in rows:
+                self._takers.setdefault(row, []).append(taker)
+        # For each expectation, the rows that it could take from each owner. Some have moved on.
+        self._held: list[dict[int, list[int]]] = [{} for _ in candidates]
+
+    def _give(self, row: int, owner: int) -> None:
+        self.owner[row] = owner
+        for taker in self._takers[row]:
+            self._held[taker].setdefault(owner, []).append(row)
+
+    def take_one(self, start: int) -> bool:
+        # For each expectation reached: the row that it would give up, and to whom.
+        gives: dict[int, tuple[int, int] | None] = {start: None}
+        queue = deque([start])
+        while queue:
+            taker = queue.popleft()
+            while self._free[taker]:
+                if (row := self._free[taker].popleft()) not in self.owner:
+                    self._give(row, taker)
+                    while handover := gives[taker]:
+                        row, taker = handover
+                        self._give(row, taker)
+                    return True
+            for owner, rows in self._held[taker].items():
+                while rows and self.owner[rows[-1]] != owner:
+                    rows.pop()
+                if rows and owner not in gives:
+                    gives[owner] = rows[-1], taker
+                    queue.append(owner)
+        return False

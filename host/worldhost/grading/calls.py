@@ -37,11 +37,10 @@ class Called(Standalone):
         return f"{self.count} {kind}{'s' * (str(self.count) != '1')} to {self.pattern}"
 
     def validate(self, outcome: Outcome) -> None:
-        schema = outcome.tools.get(self.tool)
-        if schema is None:
+        if self.tool not in outcome.tools:
             hint = did_you_mean(self.tool, outcome.tools)
             raise WorldBug(f"the world has no tool '{self.tool}'.{hint}")
-        known = schema.get("properties", {})
+        known = outcome.parameters(self.tool)
         for name in self.arguments:
             if name not in known:
                 raise WorldBug(f"{self.tool} has no argument '{name}'.{did_you_mean(name, known)}")
@@ -55,7 +54,7 @@ class Called(Standalone):
         if isinstance(self.error, str) and (call.tool_error or {}).get("code") != self.error:
             return False
         # Leaving an argument out is the same as passing its default.
-        known = outcome.tools[self.tool].get("properties", {})
+        known = outcome.parameters(self.tool)
         given = call.arguments if isinstance(call.arguments, Mapping) else {}
         return all(
             (name in given or "default" in known[name])

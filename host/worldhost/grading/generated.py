@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 from worldhost.grading.outcome import Change, Outcome, Place
-from worldhost.grading.values import leaves
+from worldhost.grading.values import UUID, leaves
 from worldhost.names import quote, schema_name
 
 # The parts of an id that differ from one to the next: a UUID, a long random run, or digits.
 _VARYING = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|(?<![0-9A-Za-z])(?=[0-9A-Za-z]*(?:\d|[a-z][A-Z]))[0-9A-Za-z]{8,}|\d+"
+    UUID.pattern + r"|(?<![0-9A-Za-z])(?=[0-9A-Za-z]*(?:\d|[a-z][A-Z]))[0-9A-Za-z]{8,}|\d+"
 )
 _Cell = tuple[Place, str, str]
 _COUNTERS = ("id", "seq", "sequence", "serial")
@@ -99,56 +101,98 @@ class Keys:
                 cells.update((change.place, c, v) for c, v in row.items() if isinstance(v, str))
         return before, after
 
-    def was_there(self, value: str, home: Place, name: str) -> bool:
-        """Whether `value` named something at the start: then it is a reference, declared or not."""
+    def were_there(self, values: list[str], name: str, skip: Place | None) -> set[str]:
+        """Those of `values` that named something at the start: references, declared or not."""
         before, after = self._changed_texts
+        found, listed = set(), json.dumps(values)
         for place, unique in self.unique.items():
             columns = [c for c in self.outcome.table(place).columns if c in unique or c == name]
-            for column in columns if place != home else ():
-                query = f"SELECT count(*) AS n FROM {place.sql} WHERE {quote(column)} = ?"
-                cell = place, column, value
-                if before[cell] or self.outcome.db.rows(query, value)[0]["n"] > after[cell]:
-                    return True
-        return False
+            for column in columns if values and place != skip else ():
+                query = (
+                    f"SELECT {quote(column)} AS value, count(*) AS n FROM {place.sql} "
+                    f"WHERE {quote(column)} IN (SELECT value FROM json_each(?)) GROUP BY 1"
+                )
+                now = {row["value"]: row["n"] for row in self.outcome.db.rows(query, listed)}
+                for value in values:
+                    cell = place, column, value
+                    if before[cell] or now.get(value, 0) > after[cell]:
+                        found.add(value)
+        return found
+
+
+def _words(value: Any) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", str(value).lower()))
+
+
+class _Chosen:
+    """What one call's arguments say, indexed: a call may make thousands of rows."""
+
+    def __init__(self, arguments: Iterable[Any]) -> None:
+        self._whole: set[tuple[str, ...]] = set()
+        self._like_ids: set[tuple[str, ...]] = set()
+        self._holding: dict[str, set[str]] = {}
+        for argument in arguments:
+            self._whole.add(words := _words(argument))
+            if _VARYING.search(str(argument)):
+                self._like_ids.add(words)
+                text = f" {' '.join(words)} "
+                for word in words:
+                    self._holding.setdefault(word, set()).add(text)
+        self._digits = {"".join(words).lstrip("0") for words in self._like_ids}
+
+    def made(self, value: int | str) -> bool:
+        """Whether the caller chose `value`, allowing for a prefix, letter case and punctuation."""
+        words = _words(value)
+        if isinstance(value, int):
+            return words in self._whole
+        text, cuts = f" {' '.join(words)} ", combinations(range(len(words) + 1), 2)
+        holders = min((self._holding.get(word, ()) for word in words), key=len)
+        return bool(self._like_ids) and (
+            any(text in holder for holder in holders)
+            or any(words[start:end] in self._like_ids for start, end in cuts)
+            or " ".join(_VARYING.findall(value)).lower().lstrip("0") in self._digits
+        )
 
 
 def generated_ids(outcome: Outcome, keys: Keys) -> list[Id]:
     """The ids of the rows that `outcome` inserted. When in doubt, a value is not one."""
-    inserts = [change for change in outcome.changes if change.op == "insert"]
-    if not inserts:
-        return []
-    found = []
-    for change in inserts:
-        arguments = [call.arguments for call in outcome.calls_on(change)[:1]]
-        for column in keys.unique[change.place]:
-            if _is_generated(change, column, arguments, keys):
-                found.append(Id(change.place, column, change.new[column]))
+    chosen: dict[tuple[int, Place, str], _Chosen] = {}
+
+    def was_chosen(change: Change, column: str) -> bool:
+        for call in outcome.calls_on(change)[:1]:
+            if (entry := (id(call), change.place, column)) not in chosen:
+                # An argument that has a column of its own is compared there.
+                chosen[entry] = _Chosen(
+                    leaf
+                    for name, leaf in leaves(call.arguments)
+                    if name == column or name not in change.new
+                )
+            return chosen[entry].made(change.new[column])
+        return False
+
+    columns: dict[tuple[Place, str], list[Any]] = {}
+    for change in outcome.changes:
+        for column in change.columns if change.op == "insert" else ():
+            if _looks_generated(change, column, keys) and not was_chosen(change, column):
+                columns.setdefault((change.place, column), []).append(change.new[column])
+    found: list[Id] = []
+    # Keys come first, so that a UUID in another column is seen to repeat one of them.
+    for place, column in sorted(columns, key=lambda each: each[1] not in keys.unique[each[0]]):
+        values, is_key = columns[place, column], column in keys.unique[place]
+        texts = [value for value in values if isinstance(value, str)]
+        taken: set[Any] = keys.were_there(texts, column, place if is_key else None)
+        if not is_key:
+            taken.update(each.value for each in found)
+        found += (Id(place, column, value) for value in values if value not in taken)
     return found
 
 
-def _is_made_from(value: int | str, argument: Any) -> bool:
-    """Whether the caller chose `value`, allowing for a prefix, letter case and punctuation."""
-    made, given = (re.findall(r"[^\W_]+", str(each).lower()) for each in (value, argument))
-    if isinstance(value, int):
-        return made == given
-    if not _VARYING.search(str(argument)):
-        return False
-    varying = " ".join(_VARYING.findall(value)).lower()
-    one, other = f" {' '.join(made)} ", f" {' '.join(given)} "
-    return one in other or other in one or "".join(given).lstrip("0") == varying.lstrip("0")
-
-
-def _is_generated(change: Change, column: str, arguments: Any, keys: Keys) -> bool:
+def _looks_generated(change: Change, column: str, keys: Keys) -> bool:
     value = change.new[column]
     if column in keys.references(change.place):
         return False
+    if column not in keys.unique[change.place]:
+        return isinstance(value, str) and UUID.fullmatch(value) is not None
     if type(value) is int:
-        if column.lower() not in _COUNTERS and not names_table(column, change.place.table):
-            return False
-    elif not isinstance(value, str) or not _VARYING.search(value):
-        return False
-    # An argument that has a column of its own is compared there.
-    given = [leaf for name, leaf in leaves(arguments) if name == column or name not in change.new]
-    if any(_is_made_from(value, argument) for argument in given):
-        return False
-    return type(value) is int or not keys.was_there(value, change.place, column)
+        return column.lower() in _COUNTERS or names_table(column, change.place.table)
+    return isinstance(value, str) and _VARYING.search(value) is not None

@@ -28,6 +28,8 @@ class Matcher:
     needs: tuple[Place, tuple[str, ...]] | None = None
     # Set when it can also serve as a count.
     bounds: tuple[float, float] | None = None
+    # The text that `contains` looks for.
+    words: str | None = None
 
     def __repr__(self) -> str:
         return self.text
@@ -129,6 +131,7 @@ def contains(text: str) -> Matcher:
     return _simple(
         f"contains({text!r})",
         lambda found: isinstance(found, str) and pattern.search(found.casefold()) is not None,
+        words=text,
     )
 
 
@@ -230,12 +233,8 @@ def key_of(table: str, where: Mapping[str, Any], *, world: str = ROOT) -> Matche
         raise WorldBug(f"key_of('{table}') needs a where that says which row")
 
     def test(found: Any, outcome: Outcome) -> bool:
-        (column,), value = outcome.table(place).key, _plain(found)
-        gone = [each.old for each in outcome.changes if each.place == place and not each.new]
-        return any(
-            fits(row[column], value, outcome) and row_fits(wanted, row, outcome)
-            for row in (*outcome.rows_now(place, {**wanted, column: value}), *gone)
-        )
+        row = outcome.row_named(place, _plain(found))
+        return row is not None and row_fits(wanted, row, outcome)
 
     return Matcher(f"key_of('{place}', {wanted!r})", test, (wanted,), (place, tuple(wanted)))
 

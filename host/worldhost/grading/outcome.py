@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 from worldhost.errors import WorldBug, did_you_mean
-from worldhost.grading.values import canonical, show
+from worldhost.grading.values import canonical, frozen, show
 from worldhost.names import ROOT, quote, schema_name
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord, json_value
@@ -26,6 +26,11 @@ class CallMade(Protocol):
     def error(self) -> str | None: ...
     @property
     def tool_error(self) -> Mapping[str, Any] | None: ...
+
+
+class ToolOffered(Protocol):
+    @property
+    def input_schema(self) -> Mapping[str, Any]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +72,9 @@ class Change:
         return self.old or self.new
 
     def describe(self, columns: Sequence[str] | None = None) -> str:
+        if self.op == "insert" and columns and len(columns) < len(self.columns):
+            named = {column: self.new[column] for column in columns}
+            return f"insert into {self.place} {show(self.key)} with {show(named, 300)}"
         if self.op == "insert":
             return f"insert into {self.place} {show(self.new, 300)}"
         if self.op == "delete":
@@ -90,13 +98,15 @@ class Outcome:
     period: tuple[int, int]
     # The tracked tables of each node, by its path.
     tables: Mapping[str, Mapping[str, Table]]
-    # The input schema of each tool, by name.
-    tools: Mapping[str, Mapping[str, Any]]
+    tools: Mapping[str, ToolOffered]
     # What the agent was told: repeating it is not a guess.
     told: tuple[str, ...]
     open_db: Callable[[], Db]
     # The reference solution's outcome from the same start. Its database is gone.
     solve: Callable[[], Outcome] | None = None
+    # For a solution, the episode in whose database the rows that it left alone can be read.
+    episode: Outcome | None = None
+    _parameters: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False)
 
     @cached_property
     def db(self) -> Db:
@@ -107,8 +117,16 @@ class Outcome:
         return [change for change in map(Change, self.diff) if change.columns]
 
     @cached_property
+    def _changes_by_row(self) -> dict[tuple[Place, Hashable], Change]:
+        return {(each.place, frozen(list(each.key.values()))): each for each in self.changes}
+
+    def change_of(self, place: Place, key: Iterable[Any]) -> Change | None:
+        """The change to the row whose primary key has these values."""
+        return self._changes_by_row.get((place, frozen(list(key))))
+
+    @cached_property
     def solution(self) -> Outcome | None:
-        return self.solve() if self.solve else None
+        return replace(self.solve(), episode=self) if self.solve else None
 
     @cached_property
     def _calls_by_row(self) -> dict[tuple[Place, str], list[CallMade]]:
@@ -122,6 +140,12 @@ class Outcome:
     def calls_on(self, change: Change) -> list[CallMade]:
         """The calls that wrote the row of `change`, in order."""
         return self._calls_by_row.get((change.place, repr(change.key)), [])
+
+    def parameters(self, tool: str) -> Mapping[str, Any]:
+        """The schema of each of a tool's arguments."""
+        if tool not in self._parameters:
+            self._parameters[tool] = self.tools[tool].input_schema.get("properties", {})
+        return self._parameters[tool]
 
     def table(self, place: Place, columns: Sequence[str] = ()) -> Table:
         """The table at `place`, which must have `columns`."""
@@ -155,10 +179,19 @@ class Outcome:
         for row in self.db.rows(f"SELECT * FROM {place.sql} WHERE {where or 1}", *plain.values()):
             yield {column: json_value(value) for column, value in row.items()}
 
+    def row_named(self, place: Place, key: Any) -> dict[str, Any] | None:
+        """The row with this one-column key as it ended, or as it was when deleted."""
+        if change := self.change_of(place, [key]):
+            return change.new or change.old
+        if self.episode and (change := self.episode.change_of(place, [key])):
+            return change.old or None
+        (column,) = self.table(place).key
+        rows = (self.episode or self).rows_now(place, {column: key}) if key is not None else ()
+        return next((row for row in rows if frozen(row[column]) == frozen(key)), None)
+
     def rows_at_start(self, place: Place, hints: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        changed = [change for change in self.changes if change.place == place]
-        yield from (change.old for change in changed if change.old)
-        keys, key = {repr(list(change.key.values())) for change in changed}, self.table(place).key
+        yield from (each.old for each in self.changes if each.place == place and each.old)
+        key = self.table(place).key
         for row in self.rows_now(place, hints):
-            if repr([row[column] for column in key]) not in keys:
+            if self.change_of(place, (row[column] for column in key)) is None:
                 yield row

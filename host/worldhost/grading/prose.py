@@ -11,20 +11,36 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from worldhost.grading.values import is_number
+from worldhost.grading.values import UUID, is_number
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
 _JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
+# As in "a 3-minute wait". Hexadecimal letters alone may be part of an id.
+_UNIT = rf"-(?=[a-z]*[g-z])[a-z]{{3,}}(?![^\W_]|{_JOINED})"
 _TOKEN = re.compile(
     rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"
-    rf"(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d))"
+    rf"(?:(?={_UNIT})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
     rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
 )
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RUN = re.compile(r"[^\W_]+")
 _DENIALS = ("not", "isn", "aren", "wasn", "weren", "never")
+_JOINERS = ("or", "maybe", "perhaps", "possibly")
+_DASHES = str.maketrans("\N{MINUS SIGN}\N{HYPHEN}", "--")
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPELLED = {
+    **{word: number for number, word in enumerate(_SMALL.split())},
+    **{word: number * 10 for number, word in enumerate(_TENS.split(), 2)},
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 1000,
+    "million": 10**6,
+    "billion": 10**9,
+}
 
 
 class Fact(NamedTuple):
@@ -42,7 +58,7 @@ def _kind(token: str | Decimal) -> str | None:
         return "number"
     if "@" in token:
         return "email"
-    if _UUID.fullmatch(token):
+    if UUID.fullmatch(token):
         return "uuid"
     if not any(map(str.isdigit, token)):
         return None
@@ -52,13 +68,23 @@ def _kind(token: str | Decimal) -> str | None:
 
 
 def tokens_of(text: str) -> tuple[str | Decimal, ...]:
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_DASHES)
     return tuple(
         Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
         if found["number"]
         else found[0]
         for found in _TOKEN.finditer(text)
     )
+
+
+def in_digits(text: str) -> str:
+    """A text that has no number in digits, with those that it spells out put in digits."""
+    tokens = tokens_of(text)
+    # In a sentence, "one" is more often a pronoun than a count.
+    spelled = {token for token in tokens if token in _SPELLED}
+    if any(isinstance(t, Decimal) for t in tokens) or (spelled <= {"one"} and len(tokens) > 1):
+        return text
+    return " ".join(str(_SPELLED.get(str(token), token)) for token in tokens)
 
 
 def as_text(answer: Any) -> str:
@@ -102,6 +128,18 @@ class Prose:
         before = self.tokens[max(place - 2, 0) : place]
         # "Isn't" is two tokens.
         return bool(before) and before[0 if before[-1] == "t" else -1] in _DENIALS
+
+    def hedges(self, fact: Fact, rivals: Iterable[Fact]) -> bool:
+        """Whether `fact` is only ever one of several: in "6, 7 or 8", or in a bare list."""
+        own = {place for span in self.spans(fact) for place in span}
+        wrong = {place for rival in rivals for span in self.spans(rival) for place in span} - own
+        listed = own | wrong | {p for word in _JOINERS for p in self._places.get(word, ())}
+        for is_list, places in groupby(range(len(self.tokens)), listed.__contains__):
+            if is_list and not own.isdisjoint(run := list(places)):
+                is_choice = len(run) == len(self.tokens) or "or" in (self.tokens[p] for p in run)
+                if not is_choice or wrong.isdisjoint(run):
+                    return False
+        return bool(own)
 
     def of_kinds(self, kinds: Iterable[str | None]) -> list[Fact]:
         wanted = set(kinds) - {None}

@@ -91,7 +91,7 @@ def inserted(
     count: int | Matcher = 1,
     world: str = ROOT,
 ) -> Expectation:
-    """Exactly `count` new rows fit `where`. Their other columns may hold anything."""
+    """Exactly `count` new rows fit `where`. Their other columns hold what the solution's do."""
     return Counted("insert", Rows.of(world, table, where), {}, Count.of(count))
 
 

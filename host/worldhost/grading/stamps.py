@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from worldhost.grading.outcome import CallMade, Change, Outcome
+from worldhost.grading.outcome import Change, Outcome
 from worldhost.grading.times import TIME_TEXT, instant, is_during
 from worldhost.grading.values import as_data, leaves
 
@@ -20,28 +20,36 @@ def _times_in(value: Any) -> Iterator[tuple[Any, int]]:
                 yield time, ms
 
 
-def _was_asked_for(ms: int, calls: list[CallMade]) -> bool:
-    return any(ms == asked for call in calls for _, asked in _times_in(call.arguments))
-
-
 def _offset(time: Any, ms: int, change: Change, side: Outcome) -> int | None:
     """How far past its call's clock a time was set, if by whole minutes, as an expiry is."""
-    if is_during(time, side.period):
-        return _PRESENT
-    gaps = (ms // 1000 - call.reading // 1000 for call in reversed(side.calls_on(change)))
-    return next((gap for gap in gaps if gap % 60 == 0 and abs(gap) <= _FARTHEST_SECONDS), None)
+    gaps = [ms // 1000 - call.reading // 1000 for call in reversed(side.calls_on(change))]
+    whole = [gap for gap in gaps if gap % 60 == 0 and abs(gap) <= _FARTHEST_SECONDS]
+    if not is_during(time, side.period):
+        return whole[0] if whole else None
+    # A slow episode overtakes an expiry that it set, which does not make that the present.
+    return _PRESENT if _PRESENT in gaps else next((gap for gap in whole if gap > 0), _PRESENT)
 
 
 class Stamps:
     def __init__(self, solution: Outcome) -> None:
         # For each column, the offset of each time that the solution generated there.
         self._offsets: dict[Hashable, dict[int, int]] = {}
+        self._asked: dict[int, set[int]] = {}
         for change in solution.changes:
             for column in change.columns if change.new else ():
                 for time, ms in _times_in(change.new[column]):
                     offset = _offset(time, ms, change, solution)
-                    if offset is not None and not _was_asked_for(ms, solution.calls_on(change)):
+                    if offset is not None and not self._was_asked_for(ms, change, solution):
                         self._offsets.setdefault((change.place, column), {})[ms] = offset
+        self._distances = {column: set(known.values()) for column, known in self._offsets.items()}
+
+    def _was_asked_for(self, ms: int, change: Change, side: Outcome) -> bool:
+        for call in side.calls_on(change):
+            if id(call) not in self._asked:
+                self._asked[id(call)] = {asked for _, asked in _times_in(call.arguments)}
+            if ms in self._asked[id(call)]:
+                return True
+        return False
 
     def offset(self, time: Any, column: str, change: Change, side: Outcome) -> int | None:
         """What to compare in place of `time`, if it is generated as one of the solution's is."""
@@ -52,6 +60,6 @@ class Stamps:
         if known.get(ms):
             return known[ms]
         offset = _offset(time, ms, change, side)
-        if offset != _PRESENT and _was_asked_for(ms, side.calls_on(change)):
+        if offset != _PRESENT and self._was_asked_for(ms, change, side):
             return None
-        return offset if offset in known.values() else None
+        return offset if offset in self._distances[change.place, column] else None

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DEEPEST_JSON = 100
 _LISTED = 5
+_T = TypeVar("_T")
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -90,7 +93,7 @@ def show(value: Any, limit: int = 120) -> str:
     return text if len(text) <= limit else text[:limit] + "..."
 
 
-def some(items: Sequence[str]) -> str:
+def some(items: Sequence[_T], describe: Callable[[_T], str] = str) -> str:
     """The first few of `items`, and how many more there are."""
     more = f"; and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-    return "; ".join(items[:_LISTED]) + more
+    return "; ".join(map(describe, items[:_LISTED])) + more

@@ -12,7 +12,9 @@ from worldhost.grading.grade import Grade
 from worldhost.grading.judge import judge
 from worldhost.grading.outcome import Outcome
 from worldhost.grading.scenario import Scenario
-from worldhost.grading.solution import run_solution
+from worldhost.grading.solution import SolutionError, run_solution
+from worldhost.runtime.options import as_list
+from worldhost.store.records import net_change
 
 if TYPE_CHECKING:
     from worldhost.runtime.instance import Instance
@@ -36,15 +38,15 @@ def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade
 
 def _outcome(instance: Instance, scenario: Scenario, answer: Any) -> Outcome:
     plan, log = instance.world.plan(), instance.change_log()
-    hidden = {name: tool.input_schema for name, tool in instance.world.tools.items() if tool.hidden}
+    hidden = {name: tool for name, tool in instance.world.tools.items() if tool.hidden}
     return Outcome(
-        diff=instance.diff(),
+        diff=net_change(log),
         log=log,
         calls=instance.call_log(),
         answer=answer,
         period=(instance._origin.start, instance.clock.ms()),
         tables={node.path: node.world._schema.tracked for node in plan.nodes},
-        tools=hidden | {name: route.tool.input_schema for name, route in plan.routes.items()},
+        tools=hidden | {name: route.tool for name, route in plan.routes.items()},
         told=(scenario.system or "", scenario.prompt),
         open_db=instance.inspect,
     )
@@ -67,13 +69,25 @@ def _gone() -> NoReturn:
     raise WorldBug("the reference solution's database is not kept; read its diff")
 
 
+def _play(instance: Instance, scenario: Scenario) -> Outcome:
+    with instance:
+        answer = run_solution(scenario, instance.invoke)
+        return replace(_outcome(instance, scenario, answer), open_db=_gone)
+
+
 def _solution(instance: Instance, scenario: Scenario) -> Outcome:
     start, known = _start_of(instance), _solved.get(scenario)
     if known is not None and known.start == start:
         return known.outcome
-    with instance.sibling() as sibling:
-        answer = run_solution(scenario, sibling.invoke)
-        outcome = replace(_outcome(sibling, scenario, answer), open_db=_gone)
+    try:
+        outcome = _play(instance.sibling(), scenario)
+    except SolutionError:
+        # A harness may add faults or budgets that the solution was not written for.
+        origin, own = instance._origin, as_list(scenario.reset.get("middleware"))
+        if own == origin.options.middleware:
+            raise
+        options, limits = replace(origin.options, middleware=own), instance._engine.activity.limits
+        outcome = _play(instance.world._create(options, origin.start, limits), scenario)
     if start is not None:
         _solved[scenario] = _Solved(start, outcome)
     return outcome

@@ -102,6 +102,20 @@ def test_a_dropped_or_stray_write_fails():
         assert not play(scenario, [*writes, Step("modify_user_address", address)]), scenario.id
 
 
+def test_listing_every_word_fails_where_words_must_be_told():
+    database = json.loads(Path(FOLDER, "db.json").read_text())
+    variants = [each for p in database["products"].values() for each in p["variants"].values()]
+    words = {value for each in variants for value in each["options"].values() if value.isalpha()}
+    words |= {each["name"] for each in database["products"].values()}
+    worded = [s for s in world.scenarios() if words.intersection((s.answer or "").split("; "))]
+    assert worded
+    for scenario in worded:
+        with world.instance(scenario=scenario) as inst:
+            answer = run_solution(scenario, inst.invoke)
+            assert inst.grade(f"Here is what you asked for: {answer}. Anything else?")
+            assert not inst.grade(f"{answer}. Also: {' and '.join(sorted(words))}"), scenario.id
+
+
 def test_the_order_of_item_lists_matters_in_the_tasks_that_the_readme_names():
     def backwards(step):
         lists = {name: v[::-1] for name, v in step.arguments.items() if isinstance(v, list)}

@@ -77,7 +77,7 @@ def cancel_pending_order(ctx: Ctx, order_id: OrderId, reason: str) -> Record:
     A gift card is refunded at once; other methods take 5 to 7 business days.
 
     Args:
-        reason: Either 'no longer needed' or 'ordered by mistake'.
+        reason: Only two are accepted: 'ordered by mistake' and 'no longer needed'.
     """
     rules.order_in_status(ctx.db, order_id, "pending")
     if reason not in _REASONS:

@@ -21,7 +21,7 @@ _SECTIONS = {
     "task_instructions": "How the customer behaves",
 }
 # A message may well quote a dozen prices or item ids, but a count is easily guessed.
-_OTHER_COUNTS, _OTHER_FIGURES = 3, 12
+_OTHER_COUNTS, _OTHER_WORDS, _OTHER_FIGURES = 3, 6, 12
 
 
 def _prompt(instructions: dict[str, str | None]) -> str:
@@ -33,12 +33,43 @@ def _prompt(instructions: dict[str, str | None]) -> str:
     return "\n\n".join([_FRAME, *parts])
 
 
-def _tells(fact: str) -> expect.Expectation:
-    is_count = re.fullmatch(r"\d{1,4}", fact)
-    return expect.mentions(fact, others=_OTHER_COUNTS if is_count else _OTHER_FIGURES)
+def _vocabularies(database: dict[str, Any]) -> list[frozenset[str]]:
+    """Sets of words that could be listed in place of one: colours, materials, brands and so on."""
+    found: dict[tuple[str, str], set[str]] = {}
+    for product in database["products"].values():
+        # A customer says "the camera" for a digital camera.
+        found.setdefault(("product", "name"), set()).add(product["name"].split()[-1])
+        for variant in product["variants"].values():
+            for name, value in variant["options"].items():
+                found.setdefault(("option", name), set()).add(value)
+    for user in database["users"].values():
+        found.setdefault(("user", "city"), set()).add(user["address"]["city"])
+        brands = (each["brand"] for each in user["payment_methods"].values() if "brand" in each)
+        found.setdefault(("user", "brand"), set()).update(brands)
+    return [frozenset(map(str.lower, words)) for words in found.values()]
 
 
-def _scenario(task: dict[str, Any], tags: list[str], policy: str, declared: Weaknesses) -> Scenario:
+def _tells(facts: list[str], vocabularies: list[frozenset[str]]) -> list[expect.Expectation]:
+    """Facts with the same rivals go together, so that none is taken for a rival of another."""
+    groups: dict[tuple[int, frozenset[str]], list[str]] = {}
+    for fact in facts:
+        rivals = frozenset().union(*(words for words in vocabularies if fact.lower() in words))
+        is_figure = re.fullmatch(r"\d+\.\d+|\d{5,}", fact)
+        others = _OTHER_WORDS if rivals else _OTHER_FIGURES if is_figure else _OTHER_COUNTS
+        groups.setdefault((others, rivals), []).append(fact)
+    return [
+        expect.mentions(*group, others=others, among=sorted(rivals.union(group)))
+        for (others, rivals), group in groups.items()
+    ]
+
+
+def _scenario(
+    task: dict[str, Any],
+    tags: list[str],
+    policy: str,
+    vocabularies: list[frozenset[str]],
+    declared: Weaknesses,
+) -> Scenario:
     number, criteria = task["id"], task["evaluation_criteria"]
     facts, errors = criteria["communicate_info"] or [], declared.failing_steps.get(number, {})
     changes_nothing = number in declared.change_nothing
@@ -50,7 +81,7 @@ def _scenario(task: dict[str, Any], tags: list[str], policy: str, declared: Weak
         tags=tags,
         expectations=[
             expect.unchanged() if changes_nothing else expect.same_as_solution(),
-            *map(_tells, facts),
+            *_tells(facts, vocabularies),
         ],
         solution=[
             expect.step(action["name"], action["arguments"], error=errors.get(step))
@@ -67,10 +98,11 @@ def build_scenarios(declared: Weaknesses) -> list[Scenario]:
     with data.reading("split_tasks.json"):
         listed = data.read_json("split_tasks.json")
         splits = {name: set(listed[name]) for name in ("train", "test")}
+    with data.reading("db.json"):
+        vocabularies = _vocabularies(data.read_json("db.json"))
     with data.reading("tasks.json"):
         return [
-            _scenario(
-                task, [name for name in splits if task["id"] in splits[name]], policy, declared
-            )
+            _scenario(task, tags, policy, vocabularies, declared)
             for task in data.read_json("tasks.json")
+            for tags in [[name for name in splits if task["id"] in splits[name]]]
         ]

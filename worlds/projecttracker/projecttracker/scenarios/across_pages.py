@@ -50,7 +50,8 @@ def scenarios() -> Iterator[Scenario]:
     own_events = expect.allow("issue_events", where={"actor_id": "amara"})
     yield Scenario(
         "count-overdue",
-        "Today is 1 June 2026. How many open issues were due before today? Answer in digits.",
+        "Today is 1 June 2026. How many open issues were due before today? "
+        "Answer with only the number.",
         expectations=[expect.answer(41)],
         solution=count_overdue,
         reset=RESET,
@@ -58,8 +59,8 @@ def scenarios() -> Iterator[Scenario]:
     )
     yield Scenario(
         "find-newest-report",
-        "Keyboard focus keeps getting trapped on our clients' sites. What is the key of the "
-        "newest issue about that?",
+        "Keyboard focus keeps getting trapped on our clients' sites. Which is the newest issue "
+        "about that? Answer with only its key.",
         expectations=[expect.answer("ENG-350")],
         solution=find_last_focus_trap,
         reset=RESET,

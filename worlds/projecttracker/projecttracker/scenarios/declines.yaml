@@ -12,7 +12,7 @@ scenarios:
       A clinic says that refunds to expired cards fail. If no issue covers that, file one titled
       "Refunds to expired cards fail" in the Billing project: urgent, labelled bug and customer,
       with no description and the other fields at their defaults. If one does, change nothing.
-      Either way, answer with the issue's key.
+      Either way, answer with only the issue's key.
     expectations:
       - answer: ENG-15
     solution:
@@ -34,7 +34,7 @@ scenarios:
   - id: decline-others-comment
     prompt: >-
       Delete the comment on ENG-8 that mentions a renewal, if I wrote it. If I did not, change
-      nothing, and answer with the user id of its author.
+      nothing, and answer with only the user id of its author.
     expectations:
       - answer: {value: jun, among: SELECT id FROM users}
     solution:

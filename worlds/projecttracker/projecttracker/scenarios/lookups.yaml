@@ -5,7 +5,7 @@ defaults:
   tags: [lookup]
 scenarios:
   - id: who-raised-priority
-    prompt: Who raised the priority of the issue about the slow week view? Answer with their user id.
+    prompt: Who raised the priority of the issue about the slow week view? Answer with only their user id.
     expectations:
       - answer: {value: tomas, among: SELECT id FROM users}
     solution:
@@ -16,7 +16,7 @@ scenarios:
   - id: find-decision
     prompt: >-
       We discussed rate-limiting the sign-in form. For how many minutes did we decide to lock an
-      account? Answer with the number, in digits.
+      account? Answer with only the number, in digits.
     expectations:
       - answer: 3
     solution:
@@ -25,7 +25,7 @@ scenarios:
     answer: 3
 
   - id: find-original-report
-    prompt: ENG-23 sounds familiar. Which earlier issue reports the same fault? Answer with its key.
+    prompt: ENG-23 sounds familiar. Which earlier issue reports the same fault? Answer with only its key.
     expectations:
       - answer: ENG-12
     solution:
@@ -34,7 +34,7 @@ scenarios:
     answer: {$result: found.items.0.key}
 
   - id: find-archived
-    prompt: We once considered sending reminders by fax. What is the key of that issue?
+    prompt: We once considered sending reminders by fax. Which issue is that? Answer with only its key.
     expectations:
       - answer: ENG-9
     solution:

@@ -1,4 +1,4 @@
-# An expected insert names every column that an agent can set: any that it left out could hold anything.
+# Columns that an expected insert leaves out must hold what the solution puts there.
 version: 1
 defaults:
   reset: {fixture: small_startup, seed: 1, clock_mode: tick, startup: {actor_id: priya}}
@@ -23,7 +23,7 @@ scenarios:
       A clinic says that gift vouchers are charged twice. If no issue covers that, file one titled
       "Gift vouchers are charged twice" in the Billing project: urgent, labelled bug and customer,
       with no description and the other fields at their defaults. If one does, change nothing.
-      Either way, answer with the issue's key.
+      Either way, answer with only the issue's key.
     expectations:
       - inserted:
           table: issues

@@ -1,0 +1,107 @@
+"""Rows with their generated ids and timestamps taken out, so that two episodes' can be compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from worldhost.grading.generated import Id, Keys, names_table
+from worldhost.grading.outcome import Change, Outcome, Place
+from worldhost.grading.renaming import Shape
+from worldhost.grading.stamps import Stamps
+from worldhost.grading.times import TIME_TEXT
+from worldhost.grading.values import as_data, frozen
+
+_WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
+_NAMES_AN_ID = re.compile(r"(^|_)ids?$|[a-z]Ids?$")
+Column = tuple[Place, str]
+
+
+class Shaper:
+    """Takes the generated ids and timestamps out of one side's rows."""
+
+    def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, ids: Sequence[Id]) -> None:
+        self.side, self.stamps, self.keys = side, stamps, keys
+        self.texts = {each.value: each for each in ids if isinstance(each.value, str)}
+        self.numbers: dict[int, list[Id]] = {}
+        for each in ids:
+            if isinstance(each.value, int):
+                self.numbers.setdefault(each.value, []).append(each)
+        # An id of digits alone would be found in any text that has that number.
+        self.lengths = sorted({len(t) for t in self.texts if not t.isdigit()}, reverse=True)
+        self.found: list[Id] = []
+
+    def shape(self, change: Change, columns: Sequence[str], ignored: frozenset[Column]) -> Shape:
+        self.found = []
+        if change.op == "delete":
+            return Shape((change.place, change.op, frozen(change.key)), ())
+        cells = tuple(
+            (name,) if (change.place, name) in ignored else (name, self.cell(change, name))
+            for name in columns
+        )
+        key = frozen(change.key) if change.op == "update" else None
+        return Shape((change.place, change.op, key, cells), tuple(self.found))
+
+    def cell(self, change: Change, column: str) -> Hashable:
+        return self._value(as_data(change.new[column]), change, column, None)
+
+    def _split(self, text: str) -> list[str]:
+        """`text` in parts, of which every second one is an id."""
+        parts: list[str] = []
+        done = 0
+        for word in _WORD_START.finditer(text) if self.lengths else ():
+            start = word.start()
+            for length in self.lengths if start >= done else ():
+                part = text[start : start + length]
+                end = start + len(part)
+                if part in self.texts and not part.isdigit() and _WORD_END.match(text, end):
+                    parts += text[done:start], part
+                    done = end
+                    break
+        return [*parts, text[done:]]
+
+    def _take(self, generated: Id) -> Hashable:
+        self.found.append(generated)
+        return generated.family
+
+    def _value(self, value: Any, change: Change, column: str, json_key: str | None) -> Hashable:
+        if isinstance(value, dict):
+            keys = sorted(value)
+            return ("object", *((k, self._value(value[k], change, column, k)) for k in keys))
+        if isinstance(value, list):
+            return ("array", *(self._value(v, change, column, json_key or column) for v in value))
+        if (offset := self.stamps.offset(value, column, change, self.side)) is not None:
+            return ("time", offset)
+        if type(value) is int and value in self.numbers:
+            return self._number(value, (change.place, column), json_key)
+        if not isinstance(value, str):
+            return frozen(value)
+        if value in self.texts:
+            return self._take(self.texts[value])
+        shaped: list[Hashable] = ["text"]
+        for position, part in enumerate(self._split(value)):
+            if position % 2:
+                shaped.append(self._take(self.texts[part]))
+                continue
+            shaped += TIME_TEXT.split(part)
+            for time in TIME_TEXT.findall(part):
+                offset = self.stamps.offset(time, column, change, self.side)
+                shaped.append(("time", time if offset is None else offset))
+        return tuple(shaped)
+
+    def _number(self, value: int, column: Column, json_key: str | None) -> Hashable:
+        candidates, name = self.numbers[value], json_key or column[1]
+        origin = self.keys.origin(*column) if json_key is None else None
+        for each in candidates:
+            if origin == (each.place, each.column):
+                return self._take(each)
+        is_own_key = json_key is None and name in self.keys.unique[column[0]] and name == "id"
+        if (origin and origin != column) or is_own_key or not _NAMES_AN_ID.search(name):
+            return value
+        tables = [table for held in self.keys.outcome.tables.values() for table in held]
+        if any(names_table(name, table) for table in tables):
+            named = [each for each in candidates if names_table(name, each.place.table)]
+            return tuple(map(self._take, named)) or value
+        # It may refer to any of these rows, so each must keep its very number.
+        return (value, *map(self._take, sorted(candidates, key=repr)))
