@@ -42,7 +42,7 @@ class Plugin:
 
     def import_module(self) -> ModuleType:
         try:
-            return importlib.import_module(self.module)
+            return import_whole(self.module)
         except (Exception, SystemExit) as error:
             raise load_failure(str(self), error, self._install_command(error)) from error
 
@@ -81,6 +81,25 @@ class Plugin:
             if "extra" in marker and wanted.lower().replace("-", "_").startswith(missing):
                 return f"pip install '{wanted.strip()}'"
         return None
+
+
+def import_whole(name: str) -> ModuleType:
+    """Import a module so that a second try fails as the first did."""
+    _forget_orphans(name)
+    try:
+        return importlib.import_module(name)
+    except BaseException:
+        _forget_orphans(name)
+        raise
+
+
+def _forget_orphans(name: str) -> None:
+    # A package that fails leaves its finished modules behind, and with them a half-made world
+    # on which the next try would register each tool again.
+    package = name.partition(".")[0]
+    if package not in sys.modules:
+        for orphan in [each for each in list(sys.modules) if each.startswith(f"{package}.")]:
+            sys.modules.pop(orphan, None)
 
 
 def load_failure(what: str, error: BaseException, install: str | None = None) -> PluginError:

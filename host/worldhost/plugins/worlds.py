@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from worldhost.declare.declarations import Declarations
 from worldhost.errors import PluginError
-from worldhost.plugins.discovery import find_plugin, find_plugins, load_failure
+from worldhost.plugins.discovery import find_plugin, find_plugins, import_whole, load_failure
 from worldhost.plugins.project import nearest_project
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ def import_object(name: str) -> Any:
         if folder not in sys.path:
             sys.path.append(folder)
     try:
-        found: Any = importlib.import_module(module_name)
+        found: Any = import_whole(module_name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(
             f"{error.name}."

@@ -8,7 +8,7 @@ from typing import Any
 
 from worldhost import Plan, World, WorldBug
 from worldhost.lint import Subject
-from worldhost_lints.sql import build
+from worldhost_lints.sql import SchemaObject, build
 
 
 def every_world(root: World) -> list[World]:
@@ -47,7 +47,19 @@ def plan_of(world: World) -> Plan | None:
         return None
 
 
+def keyless_tables(world: World) -> list[SchemaObject]:
+    """The tracked tables that have no primary key."""
+    untracked = {name.lower() for name in world.untracked_tables}
+    return [
+        each
+        for each in build(world.schema).objects
+        if each.is_ordinary_table and not each.has_key and each.name.lower() not in untracked
+    ]
+
+
 def can_start(world: World) -> bool:
     """False while a schema or the composition is broken, which other rules report."""
-    schemas_run = not any(build(each.schema).failure for each in every_world(world))
+    schemas_run = not any(
+        build(each.schema).failure or keyless_tables(each) for each in every_world(world)
+    )
     return schemas_run and plan_of(world) is not None

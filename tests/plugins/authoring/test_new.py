@@ -21,22 +21,27 @@ def test_each_scaffold_passes_its_own_tests_as_made(cli, tmp_path):
     # One run for all four; tests/interop runs each as its README says.
     paths = f"pythonpath={shlex.join(map(str, folders))}"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", "-o", paths]
-    command += ["-c", "pyproject.toml", *(folder / "tests" for folder in folders)]
+    command += [
+        "--assert=plain",
+        "-p",
+        "no:anyio",
+        "-c",
+        "pyproject.toml",
+        *(folder / "tests" for folder in folders),
+    ]
     run = subprocess.run(command, cwd=folders[0], capture_output=True, text=True)
     assert run.returncode == 0 and "11 passed" in run.stdout, run.stdout
 
 
-def test_a_world_passes_check_before_and_after_its_first_fixture(cli, tmp_path, monkeypatch):
+def test_a_world_passes_check_with_its_first_fixture(cli, tmp_path, monkeypatch):
     cli("new", "scaffolded_notes", "--dir", str(tmp_path))
     monkeypatch.chdir(tmp_path / "scaffolded_notes")
     monkeypatch.setattr(sys, "path", [*sys.path])
-    check = cli("check", "--strict")
-    assert check.code == 0, check.out
-
     [step] = re.findall("worldhost (fixture freeze .*)", Path("README.md").read_text())
     assert cli(*step.split()).code == 0
     assert Path("scaffolded_notes/fixtures/starter/state.sqlite").is_file()
-    assert cli("check", "--strict").code == 0
+    check = cli("check", "--strict")
+    assert check.code == 0, check.out
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_error_fixture(instance): ...
 
 
 def run_pytest(folder, *arguments):
-    others = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain"]
+    others = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain", "--tb=short"]
     command = [sys.executable, "-m", "pytest", "-q", *others, *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
@@ -58,11 +58,13 @@ def test_fixtures_markers_and_the_report_of_a_failure_under_xdist(shop):
 
 def test_an_import_error_is_located(cli, tmp_path):
     cli("new", "broken_notes", "--dir", str(tmp_path))
-    errors = tmp_path / "broken_notes/broken_notes/errors.py"
-    errors.write_text("\n\nundefined_name\n")
+    # It fails after its tools are registered, which a second import must not trip over.
+    tools = tmp_path / "broken_notes/broken_notes/tools/notes.py"
+    tools.write_text(tools.read_text() + "undefined_name\n")
+    line = tools.read_text().count("\n")
     output = run_pytest(tmp_path, "broken_notes", "--continue-on-collection-errors")
     # One module imports the world itself, and four tests ask for its fixture.
-    assert output.split("short test summary")[0].count(f"fix the error at {errors}:3") == 5
+    assert output.split("short test summary")[0].count(f"fix the error at {tools}:{line}") == 5
     assert "importlib" not in output
 
 

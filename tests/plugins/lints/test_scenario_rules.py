@@ -125,3 +125,9 @@ def test_an_on_demand_fixture_that_raises_is_one_finding_for_all_its_scenarios(p
         """,
     )
     assert "and 2 more cannot start" in project.assert_finds_marked_lines()[1]["message"]
+
+
+def test_a_table_with_no_key_is_the_only_finding(project):
+    declare(project, "world.add_scenario(Scenario('save', 'Save hi.', solution=SAVE))")
+    project.write({"schema/002.sql": "CREATE TABLE loose (a TEXT) STRICT;  -- !WH102"})
+    project.assert_finds_marked_lines()

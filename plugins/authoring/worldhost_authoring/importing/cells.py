@@ -72,10 +72,12 @@ class Cells:
         """The values to insert. A column that is left out takes its default."""
         self._line, values, nulls = line, {}, self._options.nulls
         for name, cell in row.items():
+            if type(cell) is str and cell.strip(PADDING) != cell:
+                cell = self._trimmed(cell, name)
             try:
                 if type(cell) is not str:
                     value = None if cell is None else self._json_value(cell, name)
-                elif (cell := self._trimmed(cell, name)) in nulls:
+                elif cell in nulls:
                     value = None
                 elif self._kinds[name] == "text":
                     value = self._text(cell, name) if cell else self._empty_text[name]

@@ -10,7 +10,7 @@ from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.clock_sql import clock_reads
 from worldhost_lints.sql import Spot, build
 from worldhost_lints.sql_sources import locate
-from worldhost_lints.worlds import every_world, own_worlds
+from worldhost_lints.worlds import every_world, keyless_tables, own_worlds
 
 
 def tables_are_strict(subject: Subject) -> Iterator[Finding]:
@@ -32,13 +32,12 @@ def tables_have_keys(subject: Subject) -> Iterator[Finding]:
         built = build(world.schema)
         tables = {each.name.lower(): each for each in built.objects if each.kind == "table"}
         untracked = {name.lower(): name for name in world.untracked_tables}
-        for name, table in tables.items():
-            if table.is_ordinary_table and not table.has_key and name not in untracked:
-                yield Finding(
-                    f"table '{table.name}' has no primary key",
-                    "add a PRIMARY KEY, or list it in the world's untracked_tables",
-                    *locate(world, table.spot),
-                )
+        for table in keyless_tables(world):
+            yield Finding(
+                f"table '{table.name}' has no primary key",
+                "add a PRIMARY KEY, or list it in the world's untracked_tables",
+                *locate(world, table.spot),
+            )
         for name, spelled in untracked.items():
             if name not in tables and not built.failure:
                 yield Finding(
