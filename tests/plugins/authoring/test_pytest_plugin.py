@@ -46,7 +46,7 @@ def test_fixtures_markers_and_the_report_of_a_failure_under_xdist(shop):
     (shop.folder / "test_shop.py").write_text(TESTS)
     output = run_pytest(shop.folder, "--strict-markers", f"--worldhost-world={shop.name}", "-n1")
 
-    assert "2 failed, 3 passed, 2 errors" in output
+    assert re.search(r"2 failed, 3 passed, (\d+ warnings?, )?2 errors", output)
     assert "0. add_person(name='Dee')\n" in output
     assert "1. add_person(name=5) -> error: invalid arguments" in output
     assert re.search(r"changed rows \(1\):\n.*people.*Dee", output)
