@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,16 @@ def _keys(table: Mapping[str, Any], at: tuple[str, ...] = ()) -> Iterator[tuple[
 def _program() -> list[str]:
     script = Path(sysconfig.get_path("scripts"), "worldhost")
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "worldhost"]
+
+
+def folders_in_use(folders: Iterable[str]) -> list[str]:
+    """Those from which a module was imported. Any other could only shadow an installed one."""
+    homes = set()
+    for name, module in list(sys.modules.items()):
+        if "." not in name and (spec := getattr(module, "__spec__", None)):
+            places = spec.submodule_search_locations or [spec.origin or ""]
+            homes.update(map(os.path.dirname, places))
+    return [folder for folder in folders if folder in homes]
 
 
 def client_entry(

@@ -43,7 +43,7 @@ def mcp(
     import logging
 
     from worldhost_mcp import episode
-    from worldhost_mcp.client_config import client_entry
+    from worldhost_mcp.client_config import client_entry, folders_in_use
     from worldhost_mcp.pipes import Pipes
 
     options = command.reset_options(
@@ -75,7 +75,7 @@ def mcp(
         "--data-dir": data_dir,
         "--record" if record else "--no-record": None if record is None else True,
     }
-    found_in = [folder for folder in sys.path if folder not in path_before]
+    found_in = folders_in_use(folder for folder in sys.path if folder not in path_before)
     command.print_json({"mcpServers": {title: client_entry(source, flags, settings, found_in)}})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
 import re
@@ -43,6 +44,8 @@ class Pipes:
         for private, standard in ((self._input, 0), (self._output, 1)):
             os.dup2(private, standard)
             os.close(private)
+        # It runs before the exit handlers of what was imported meanwhile, which may print.
+        atexit.register(_divert_output)
 
     def claim(self) -> None:
         """Keep the pipes for good: exit handlers and a tool that is still running may print."""
@@ -62,6 +65,12 @@ class Pipes:
         unsent = memoryview(line + b"\n")
         while unsent:
             unsent = unsent[os.write(self._output, unsent) :]
+
+
+def _divert_output() -> None:
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
+        os.dup2(2, 1)
 
 
 def _skip_line(start: bytes, stream: IO[bytes]) -> object:

@@ -10,10 +10,11 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 from pydantic import TypeAdapter, ValidationError
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from worldhost import World
-from worldhost.transport import harness_error, jsonable
+from worldhost.transport import dump_json, harness_error, jsonable, parse_json
+from worldhost_mcp.direct import DirectCalls
 from worldhost_mcp.frames import INVALID_REQUEST, BadFrame
 from worldhost_mcp.tools import Exchange, call_tool, list_tools
 
@@ -49,7 +50,7 @@ async def _on_list_tools(context: Any) -> types.ListToolsResult:
 
 @_guarded
 async def _on_call_tool(context: Any) -> types.CallToolResult:
-    return types.CallToolResult.model_validate(await call_tool(_exchange(context)))
+    return types.CallToolResult.model_validate(parse_json(await call_tool(_exchange(context))))
 
 
 def _v1_server(identity: dict[str, Any]) -> Any:
@@ -75,11 +76,16 @@ class Endpoint:
         identity = jsonable({"name": name, "version": world.version, "instructions": instructions})
         handlers: dict[str, Any] = {"on_list_tools": _on_list_tools, "on_call_tool": _on_call_tool}
         self._server: Any = _v1_server(identity) if _IS_V1 else Server(**identity, **handlers)
+        server_info = {key: identity[key] for key in ("name", "version")}
+        self._direct = DirectCalls(server_info, types.LATEST_PROTOCOL_VERSION)
 
     async def serve_request(
         self, exchange: Exchange, scope: Scope, receive: Receive, send: Send
     ) -> None:
-        """Answer one POST. The host has checked its Host and Origin."""
+        """Answer one POST, whose body is read already. The host has checked its Host and Origin."""
+        if await self._direct.answer(exchange, scope, send):
+            return
+        scope, receive = _with_body(scope, receive, dump_json(exchange.frame.envelope))
         # A manager of its own needs no lifespan, which a mounted app does not get.
         manager = StreamableHTTPSessionManager(self._server, stateless=True, json_response=True)
         async with manager.run():
@@ -88,6 +94,18 @@ class Endpoint:
     async def serve_streams(self, incoming: Any, outgoing: Any) -> None:
         """Answer `to_message`s from one anyio stream on another, until the first is closed."""
         await self._server.run(incoming, outgoing, self._server.create_initialization_options())
+
+
+def _with_body(scope: Scope, receive: Receive, body: bytes) -> tuple[Scope, Receive]:
+    # `Mcp-Param-*` repeats arguments, which the SDK does not see and so would call a mismatch.
+    dropped = (b"content-length", b"mcp-param-")
+    headers = [pair for pair in scope["headers"] if not pair[0].startswith(dropped)]
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive_body() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return {**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, receive_body
 
 
 def to_message(exchange: Exchange) -> SessionMessage:

@@ -6,11 +6,12 @@ import asyncio
 from typing import Any, NamedTuple
 
 from worldhost import NoEpisode
-from worldhost.transport import Session, dump_json, jsonable
+from worldhost.transport import Session, dump_json, jsonable, parse_json
 from worldhost_mcp.frames import Frame
 
 # The SDK's clients cannot parse a message that is nested more than 200 deep.
 _STRUCTURED_DEPTH = 180
+_RESULT_START = b'{"content":[{"type":"text","text":%b}],"isError":%b'
 # The host's own message names the episode's id, which is not for the agent.
 _CLOSED = {"code": "no_episode", "message": "this episode was closed", "details": None}
 
@@ -42,8 +43,8 @@ def _listed(tool: dict[str, Any], read_only: bool) -> dict[str, Any]:
     }
 
 
-async def call_tool(exchange: Exchange) -> dict[str, Any]:
-    """Take a turn. Its reward and changed rows are the harness's, and are left out."""
+async def call_tool(exchange: Exchange) -> bytes:
+    """Take a turn, and give its result as JSON. The reward and rows are not for the agent."""
     session, frame = exchange
     try:
         # A call keeps its deadline even if the client cancels or leaves.
@@ -52,20 +53,21 @@ async def call_tool(exchange: Exchange) -> dict[str, Any]:
         return _failure(_CLOSED)
     if outcome.error is not None:
         return _failure(outcome.error)
-    return _result(outcome.result_json, outcome.result, is_error=False)
+    return _result(outcome.result_json, is_error=False)
 
 
-def _failure(error: dict[str, Any]) -> dict[str, Any]:
-    return _result(dump_json({"error": error}), {"error": error}, is_error=True)
+def _failure(error: dict[str, Any]) -> bytes:
+    return _result(dump_json({"error": error}), is_error=True)
 
 
-def _result(text: bytes, value: Any, *, is_error: bool) -> dict[str, Any]:
-    result = {"content": [{"type": "text", "text": text.decode()}], "isError": is_error}
-    may_be_deep = text.count(b"[") + text.count(b"{") > _STRUCTURED_DEPTH
-    if not (may_be_deep and _is_too_deep(value)):
-        # Before revision 2026-07-28, structured content has to be an object.
-        result["structuredContent"] = value if isinstance(value, dict) else {"result": value}
-    return result
+def _result(data: bytes, *, is_error: bool) -> bytes:
+    start = _RESULT_START % (dump_json(data.decode()), dump_json(is_error))
+    may_be_deep = data.count(b"[") + data.count(b"{") > _STRUCTURED_DEPTH
+    if may_be_deep and _is_too_deep(parse_json(data)):
+        return start + b"}"
+    # Before revision 2026-07-28, structured content has to be an object.
+    structured = data if data.startswith(b"{") else b'{"result":%b}' % data
+    return b'%b,"structuredContent":%b}' % (start, structured)
 
 
 def _is_too_deep(value: Any) -> bool:

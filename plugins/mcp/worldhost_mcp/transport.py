@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from worldhost import hookimpl
 from worldhost.transport import (
     Site,
     Transport,
-    dump_json,
     error_response,
     failure_response,
     json_response,
@@ -47,8 +46,7 @@ class McpApp:
                 refusal = failure_response(error)
             else:
                 exchange = Exchange(scope["worldhost.session"], frame)
-                request = _with_body(scope, receive, dump_json(frame.envelope))
-                await self._endpoint.serve_request(exchange, *request, send)
+                await self._endpoint.serve_request(exchange, scope, receive, send)
                 return
         await refusal(scope, receive, send)
 
@@ -68,16 +66,6 @@ def _misdirected(scope: Scope) -> Response | None:
         response.headers["Allow"] = "POST"
         return response
     return None
-
-
-def _with_body(scope: Scope, receive: Receive, body: bytes) -> tuple[Scope, Receive]:
-    headers = [pair for pair in scope["headers"] if pair[0] != b"content-length"]
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def receive_body() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return {**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, receive_body
 
 
 @hookimpl

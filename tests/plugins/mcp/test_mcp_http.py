@@ -1,7 +1,5 @@
 import asyncio
 import json
-import subprocess
-import sys
 import time
 
 import httpx
@@ -99,27 +97,3 @@ def test_it_works_mounted_in_an_app_that_runs_no_lifespan():
         return [reply.json()["result"]["structuredContent"]["length"] for reply in replies]
 
     assert asyncio.run(add_notes_at_once()) == list(range(8))
-
-
-FIRST_REQUEST = """
-import sys, threading, httpx
-from worldhost.transport import run_in_thread
-
-importers = []
-class Watch:
-    def find_spec(self, name, *_):
-        if name == "mcp":
-            importers.append(threading.current_thread().name)
-sys.meta_path.insert(0, Watch())
-with run_in_thread("projecttracker", config={"server": {"port": 0, "record": False}}) as running:
-    web = httpx.Client(trust_env=False, timeout=60, headers={"Accept": "application/json"})
-    url = web.post(running.url + "/episodes").json()["mcp_url"]
-    print(importers)
-    print(web.post(url, json={"jsonrpc": "2.0", "id": 1, "method": "ping"}).json()["result"])
-    print(importers)
-"""
-
-
-def test_the_sdk_is_imported_by_the_first_request_off_the_event_loop():
-    ran = subprocess.run([sys.executable, "-c", FIRST_REQUEST], capture_output=True, text=True)
-    assert ran.stdout.splitlines() == ["[]", "{}", "['worldhost-worker']"], ran.stderr

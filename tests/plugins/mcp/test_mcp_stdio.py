@@ -18,36 +18,29 @@ def saved_notes(path):
     ]
 
 
-def test_output_from_the_world_goes_to_stderr(tmp_path):
-    with StdioClient.of("mcp_noisy_world:world", data_dir=tmp_path) as client:
-        assert client.call("noise")["structuredContent"] == {"result": ""}
-        assert client.finish() == []
-        assert client.stderr.count("noise ") == 8
-
-
-def test_calls_sent_before_the_end_of_input_are_answered_in_order_and_saved(tmp_path):
+def test_stdout_has_only_answers_and_every_call_sent_before_the_end_is_saved(tmp_path):
     state, texts = tmp_path / "state.json", [f"note {number}" for number in range(30)]
-    with StdioClient.of("mcp_world:world", "--state-out", state, data_dir=tmp_path) as client:
+    with StdioClient.of("mcp_noisy_world:world", "--state-out", state, data_dir=tmp_path) as client:
+        assert client.call("noise")["structuredContent"] == {"result": ""}
         client.send(call_frame("stall", {"seconds": 0.1}, "first"))
         client.send("\n\n".join(call_frame("add", {"text": text}, text) for text in texts))
         assert {reply["id"] for reply in client.finish()} == {"first", *texts}
         document = json.loads(state.read_text())
         assert f"episode {document['episode_id']}, seed {document['seed']}," in client.stderr
         assert type(document["seed"]) is int
+        assert client.stderr.count("noise ") == 8
     assert saved_notes(state) == ["stalled", *texts]
-    assert len(client.turns()) == 31
+    assert len(client.turns()) == 32
 
 
-@pytest.mark.parametrize("is_stuck", [False, True])
-def test_sigterm_writes_the_state(tmp_path, is_stuck):
+def test_sigterm_writes_the_state_though_a_call_is_stuck(tmp_path):
     state, data_dir = tmp_path / "state.json", tmp_path / "data"
     flags = ("--state-out", state, "--no-record", "--seed", 0)
     with StdioClient.of("mcp_world:world", *flags, data_dir=data_dir) as client:
         client.call("add", {"text": "kept"})
-        if is_stuck:
-            client.send(call_frame("stall", {"seconds": 600}))
-            while "stalling" not in client.stderr:
-                time.sleep(0.01)
+        client.send(call_frame("stall", {"seconds": 600}))
+        while "stalling" not in client.stderr:
+            time.sleep(0.01)
         client.process.send_signal(signal.SIGTERM)
         assert client.process.wait(30) == 0, client.stderr
         assert "seed 0, not recorded" in client.stderr
@@ -98,8 +91,8 @@ def test_a_printed_config_starts_the_same_episode_from_anywhere(tmp_path):
     )
     assert "shh" not in printed.stdout
     assert not (project / "data").exists()
-    block, _ = printed.stdout.split("noise", 1)  # This world also writes at exit.
-    entry = json.loads(block)["mcpServers"]["jotter"]
+    entry = json.loads(printed.stdout)["mcpServers"]["jotter"]
+    assert printed.stderr.count("noise ") == 4
     assert entry["args"][entry["args"].index("--config") + 1] == str(project / "worldhost.toml")
 
     variables = {"PATH": os.defpath, "HOME": str(elsewhere), **entry["env"]}
@@ -108,11 +101,20 @@ def test_a_printed_config_starts_the_same_episode_from_anywhere(tmp_path):
         assert "Your task: Note that we need milk." in client.greeting["instructions"]
         client.call("add", {"text": "milk"})
         client.call("submit")
-        client.finish()
+        client.process.send_signal(signal.SIGTERM)
+        assert client.finish() == []
         assert "seed 41," in client.stderr
         assert "passed, score 1" in client.stderr
     assert client.turns()[-1]["grade"]["passed"] is True
     assert json.loads((project / "state.json").read_text())["clock_mode"] == "fixed"
+
+
+def test_a_printed_config_adds_no_folder_that_the_world_does_not_need(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    printed = cli("mcp", "projecttracker:world", "--print-config").out
+    assert "projecttracker" in json.loads(printed)["mcpServers"]
+    assert str(tmp_path) not in printed
 
 
 @pytest.mark.parametrize(
