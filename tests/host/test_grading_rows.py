@@ -58,10 +58,11 @@ def test_a_row_that_already_had_the_value_was_not_updated_to_it():
 
 def test_timestamps_need_no_care():
     assert grade([says("hi")], [comment("ENG-1", "hi")])
-    solution = [expect.step("close", {"key": "ENG-1"})]
     closing = [on("look", "ENG-1"), on("close", "ENG-1")]
-    assert grade([DONE], closing, solution=solution)
-    assert not grade([DONE], [*closing, on("archive", "ENG-1")], solution=solution)
+    for solution in ([expect.step("close", {"key": "ENG-1"})], None):
+        assert grade([DONE], closing, solution=solution)
+        assert not grade([DONE], [*closing, on("archive", "ENG-1")], solution=solution)
+    assert not grade([DONE], [edit("ENG-1", status="done", archived_at=NOW)])
     assert not grade([DONE], [edit("ENG-1", status="done", closed_at="2020-01-01T00:00:00Z")])
     named = expect.updated("issues", to={"status": "done", "closed_at": expect.now()})
     assert grade([named], closing)

@@ -9,7 +9,8 @@ from worldhost.grading.assignment import assign
 from worldhost.grading.grade import Line
 from worldhost.grading.outcome import Change, Outcome
 from worldhost.grading.rows import Allowance, Counted
-from worldhost.grading.times import instant, is_write_stamp
+from worldhost.grading.stamps import Asked
+from worldhost.grading.times import instant, is_during, is_write_stamp
 from worldhost.grading.unnamed import Sides, Unnamed
 from worldhost.grading.values import frozen, some
 
@@ -33,6 +34,7 @@ class Account:
         self.allowances = allowances
         # What nothing has accounted for yet.
         self.open = {each: open_columns(each, allowances, outcome) for each in outcome.changes}
+        self._asked = Asked()
         self._unnamed: dict[Counted, Unnamed] = {}
         self._only_stamped = [
             change
@@ -72,7 +74,7 @@ class Account:
             return [
                 column
                 for column in self.open[change]
-                if column not in taker.to and not self._solution_stamps(change, column)
+                if column not in taker.to and not self._comes_with(taker, change, column)
             ]
         if change.op == "delete" or set(self.open[change]) <= set(taker.rows.where):
             return []
@@ -86,6 +88,19 @@ class Account:
     def sides(self) -> Sides:
         assert self.outcome.solution is not None
         return Sides(self.outcome, self.outcome.solution)
+
+    def _comes_with(self, taker: Counted, change: Change, column: str) -> bool:
+        """Whether `column` is a time that the wanted update sets, as closing sets `closed_at`."""
+        outcome, value = self.outcome, change.new[column]
+        if (ms := instant(value)) is None or outcome.solve is not None:
+            return self._solution_stamps(change, column)
+        writes = (record.after or {} for record in reversed(outcome.history(change)))
+        last = next(written for written in writes if column in written)
+        return (
+            is_during(value, outcome.period)
+            and not taker.to.keys().isdisjoint(last)
+            and not self._asked.by(outcome.calls_on(change), ms)
+        )
 
     def _solution_stamps(self, change: Change, column: str) -> bool:
         """Whether the agent and the solution both generated a time in this column and row."""

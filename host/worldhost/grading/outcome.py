@@ -129,17 +129,20 @@ class Outcome:
         return replace(self.solve(), episode=self) if self.solve else None
 
     @cached_property
-    def _calls_by_row(self) -> dict[tuple[Place, str], list[CallMade]]:
-        found: dict[tuple[Place, str], list[CallMade]] = {}
+    def _log_by_row(self) -> dict[tuple[Place, str], list[LogRecord]]:
+        found: dict[tuple[Place, str], list[LogRecord]] = {}
         for record in self.log:
-            if record.i is not None:
-                row = Place(record.world, record.table), repr(record.key)
-                found.setdefault(row, []).append(self.calls[record.i])
+            row = Place(record.world, record.table), repr(record.key)
+            found.setdefault(row, []).append(record)
         return found
 
+    def history(self, change: Change) -> list[LogRecord]:
+        """The writes to the row of `change`, in order."""
+        return self._log_by_row.get((change.place, repr(change.key)), [])
+
     def calls_on(self, change: Change) -> list[CallMade]:
-        """The calls that wrote the row of `change`, in order."""
-        return self._calls_by_row.get((change.place, repr(change.key)), [])
+        """The calls that made those writes."""
+        return [self.calls[each.i] for each in self.history(change) if each.i is not None]
 
     def parameters(self, tool: str) -> Mapping[str, Any]:
         """The schema of each of a tool's arguments."""

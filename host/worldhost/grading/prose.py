@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from worldhost.grading.values import UUID, is_number
@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     rf"(?:(?={_UNIT})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
     rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
 )
+_LIST_NUMBER = re.compile(r"^[ \t]{0,8}(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _RUN = re.compile(r"[^\W_]+")
 _DENIALS = ("not", "isn", "aren", "wasn", "weren", "never")
 _JOINERS = ("or", "maybe", "perhaps", "possibly")
@@ -40,6 +41,11 @@ _SPELLED = {
     "thousand": 1000,
     "million": 10**6,
     "billion": 10**9,
+}
+_SPELLED |= {
+    f"{tens}-{unit}": _SPELLED[tens] + _SPELLED[unit]
+    for tens in _TENS.split()
+    for unit in _SMALL.split()[1:10]
 }
 
 
@@ -108,9 +114,16 @@ def fact_of(value: Any) -> Fact:
     return Fact(tokens, _kind(tokens[0]) if len(tokens) == 1 else None)
 
 
+def _unnumbered(text: str) -> str:
+    """The numbers of a numbered list are neither facts nor rivals."""
+    numbers = [int(found[1]) for found in _LIST_NUMBER.finditer(text)]
+    is_list = len(numbers) > 1 and all(n in (1, last + 1) for last, n in pairwise([0, *numbers]))
+    return _LIST_NUMBER.sub("", text) if is_list else text
+
+
 class Prose:
     def __init__(self, text: str) -> None:
-        self.tokens = tokens_of(text)
+        self.tokens = tokens_of(_unnumbered(text))
         self._places: dict[str | Decimal, list[int]] = {}
         for place, token in enumerate(self.tokens):
             self._places.setdefault(token, []).append(place)
@@ -118,9 +131,13 @@ class Prose:
     def spans(self, fact: Fact) -> list[range]:
         """Where the text states `fact`. "Not 7" does not state 7."""
         size = len(fact.tokens)
+        # Starting from the rarest word keeps a long, repetitive text cheap.
+        places = [self._places.get(token, ()) for token in fact.tokens] or [()]
+        at = min(range(len(places)), key=lambda index: len(places[index]))
+        starts = (place - at for place in places[at] if place >= at)
         return [
             range(start, start + size)
-            for start in (self._places.get(fact.tokens[0], ()) if size else ())
+            for start in starts
             if self.tokens[start : start + size] == fact.tokens and not self._is_denied(start)
         ]
 

@@ -47,10 +47,11 @@ def neighbours(words: Sequence[str], outcome: Outcome) -> list[Fact]:
 
 
 def sort_of(fact: Fact) -> tuple[Any, ...]:
-    """In a long message, a price is no rival to a count, nor a count to a tracking number."""
+    """In a long message, a price is no rival to a count, nor a count to a year or a long id."""
     token = fact.tokens[0]
     if fact.kind == "number" and isinstance(token, Decimal):
-        return (token == token.to_integral_value(), token.adjusted() >= 4)
+        is_whole, digits = token == token.to_integral_value(), token.adjusted() + 1
+        return (is_whole, digits > 4, is_whole and digits == 4)
     return (fact.kind,)
 
 

@@ -10,7 +10,7 @@ from worldhost.grading.generated import Id, Keys, names_table
 from worldhost.grading.outcome import Change, Outcome, Place
 from worldhost.grading.renaming import Shape
 from worldhost.grading.stamps import Stamps
-from worldhost.grading.times import TIME_TEXT
+from worldhost.grading.times import TIME_TEXT, is_during, records_a_write
 from worldhost.grading.values import as_data, frozen
 
 _WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
@@ -44,7 +44,12 @@ class Shaper:
         return Shape((change.place, change.op, key, cells), tuple(self.found))
 
     def cell(self, change: Change, column: str) -> Hashable:
-        return self._value(as_data(change.new[column]), change, column, None)
+        value = change.new[column]
+        # A new row that was corrected afterwards is as good as one that was right at once.
+        is_stamp = change.op == "insert" and records_a_write(column)
+        if is_stamp and (value is None or is_during(value, self.side.period)):
+            return ("stamp",)
+        return self._value(as_data(value), change, column, None)
 
     def _split(self, text: str) -> list[str]:
         """`text` in parts, of which every second one is an id."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from worldhost.grading.outcome import Change, Outcome
+from worldhost.grading.outcome import CallMade, Change, Outcome
 from worldhost.grading.times import TIME_TEXT, instant, is_during
 from worldhost.grading.values import as_data, leaves
 
@@ -30,26 +30,31 @@ def _offset(time: Any, ms: int, change: Change, side: Outcome) -> int | None:
     return _PRESENT if _PRESENT in gaps else next((gap for gap in whole if gap > 0), _PRESENT)
 
 
+class Asked:
+    """The times in calls' arguments, which the caller chose. Each call is read once."""
+
+    def __init__(self) -> None:
+        self._times: dict[int, set[int]] = {}
+
+    def by(self, calls: list[CallMade], ms: int) -> bool:
+        for call in calls:
+            if id(call) not in self._times:
+                self._times[id(call)] = {asked for _, asked in _times_in(call.arguments)}
+        return any(ms in self._times[id(call)] for call in calls)
+
+
 class Stamps:
     def __init__(self, solution: Outcome) -> None:
         # For each column, the offset of each time that the solution generated there.
         self._offsets: dict[Hashable, dict[int, int]] = {}
-        self._asked: dict[int, set[int]] = {}
+        self._asked = Asked()
         for change in solution.changes:
             for column in change.columns if change.new else ():
                 for time, ms in _times_in(change.new[column]):
                     offset = _offset(time, ms, change, solution)
-                    if offset is not None and not self._was_asked_for(ms, change, solution):
+                    if offset is not None and not self._asked.by(solution.calls_on(change), ms):
                         self._offsets.setdefault((change.place, column), {})[ms] = offset
         self._distances = {column: set(known.values()) for column, known in self._offsets.items()}
-
-    def _was_asked_for(self, ms: int, change: Change, side: Outcome) -> bool:
-        for call in side.calls_on(change):
-            if id(call) not in self._asked:
-                self._asked[id(call)] = {asked for _, asked in _times_in(call.arguments)}
-            if ms in self._asked[id(call)]:
-                return True
-        return False
 
     def offset(self, time: Any, column: str, change: Change, side: Outcome) -> int | None:
         """What to compare in place of `time`, if it is generated as one of the solution's is."""
@@ -60,6 +65,6 @@ class Stamps:
         if known.get(ms):
             return known[ms]
         offset = _offset(time, ms, change, side)
-        if offset != _PRESENT and self._was_asked_for(ms, change, side):
+        if offset != _PRESENT and self._asked.by(side.calls_on(change), ms):
             return None
         return offset if offset in self._distances[change.place, column] else None

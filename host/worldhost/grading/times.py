@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from worldhost.clock import to_ms
 from worldhost.errors import OptionError
 
 TIME_TEXT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
-_RECORDS_A_WRITE = re.compile(r"updated|modified|last_?(update|change|write)|^write_date$|^mtime$")
+_RECORDS_A_WRITE = re.compile(
+    r"updated|modified|(?<![a-z])edited|last_?(update|change|write|edit)|^write_date$|^mtime$"
+)
 _FIRST_UNIX_TIME, _FIRST_UNIX_MILLISECONDS = 10**8, 10**11
 
 
@@ -35,9 +38,14 @@ def is_during(value: Any, period: tuple[int, int]) -> bool:
     return ms is not None and period[0] // 1000 <= ms // 1000 <= period[1] // 1000
 
 
+@lru_cache(maxsize=1024)
+def records_a_write(column: str) -> bool:
+    return _RECORDS_A_WRITE.search(column.lower()) is not None
+
+
 def is_write_stamp(column: str, value: Any, period: tuple[int, int]) -> bool:
     """Whether a column only says when its row was last written, as `updated_at` does.
 
     The value alone cannot tell: `deleted_at` takes the present time too, and is the whole change.
     """
-    return _RECORDS_A_WRITE.search(column.lower()) is not None and is_during(value, period)
+    return records_a_write(column) and is_during(value, period)

@@ -159,6 +159,16 @@ def test_a_wrong_row_or_value_fails(scenario_id):
         assert [each.steps[at] for each in wrong if each.grade.passed] == []
 
 
+def test_a_mistake_that_the_agent_corrects_is_forgiven():
+    def agent(call):
+        call("update_issue", {"key": "ENG-12", "status": "canceled"})
+        draft = call("add_comment", {"key": "ENG-12", "body": "Shiped"})
+        call("edit_comment", {"id": draft["id"], "body": "Shipped in 2.4"})
+        call("update_issue", {"key": "ENG-12", "status": "done"})
+
+    assert run("ship-and-comment", agent).grade.passed
+
+
 def test_editing_the_wrong_comment_fails():
     def agent(call):
         earlier = call("list_comments", {"key": "ENG-18"})["items"][1]
