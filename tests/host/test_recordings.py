@@ -1,11 +1,13 @@
 import json
 import os
 import stat
+from datetime import UTC, datetime
+from typing import Any
 
 import pytest
 
 from notes_world import NOW, notes, texts
-from worldhost import OptionError, RecordingError, UnknownEpisode
+from worldhost import OptionError, RecordingError, Scenario, UnknownEpisode, expect
 from worldhost.command import load_config
 from worldhost.recordings import Launcher
 
@@ -138,3 +140,124 @@ def test_a_failure_to_record_stops_the_episode_and_is_logged(launch, monkeypatch
     assert "No space left" in caplog.text
     with launcher.start({"resume": episode.id}) as resumed:
         assert texts(resumed.instance) == ["kept"]
+
+
+def test_every_turn_has_a_clock_reading(launch):
+    with play(launch().start({"now": NOW, "clock_mode": "fixed"})) as episode:
+        readings = {turn["clock"] for turn in episode.recording().turns()}
+    assert readings == {datetime.fromisoformat(NOW).timestamp() * 1000}
+
+
+def test_odd_arguments_and_rows_are_restored_exactly(launch):
+    world = notes()
+
+    @world.tool
+    def keep(ctx, value: Any = None, when: datetime | None = None):
+        ctx.db.execute("INSERT INTO notes VALUES (?, ?, NULL)", ctx.ids.uuid(), repr((value, when)))
+
+    @world.middleware
+    def meddle(ctx, call, next_):
+        if isinstance(value := call.arguments.get("value"), list):
+            value.append("more")
+        return next_(ctx, call)
+
+    launcher = launch(world)
+    with launcher.start() as episode:
+        for value in (1.0, -0.0, 1e22, 5e-324, 0.1 + 0.2, 2**70, "\0\u2028", [[1]], float("nan")):
+            episode.call("keep", {"value": value})
+        episode.call("keep", {"when": object()})
+        episode.call("keep", {"when": datetime(2026, 1, 1, tzinfo=UTC).isoformat()})
+        assert len(kept := texts(episode.instance)) == 9
+    with launcher.start({"resume": episode.id}) as resumed:
+        assert texts(resumed.instance) == kept
+
+
+def test_forks_of_forks_of_a_world_that_reads_its_id_are_restored(launch):
+    world = notes()
+    world.tool(lambda ctx: world.tools["add"].fn(ctx, ctx.instance.id), name="sign")
+    launcher, ids = launch(world), []
+    for options in ({}, {}, {"at": 1}, {}):
+        with launcher.start({"fork": ids[-1], **options} if ids else {}) as episode:
+            episode.call("sign", {})
+            ids.append(episode.id)
+    with launcher.start({"resume": ids[-1]}) as resumed:
+        resumed.call("sign", {})
+        assert texts(resumed.instance) == [ids[0], ids[2], ids[3], ids[3]]
+
+
+def test_startup_values_that_json_cannot_hold_are_not_restored_as_text(launch):
+    world = notes()
+    world.instance_startup(lambda ctx, *, since=None: ctx.state.update(since=since))
+    with launch(world).start({"startup": {"since": datetime.now(UTC)}}) as episode:
+        pass
+    with pytest.raises(RecordingError, match="not JSON data"):
+        launch(world).start({"resume": episode.id})
+
+
+def with_task(prompt, expectation):
+    world = notes()
+    world.add_scenario(Scenario("task", prompt, expectations=[expectation]))
+    return world
+
+
+@pytest.mark.parametrize("later", [notes(), with_task("Change nothing.", expect.unchanged())])
+def test_a_scenario_that_is_gone_or_asks_for_something_else_gives_no_reward(launch, later):
+    launcher = launch(with_task("Add a note.", expect.inserted("notes")))
+    with launcher.start({"scenario": "task"}) as episode:
+        assert episode.call("submit", {"other": 1}).error["code"] == "invalid_arguments"
+        assert episode.call("submit", {}).reward == 0
+    assert launch(later).replay(episode.recording()) is None
+    with launch(later).start({"fork": episode.id, "at": 1}) as fork:
+        outcome = fork.call("submit", {})
+    assert (outcome.reward, outcome.error["code"]) == (None, "ungradeable")
+    with launch(later).restore(episode.recording()) as restored:
+        assert "scenario 'task'" in restored.grade().ungradeable
+        assert restored.final_grade == episode.final_grade
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_neither_writes_to_a_recording_nor_keeps_it_locked(launch):
+    launcher, (called, say), (wait, leave) = launch(), os.pipe(), os.pipe()
+    episode = launcher.start()
+    if (child := os.fork()) == 0:
+        try:
+            episode.call("add", {})
+            os.write(say, b".")
+            os.read(wait, 1)
+        finally:
+            os._exit(0)
+    try:
+        os.read(called, 1)
+        assert not launcher.recordings.delete(episode.id)
+        episode.close()
+        with launcher.start({"resume": episode.id}) as resumed:
+            assert resumed.turn_count == 0
+    finally:
+        os.write(leave, b".")
+        os.waitpid(child, 0)
+        for descriptor in (called, say, wait, leave):
+            os.close(descriptor)
+
+
+def test_a_recording_that_is_deleted_under_its_episode_is_said_to_be_lost(launch, caplog):
+    with launch().start() as episode:
+        episode.recording().path.unlink()
+    assert "was deleted" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b'"limits"', b'"x"'), (b'"tool"', b'"x"'), (b'{"n":2,', b'{"n":3,')]
+)
+def test_a_damaged_recording_is_called_so(launch, old, new):
+    with play(launch().start()) as episode:
+        path = episode.recording().path
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(RecordingError, match="damaged"):
+        launch().start({"resume": episode.id})
+
+
+def test_a_replay_tells_its_progress(launch):
+    with play(launch().start()) as episode:
+        told = []
+        assert launch().replay(episode.recording(), told.append) is None
+    assert told == [0, 1, 2, 3, 4]

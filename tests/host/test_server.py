@@ -1,3 +1,5 @@
+import json
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +9,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from notes_world import notes
@@ -42,7 +44,9 @@ def harness(serve):
 
 
 def eventually(holds):
+    give_up = time.monotonic() + 20
     while not holds():
+        assert time.monotonic() < give_up
         time.sleep(0.01)
 
 
@@ -161,6 +165,7 @@ def test_a_scenario_gives_its_prompt_a_submit_tool_and_one_reward(harness):
     assert (ungradeable["reward"], ungradeable["error"]["code"]) == (None, "ungradeable")
     assert "secret_table" not in str(ungradeable)
     assert web.get(f"/episodes/{broken}/grade").status_code == 422
+    assert web.post(f"/episodes/{episode}/grade", json={"anwser": 1}).status_code == 400
 
 
 def test_with_a_tag_the_seed_picks_the_scenario(harness):
@@ -171,7 +176,7 @@ def test_with_a_tag_the_seed_picks_the_scenario(harness):
 
 
 def test_foreign_hosts_and_origins_are_refused_unless_config_allows_them(harness):
-    allowed = {"allowed_hosts": ["worlds.test"], "allowed_origins": ["https://app.test"]}
+    allowed = {"allowed_hosts": ["worlds.test"], "allowed_origins": ["https://App.test/"]}
     web = harness(notes(), server=allowed)
     for headers, status in [
         ({"Host": "other.test"}, 421),
@@ -184,6 +189,8 @@ def test_foreign_hosts_and_origins_are_refused_unless_config_allows_them(harness
         ({"Host": "worlds.test:80", "Origin": "https://app.test"}, 200),
     ]:
         assert web.get("/health", headers=headers).status_code == status, headers
+    answered = web.get("/health", headers={"Origin": "https://app.test"})
+    assert answered.headers["Access-Control-Allow-Origin"] == "https://app.test"
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://{web.base_url.netloc.decode()}/ws", origin="http://other.test")
 
@@ -194,8 +201,8 @@ def test_the_token_guards_the_harness_and_an_agents_address_reaches_nothing_else
     for path in ("/episodes", "/worlds", "/openapi.json", "/metadata", "/episodes?token=s3cret"):
         assert web.get(path).status_code == 401
     assert web.get("/episodes", headers={"Authorization": "Bearer wrong"}).status_code == 401
-    with connect(f"ws://{web.base_url.netloc.decode()}/ws?token=s3cret") as socket:
-        assert socket.response.status_code == 101
+    with connect(f"ws://{web.base_url.netloc.decode()}/ws?token=s3cret") as opened:
+        assert opened.response.status_code == 101
     signed = {"Authorization": "Bearer s3cret"}
     made = web.post("/episodes", headers=signed).json()
     address = made["http_url"]
@@ -214,6 +221,10 @@ def test_several_worlds_are_each_served_under_their_name(harness):
     assert web.get("/first/metadata").json()["name"] == "first"
     assert web.log(made["episode_id"]) == []
     assert "/first/episodes" in web.post("/episodes").text
+    for prefix in ("", "/first"):
+        for path, methods in web.get(f"{prefix}/openapi.json").json()["paths"].items():
+            if "get" in methods and "{" not in path:
+                assert web.get(prefix + path).status_code != 404, path
 
 
 def test_the_app_can_be_mounted_in_another():
@@ -230,3 +241,42 @@ def test_a_transport_refuses_a_name_that_it_reserves():
     with pytest.raises(ConfigError, match="--disable openenv"):
         create_app(world)
     create_app(world, config={"transports": {"openenv": {"enabled": False}}})
+
+
+def test_a_scenario_needs_the_name_submit_and_says_so_at_the_start():
+    world = notes()
+    world.tool(lambda ctx: None, name="submit")
+    world.add_scenario(Scenario("one", "Add a note.", expectations=[expect.inserted("notes")]))
+    with pytest.raises(ConfigError, match="rename"):
+        create_app(world, config={"server": {"scenarios": ["one"]}})
+
+
+def test_a_client_that_leaves_before_its_episode_starts_holds_no_slot(harness):
+    world, inside, release = notes(), threading.Event(), threading.Event()
+    world.instance_startup(lambda ctx: (inside.set(), release.wait(60)))
+    web = harness(world)
+    with socket.create_connection((web.base_url.host, web.base_url.port)) as client:
+        client.sendall(b"POST /episodes HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert inside.wait(60)
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(1) == b""
+    release.set()
+    eventually(lambda: web.get("/episodes").json()["sessions"] == 0)
+
+
+def test_a_frame_far_past_the_limit_is_answered_with_1009(serve):
+    address = serve(notes(), limits={"frame_bytes": 1000}).ws_url + "/threads"
+    for _ in range(5):
+        with connect(address) as client, pytest.raises(ConnectionClosed, match="received 1009"):
+            client.send(b"x" * 8_000_000)
+            client.recv()
+
+
+def test_a_tool_name_of_any_shape_is_a_recorded_turn(harness):
+    web = harness(notes())
+    episode = web.start()
+    names = ["null", "[" * 900 + "]" * 900, json.dumps("\ud800"), "9" * 5000]
+    for name in names:
+        answer = web.post(f"/episodes/{episode}/calls", content=f'{{"tool": {name}}}')
+        assert answer.json()["error"] is not None and answer.status_code == 200
+    assert web.get("/episodes").json()["episodes"][0]["turns"] == len(names)

@@ -12,9 +12,9 @@ from worldhost.declare.door import Refused, admit
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import Outcome, agent_error, log
 from worldhost.episodes.recording import Recording
+from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, RecordingError, ToolError
 from worldhost.jsontext import dump_json, jsonable
-from worldhost.runtime.engine import Attempt
 from worldhost.runtime.instance import Instance
 
 if TYPE_CHECKING:
@@ -36,19 +36,6 @@ def submit_tool() -> dict[str, Any]:
     }
 
 
-class Turn(Attempt):
-    """One call, from when it is asked for until it is answered."""
-
-    outcome: Outcome | None = None
-
-    def __init__(self, tool: Any, arguments: Any, hidden: bool, messages: Any = None) -> None:
-        self.tool = tool
-        self.arguments = arguments
-        self.hidden = hidden
-        self.messages = messages
-        self.asked_at = time.time()
-
-
 class Episode:
     """Made by a `Launcher`. Use it from one thread at a time, and close it."""
 
@@ -66,6 +53,8 @@ class Episode:
         self.last_error_code: str | None = None
         self._journal = journal
         self._has_task = header["scenario"] is not None
+        # Why a restored episode cannot be graded.
+        self._lost_task: str | None = None
         self._answering = threading.Lock()
 
     @property
@@ -80,6 +69,10 @@ class Episode:
 
     def grade(self, answer: Any = None) -> Grade:
         """The grade now. With no `answer`, that of the one submitted."""
+        if self._lost_task is not None:
+            from worldhost.grading.grade import Grade
+
+            return Grade.impossible(self._lost_task)
         return self.instance.grade(self.answer if answer is None else answer)
 
     def recording(self) -> Recording:
@@ -96,7 +89,9 @@ class Episode:
         messages: Sequence[Mapping[str, Any]] | None = None,
     ) -> Outcome:
         """Take a turn. It never raises. `messages` are the chat messages that led to it."""
-        return self._run(Turn(tool, arguments, hidden, messages))
+        turn = Turn(tool, arguments, hidden, messages)
+        turn.keeps_objects = True
+        return self._run(turn)
 
     def note(self, **fields: Any) -> None:
         """Record something that is not a turn, such as `messages` or a `grade`."""
@@ -116,12 +111,15 @@ class Episode:
                 grade = self._submit(turn, outcome)
             else:
                 result = self.instance._engine.call(turn.tool, turn.arguments, turn.hidden, turn)
-                outcome.result_json = dump_json(result)
+                outcome.result_json, outcome.value = dump_json(result), result
         except BaseException as error:
             on_main_thread = threading.current_thread() is threading.main_thread()
             if isinstance(error, KeyboardInterrupt) and on_main_thread:
                 raise
             outcome.error = agent_error(error)
+            # Its traceback makes a cycle, which would keep a served episode's memory.
+            if turn.keeps_objects and isinstance(error, ToolError):
+                outcome.raised = error
         if turn.record is not None and turn.record.records:
             outcome.changes = [record.to_dict() for record in turn.record.records]
         with self._answering:
@@ -144,9 +142,10 @@ class Episode:
                 raise Refused(str(name)[:128], "Extra inputs are not permitted", "extra_forbidden")
         except Refused as refused:
             raise ArgumentError(SUBMIT, [refused.violation]) from None
+        grade = None if turn.is_replayed else self.grade(arguments.get("answer"))
         outcome.result_json, outcome.done = b'{"submitted":true}', True
-        # A replay may lack a scenario that came from a file.
-        return self.instance.grade(arguments.get("answer")) if self.instance.scenario else None
+        outcome.value = outcome.result
+        return grade
 
     def _answer(self, turn: Turn, outcome: Outcome, grade: Grade | None = None) -> Outcome:
         if outcome.done and outcome.error is None:
@@ -158,53 +157,13 @@ class Episode:
         elif self._has_task and not self.done:
             outcome.reward = 0.0
         outcome.done = self.done
-        self.last_error_code = outcome.error and outcome.error["code"]  # type: ignore[assignment]
-        self._append(self._line(turn, outcome, grade))
+        self.last_error_code = None if outcome.error is None else outcome.error["code"]
+        self.updated_at = time.time()
+        result = b"null" if self._journal.path is None else outcome.result_json
+        self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
         self.turn_count += self.failure is None
         turn.outcome = outcome if self.failure is None else self._unrecorded()
         return turn.outcome
-
-    def _line(self, turn: Turn, outcome: Outcome, grade: Grade | None) -> bytes:
-        record, refused = turn.record, turn.refused
-        self.updated_at = now = time.time()
-        if record is not None:
-            tool, arguments = record.tool, record._arguments
-        else:
-            tool = jsonable(str(turn.tool)[:128])
-            try:
-                arguments = admit(turn.arguments, self.instance._engine.activity.limits)
-            except Refused as refusal:
-                refused, arguments = refusal, refusal.shown
-        entry = {
-            "n": self.turn_count,
-            "kind": "turn",
-            "at": int(turn.asked_at * 1000),
-            "duration_ms": int((now - turn.asked_at) * 1000),
-            "i": None if record is None else record.i,
-            "clock": turn.reading,
-            "tool": tool,
-            "arguments": arguments,
-            "error": outcome.error,
-            "changes": outcome.changes,
-        }
-        if turn.hidden:
-            entry["hidden"] = True
-        if turn.expired:
-            entry["timed_out"] = True
-        if refused is not None:
-            entry["refused"] = refused.violation
-        if record is not None and record.marks:
-            entry["marks"] = jsonable(record.marks)
-        if turn.messages:
-            entry["messages"] = jsonable(turn.messages)
-        if grade is not None:
-            entry["grade"] = jsonable(grade.to_dict())
-        try:
-            text = dump_json(entry)
-        except ValueError:
-            text = dump_json(jsonable(entry))
-        result = b"null" if self._journal.path is None else outcome.result_json
-        return b'%s,"result":%s}\n' % (text[:-1], result)
 
     def _append_note(self, fields: dict[str, Any]) -> None:
         head = {"n": self.turn_count, "kind": "note", "at": int(time.time() * 1000)}

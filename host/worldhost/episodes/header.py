@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from worldhost.clock import wall_ms
 from worldhost.episodes.recording import FORMAT
 from worldhost.errors import RecordingError
+from worldhost.ids import new_episode_id
 from worldhost.jsontext import jsonable
 from worldhost.limits import Limits
 from worldhost.runtime.instance import Instance
@@ -34,21 +35,56 @@ def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None
     world, options = instance.world, instance.options
     scenario = options.pop("scenario")
     options["middleware"] = [_FUNCTION if callable(m) else m for m in options["middleware"]]
-    return {
+    recorded = jsonable(options)
+    header = {
         "format": FORMAT,
         "id": instance.id,
         "created_at": wall_ms(),
         "worldhost_version": __version__,
         "world": {"name": world.name, "version": world.version, "source": source},
-        "options": jsonable(options),
+        "options": recorded,
         "clock": instance._origin.start,
         "limits": _limits_as_dict(instance._engine.activity.limits),
         "fixture_sha256": fixture_hashes(instance),
-        "scenario": scenario
-        and jsonable({"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system}),
+        "scenario": scenario and task_of(scenario),
         "forked_from": None,
         "metadata": jsonable(dict(metadata)) if metadata else {},
     }
+    if recorded["startup"] != options["startup"]:
+        header["startup_is_inexact"] = True
+    return header
+
+
+def task_of(scenario: Scenario) -> Any:
+    """What the agent was told."""
+    return jsonable({"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system})
+
+
+def ids_of(header: Mapping[str, Any]) -> list[tuple[int, str]]:
+    """Each id that the instance has had, with the turn from which it had it.
+
+    World code can read the id, so the turns that a fork kept are run again under their own.
+    """
+    since = header["forked_from"]["at"] if header["forked_from"] else 0
+    return [*header.get("earlier_ids", ()), (since, header["id"])]
+
+
+def describe_fork(parent: Mapping[str, Any], at: int) -> dict[str, Any]:
+    first, *later = ids_of(parent)
+    return {
+        **parent,
+        "id": new_episode_id(),
+        "created_at": wall_ms(),
+        "forked_from": {"id": parent["id"], "at": at},
+        "earlier_ids": [first, *(each for each in later if each[0] < at)],
+    }
+
+
+def rename(instance: Instance, episode_id: str) -> None:
+    engine = instance._engine
+    engine.info = dataclasses.replace(engine.info, id=episode_id)
+    for ctx in engine.contexts:
+        ctx.instance = engine.info
 
 
 def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | None) -> Instance:
@@ -72,5 +108,10 @@ def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | No
     if jsonable(own.get("startup")) == recorded["startup"]:
         # The scenario's own values may be objects that JSON only describes.
         recorded["startup"] = own["startup"]
+    elif header.get("startup_is_inexact"):
+        raise RecordingError(
+            f"episode {header['id']} was given startup values that are not JSON data, which a "
+            "recording cannot hold; give JSON data, or put them in its scenario"
+        )
     options = dataclasses.replace(resolve(world, recorded), scenario=scenario)
     return world._create(options, header["clock"], Limits(**header["limits"]))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import io
+import logging
 import os
 from typing import BinaryIO
 
-from worldhost.errors import RecordingError
+from worldhost.errors import RecordingError, UnknownEpisode
 
 
 def _cannot(action: str, path: str, error: OSError) -> RecordingError:
@@ -32,9 +33,15 @@ def make_private_folder(path: str) -> None:
 class FileJournal:
     """A line is in the operating system's hands before `append` returns, so it outlives a kill."""
 
-    def __init__(self, path: str, descriptor: int) -> None:
+    def __init__(self, path: str, descriptor: int, wait: bool) -> None:
         self.path = path
         self._descriptor = descriptor
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError:
+            os.close(descriptor)
+            raise
+        _held.add(self)
 
     @classmethod
     def create(cls, path: str) -> FileJournal:
@@ -45,24 +52,21 @@ class FileJournal:
             except FileNotFoundError:
                 make_private_folder(os.path.dirname(path))
                 descriptor = os.open(path, flags, 0o600)
+            return cls(path, descriptor, wait=True)
         except OSError as error:
             raise _cannot("create", path, error) from error
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        return cls(path, descriptor)
 
     @classmethod
     def claim(cls, path: str) -> FileJournal | None:
         """Become the writer of a stored recording. None means that it has one."""
         try:
-            descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+            return cls(path, os.open(path, os.O_WRONLY | os.O_APPEND), wait=False)
+        except BlockingIOError:
+            return None
+        except FileNotFoundError:
+            raise UnknownEpisode(f"no recording at {path}; see `worldhost episodes list`") from None
         except OSError as error:
             raise _cannot("open", path, error) from error
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            os.close(descriptor)
-            return None
-        return cls(path, descriptor)
 
     def append(self, line: bytes) -> None:
         try:
@@ -80,14 +84,38 @@ class FileJournal:
         return open(self.path, "rb")
 
     def close(self) -> None:
+        if self._descriptor >= 0 and os.fstat(self._descriptor).st_nlink == 0:
+            logging.getLogger("worldhost").error(
+                "the recording %s was deleted while its episode ran, so it is lost", self.path
+            )
+        self.release()
+
+    def release(self, *, unlock: bool = True) -> None:
         descriptor, self._descriptor = self._descriptor, -1
         if descriptor >= 0:
+            _held.discard(self)
+            if unlock:
+                # A child that is being started has a copy of the descriptor, which holds the lock.
+                with contextlib.suppress(OSError):
+                    fcntl.flock(descriptor, fcntl.LOCK_UN)
             os.close(descriptor)
 
     def discard(self) -> None:
         with contextlib.suppress(OSError):
             os.unlink(self.path)
-        self.close()
+        self.release()
+
+
+_held: set[FileJournal] = set()
+
+
+def _leave_to_parent() -> None:
+    """A child of `os.fork()` must not write to its parent's recordings, or keep them locked."""
+    for journal in list(_held):
+        journal.release(unlock=False)
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
 
 
 class MemoryJournal:
@@ -103,7 +131,7 @@ class MemoryJournal:
         return io.BytesIO(b"".join(self._lines))
 
     def close(self) -> None:
-        self._lines.clear()
+        """The lines stay, since a fork may still be reading them."""
 
     discard = close
 

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from worldhost.clock import wall_ms
-from worldhost.episodes.episode import SUBMIT, Episode
-from worldhost.episodes.header import describe, fixture_hashes, start_again
+from worldhost.episodes.episode import Episode
+from worldhost.episodes.header import (
+    describe,
+    describe_fork,
+    fixture_hashes,
+    rename,
+    start_again,
+    task_of,
+)
 from worldhost.episodes.journal import FileJournal, Journal, MemoryJournal
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
 from worldhost.episodes.reset import with_defaults
 from worldhost.errors import OptionError, RecordingError
-from worldhost.ids import new_episode_id
 from worldhost.jsontext import dump_json
 from worldhost.plugins.config import Config
 from worldhost.runtime.instance import Instance
@@ -77,8 +81,6 @@ class Launcher:
             return self.fork(self.recordings.open(fork), at)
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
         keywords = with_defaults(self.world, given, self.config, self.scenarios)
-        if keywords.get("scenario") and SUBMIT in self.world.plan().routes:
-            raise OptionError(f"a scenario adds the tool '{SUBMIT}'; rename the world's own")
         instance = self.world.instance(**keywords)
         header = describe(instance, self.source, metadata)
         return Episode(instance, header, self._new_journal(instance, header, ()))
@@ -91,21 +93,21 @@ class Launcher:
             raise OptionError(
                 f"at is {at}, but episode {parent.id} has {recording.turn_count} turns"
             )
-        header = recording.header | {"id": new_episode_id(), "created_at": wall_ms()}
-        header["forked_from"] = {"id": parent.id, "at": at}
-        is_live = isinstance(parent, Episode) and parent.instance.world is self.world
+        header = describe_fork(recording.header, at)
         if (
-            is_live
-            and isinstance(parent, Episode)
+            isinstance(parent, Episode)
+            and parent.instance.world is self.world
             and at == parent.turn_count
-            and not parent.failure
+            and parent.failure is None
         ):
             episode = Episode(parent.instance.fork(), header, MemoryJournal())
+            episode._lost_task = parent._lost_task
             episode.turn_count, episode.done = at, parent.done
             episode.answer, episode.final_grade = parent.answer, parent.final_grade
         else:
             episode = self.restore(recording, at)
-        _rename(episode, header)
+        episode.header, episode.id = header, header["id"]
+        rename(episode.instance, episode.id)
         episode._journal = self._new_journal(episode.instance, header, recording.lines(0, at))
         return episode
 
@@ -129,20 +131,39 @@ class Launcher:
             raise
         return episode
 
-    def replay(self, recording: Recording) -> Difference | None:
-        """The first turn whose rows, error or result differ now."""
+    def replay(
+        self, recording: Recording, progress: Callable[[int], object] | None = None
+    ) -> Difference | None:
+        """The first turn whose rows, error or result differ now.
+
+        `progress` is told the number of turns done, before each turn.
+        """
+
+        def turns() -> Iterator[dict[str, Any]]:
+            for turn in recording.turns():
+                if progress is not None:
+                    progress(turn["n"])
+                yield turn
+
         with self._before_first_turn(recording) as episode:
-            return run_again(episode, recording.turns(), ("changes", "error", "result"))
+            return run_again(episode, turns(), ("changes", "error", "result"))
 
     def _before_first_turn(self, recording: Recording) -> Episode:
-        header, scenario = recording.header, None
-        if header["scenario"] is not None:
-            wanted = header["scenario"]["id"]
-            scenario = next((each for each in self.scenarios if each.id == wanted), None)
-            scenario = scenario or next((s for s in self.world.scenarios() if s.id == wanted), None)
+        header, task = recording.header, recording.header["scenario"]
+        scenario = task and self._scenario_for(task)
         episode = Episode(start_again(self.world, header, scenario), header, MemoryJournal())
-        _rename(episode, header)
+        if task and (scenario is None or task_of(scenario) != task):
+            # Another task's expectations could pass work that was never asked for.
+            what = "is not in this world" if scenario is None else "has another prompt now"
+            episode._lost_task = (
+                f"scenario '{task['id']}' {what}; grade with the version that the episode was given"
+            )
         return episode
+
+    def _scenario_for(self, task: Mapping[str, Any]) -> Scenario | None:
+        named = [each for each in self.scenarios if each.id == task["id"]]
+        named = named or [each for each in self.world.scenarios() if each.id == task["id"]]
+        return named[0] if named else None
 
     def _resume(self, episode_id: str) -> Episode:
         self.recordings.open(episode_id)
@@ -157,7 +178,7 @@ class Launcher:
             episode = self.restore(recording)
             journal.cut(recording.size)
         except BaseException:
-            journal.close()
+            journal.release()
             raise
         episode._journal = journal
         return episode
@@ -177,11 +198,3 @@ class Launcher:
             instance.destroy()
             raise
         return journal
-
-
-def _rename(episode: Episode, header: dict[str, Any]) -> None:
-    episode.header, episode.id = header, header["id"]
-    engine = episode.instance._engine
-    engine.info = dataclasses.replace(engine.info, id=episode.id)
-    for ctx in engine.contexts:
-        ctx.instance = engine.info

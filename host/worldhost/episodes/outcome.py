@@ -1,4 +1,4 @@
-"""What a turn gives back, with nothing in it that an agent may not see."""
+"""What a turn gives back, and errors as an agent or a harness may read them."""
 
 from __future__ import annotations
 
@@ -31,13 +31,18 @@ _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
 
 @dataclass(slots=True)
 class Outcome:
-    """`error` is `{code, message, details}` or None. `changes` is for the harness alone."""
+    """`error` is `{code, message, details}` or None. `changes` is for the harness alone.
+
+    After `Episode.call`, `value` is the tool's own result, and `raised` its own `ToolError`.
+    """
 
     result_json: bytes = b"null"
     error: dict[str, Any] | None = None
     reward: float | None = None
     done: bool = False
     changes: list[dict[str, Any]] = field(default_factory=list)
+    value: Any = field(default=None, repr=False, compare=False)
+    raised: ToolError | None = field(default=None, repr=False, compare=False)
 
     @property
     def result(self) -> Any:

@@ -21,6 +21,17 @@ FORMAT = "worldhost.recording/1"
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _START = re.compile(rb'\{"n":(\d+),"kind":"(\w+)"')
 _BLOCK = 1 << 16
+_HEADER = {
+    "id": str,
+    "created_at": int,
+    "world": dict,
+    "options": dict,
+    "clock": int,
+    "limits": dict,
+    "fixture_sha256": dict,
+    "metadata": dict,
+}
+_TURN = frozenset({"n", "at", "i", "clock", "tool", "arguments", "error", "changes", "result"})
 
 
 def _line_start(file: BinaryIO, before: int) -> int:
@@ -51,6 +62,8 @@ class Recording:
                     f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
                     "upgrade worldhost"
                 )
+            if not all(isinstance(self.header.get(key), kind) for key, kind in _HEADER.items()):
+                raise self._damaged()
             self._first = len(first)
             # A line with no newline yet is still being written, or was cut short by a crash.
             self.size = _line_start(file, file.seek(0, os.SEEK_END))
@@ -77,7 +90,8 @@ class Recording:
 
     def _parse(self, line: bytes) -> dict[str, Any]:
         with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(entry := json.loads(line), dict):
+            entry = json.loads(line)
+            if isinstance(entry, dict) and (entry.get("kind") != "turn" or entry.keys() >= _TURN):
                 return entry
         raise self._damaged()
 
@@ -114,7 +128,12 @@ class Recording:
         return map(self._parse, self.lines(start, stop))
 
     def turns(self, start: int = 0, stop: int | None = None) -> Iterator[dict[str, Any]]:
-        return (entry for entry in self.entries(start, stop) if entry.get("kind") == "turn")
+        """Turns `start` to `stop`. A gap in their numbers is damage."""
+        turns = (entry for entry in self.entries(start, stop) if entry.get("kind") == "turn")
+        for number, turn in enumerate(turns, max(start, 0)):
+            if turn["n"] != number:
+                raise self._damaged()
+            yield turn
 
 
 class Recordings:
@@ -161,7 +180,7 @@ class Recordings:
         try:
             os.unlink(journal.path)
         finally:
-            journal.close()
+            journal.release()
         return True
 
 

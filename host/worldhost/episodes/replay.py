@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldhost.declare.door import Refused
-from worldhost.episodes.episode import Episode, Turn
+from worldhost.episodes.episode import Episode
+from worldhost.episodes.header import ids_of, rename
 from worldhost.episodes.outcome import Outcome
+from worldhost.episodes.turn import Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,9 @@ def _comparable(part: str, value: Any) -> str:
     if part == "error" and value and value["code"] in ("internal_error", "unknown_tool"):
         # An error id is new each time, and a suggested name follows the tool list.
         value = value["code"]
+    elif part == "error" and value and value["code"] == "ungradeable":
+        # That was the grader's doing, which is not run again.
+        value = None
     return json.dumps(value, sort_keys=True)
 
 
@@ -42,13 +47,22 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
         arguments = Refused(violation["path"], violation["message"], violation["type"], arguments)
     turn = Turn(recorded["tool"], arguments, recorded.get("hidden", False))
     turn.reading, turn.skip = recorded["clock"], recorded.get("timed_out", False)
-    return episode._run(turn)
+    turn.is_replayed = True
+    outcome = episode._run(turn)
+    if "grade" in recorded and outcome.done:
+        from worldhost.grading.grade import Grade
+
+        episode.final_grade = Grade.from_dict(recorded["grade"])
+    return outcome
 
 
 def run_again(
     episode: Episode, turns: Iterable[dict[str, Any]], parts: tuple[str, ...]
 ) -> Difference | None:
+    ids = dict(ids_of(episode.header))
     for recorded in turns:
+        if recorded["n"] in ids:
+            rename(episode.instance, ids[recorded["n"]])
         outcome = _take_again(episode, recorded)
         if recorded.get("timed_out") and recorded["error"]["details"]["committed"]:
             saved = "what it saved before it timed out"
@@ -57,4 +71,5 @@ def run_again(
             replayed = getattr(outcome, part)
             if _comparable(part, replayed) != _comparable(part, recorded[part]):
                 return Difference(recorded["n"], recorded["tool"], part, recorded[part], replayed)
+    rename(episode.instance, episode.id)
     return None

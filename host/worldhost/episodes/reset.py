@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from worldhost.episodes.episode import SUBMIT
 from worldhost.errors import OptionError, did_you_mean
 from worldhost.runtime.options import as_list, check_names
 
@@ -42,6 +43,8 @@ def with_defaults(
         seed = explicit.get("seed", defaults.get("seed"))
         scenario = pool[seed % len(pool) if isinstance(seed, int) else 0]
     if scenario is not None:
+        if SUBMIT in world.plan().routes:
+            raise OptionError(f"a scenario adds the tool '{SUBMIT}'; rename the world's own")
         scenario = scenario if hasattr(scenario, "reset") else world.scenario(scenario)
         # The server's fixture or time would change the task, even where the scenario sets none.
         kept = ("seed", "clock_mode", "state_format")

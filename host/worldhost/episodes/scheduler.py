@@ -2,21 +2,26 @@
 
 The jobs of one turn of the loop go to one worker together, and the loop waits while they finish
 quickly. When one stalls, the loop stops waiting, and each job behind it gets a thread of its own.
+A batch that is merely long is cut short, and the rest of it waits for the loop's next turn.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from worldhost.episodes.outcome import log
 from worldhost.errors import WorldBug
 
 _PATIENCE = 0.002
+_LONGEST_BATCH = 0.02
+_RETRY_SECONDS = 0.05
 _IDLE_SECONDS = 30
 _REMEMBERED_KINDS = 1000
 
@@ -112,38 +117,54 @@ class _Worker(threading.Thread):
 class Scheduler:
     def __init__(self) -> None:
         self.idle: list[_Worker] = []
-        self._ready: deque[Job] = deque()
+        # By loop: a test client starts one for each request, and may end it with jobs unstarted.
+        self._ready: dict[asyncio.AbstractEventLoop, deque[Job]] = {}
+        self._warned_at = -math.inf
         self._slow_kinds: set[Hashable] = set()
 
     def submit(self, job: Job) -> None:
         if job.kind in self._slow_kinds:
             self._start_apart(job)
             return
-        self._ready.append(job)
-        if len(self._ready) == 1:
-            job.future.get_loop().call_soon(self._run_ready)
+        loop = job.future.get_loop()
+        if (ready := self._ready.get(loop)) is None:
+            ready = self._ready[loop] = deque()
+            loop.call_soon(self._run_ready, loop)
+        ready.append(job)
 
     def _start(self, batch: _Batch) -> None:
         try:
             worker = self.idle.pop()
         except IndexError:
-            _Worker(self, batch).start()
+            self._start_worker(batch)
         else:
             worker.batch = batch
             worker.wake.release()
+
+    def _start_worker(self, batch: _Batch) -> None:
+        try:
+            _Worker(self, batch).start()
+        except RuntimeError as error:
+            # The batch waits for a worker to come free, and its calls keep their deadlines.
+            batch.loop.call_later(_RETRY_SECONDS, self._start, batch)
+            if time.monotonic() > self._warned_at + _IDLE_SECONDS:
+                self._warned_at = time.monotonic()
+                log.warning("calls are waiting: %s; raise the limit on processes", error)
 
     def _start_apart(self, job: Job) -> None:
         if job.on_slow is not None:
             job.on_slow(job)
         self._start(_Batch(deque([job]), awaited=False))
 
-    def _run_ready(self) -> None:
-        jobs, batch = list(self._ready), _Batch(self._ready, awaited=True)
-        self._ready = deque()
+    def _run_ready(self, loop: asyncio.AbstractEventLoop) -> None:
+        batch = _Batch(self._ready.pop(loop), awaited=True)
+        jobs, put_off = list(batch.waiting), list[Job]()
         self._start(batch)
-        finished = 0
+        finished, until = 0, time.monotonic() + _LONGEST_BATCH
         while not batch.done.acquire(timeout=_PATIENCE):
             if finished < (finished := len(batch.finished)):
+                if time.monotonic() > until:
+                    put_off += iter(batch.take, None)
                 continue
             if batch.claim.acquire(blocking=False):
                 while job := batch.take():
@@ -153,6 +174,8 @@ class Scheduler:
                         job.on_slow(job)
                 break
         self.deliver(batch)
+        for job in put_off:
+            self.submit(job)
 
     def deliver(self, batch: _Batch) -> None:
         while batch.finished:

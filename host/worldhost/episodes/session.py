@@ -7,21 +7,23 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from worldhost.episodes.episode import Episode, Turn, submit_tool
+from worldhost.episodes.episode import Episode, submit_tool
+from worldhost.episodes.lane import Lane
 from worldhost.episodes.launcher import Launcher, continuation
-from worldhost.episodes.outcome import Outcome
+from worldhost.episodes.outcome import Outcome, log
 from worldhost.episodes.scheduler import Job, Scheduler
-from worldhost.errors import CallTimeout, CapacityError, NoEpisode
+from worldhost.episodes.turn import Turn
+from worldhost.errors import CapacityError, NoEpisode, RecordingError
 
 T = TypeVar("T")
 _NOT_RESET = "there is no episode yet; send a reset first"
 # A client that reconnects can be quicker than the news that its old socket closed.
 _HANDOVER_SECONDS = 1.0
+_SHUTDOWN_SECONDS = 2
 
 
 class Sessions:
@@ -41,6 +43,44 @@ class Sessions:
         self.scheduler.submit(job := Job(work))
         result: T = await job.future
         return result
+
+    def new_lane(self) -> Lane:
+        return Lane(self.scheduler, self.call_seconds)
+
+    def retire(self, episode: Episode, lane: Lane) -> None:
+        """Close `episode` after the jobs in its lane, however long they take."""
+
+        def on_closed(closed: asyncio.Future[None]) -> None:
+            self.closing.pop(episode.id, None)
+            if not closed.cancelled() and (error := closed.exception()):
+                log.error("episode %s did not close cleanly", episode.id, exc_info=error)
+
+        self.closing[episode.id] = lane.add(episode.close, patient=True)
+        self.closing[episode.id].add_done_callback(on_closed)
+
+    def abandon(self, starting: asyncio.Future[Episode]) -> None:
+        """Close an episode that has started, and that nobody wants any more."""
+        if starting.exception() is None:
+            self.retire(starting.result(), self.new_lane())
+
+    async def await_handover(self, episode_id: str) -> None:
+        """Wait for an episode whose client has left, and for the call that it left running."""
+        deadline = time.monotonic() + _HANDOVER_SECONDS
+        while episode_id in self.live and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        if closing := self.closing.get(episode_id):
+            await asyncio.wait([closing], timeout=self.call_seconds + _HANDOVER_SECONDS)
+            if not closing.done():
+                raise RecordingError(
+                    f"episode {episode_id} is held by a tool that has not returned; try again "
+                    "later, or fork it"
+                )
+
+    async def close_all(self, reason: str) -> None:
+        for session in list(self.open):
+            session.close(reason)
+        if self.closing:
+            await asyncio.wait(list(self.closing.values()), timeout=_SHUTDOWN_SECONDS)
 
 
 class Session:
@@ -67,9 +107,9 @@ class Session:
         self.ends_with_episode = False
         self._sessions = sessions
         self._absence = _NOT_RESET
-        self._jobs: deque[Job] = deque()
+        self._lane = sessions.new_lane()
+        self._resets = 0
         self._ttl = sessions.idle_timeout if ttl is None else ttl
-        self._used_at = time.monotonic()
         self._reaper: asyncio.TimerHandle | None = None
         if self._ttl:
             self._reaper = asyncio.get_running_loop().call_later(self._ttl, self._close_if_idle)
@@ -78,7 +118,7 @@ class Session:
     def status(self) -> Literal["idle", "active", "systemError"]:
         """Active while a call runs, and while unloading would lose an attached client's rollout."""
         episode = self.episode
-        is_calling = any(job.kind is not None for job in self._jobs)
+        is_calling = any(job.kind is not None for job in self._lane.jobs)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
             return "active"
         if episode is not None and (episode.failure or episode.last_error_code == "internal_error"):
@@ -87,7 +127,7 @@ class Session:
 
     def touch(self) -> None:
         """Count as activity, for the idle timeout."""
-        self._used_at = time.monotonic()
+        self._lane.used_at = time.monotonic()
 
     def tools(self) -> list[dict[str, Any]]:
         """What the agent sees. It works before a reset too."""
@@ -101,60 +141,58 @@ class Session:
     ) -> Episode:
         """Start an episode in place of this one. If that fails, this one goes on."""
         fork, resume, at = continuation(options)
-        live = self._sessions.live
-        if resume is not None:
-            if self.episode is not None and self.episode.id == resume:
-                if self.episode.failure is None:
-                    return self.episode
-                self.unload(_NOT_RESET)
-            await self._await_handover(resume)
-        started: list[Episode] = []
-
-        def start(parent: Episode | None = None) -> None:
-            launcher = self.launcher
-            started.append(
-                launcher.fork(parent, at) if parent else launcher.start(options, metadata)
-            )
-
-        if fork in live:
-            job = live[fork]._queue(partial(start, live[fork].episode))
-        else:
-            # Not behind this session's jobs: a stuck tool must not block a fresh start.
-            self._sessions.scheduler.submit(job := Job(start, (self.launcher.source, None)))
+        if self.episode is not None and self.episode.id == resume:
+            if self.episode.failure is None:
+                return self.episode
+            self.unload(_NOT_RESET)
+        sessions, starting = self._sessions, None
+        self._resets += 1
         try:
-            await asyncio.shield(job.future)
-        except asyncio.CancelledError:
-            job.future.add_done_callback(lambda _: started.pop().close() if started else None)
+            if resume is not None:
+                await sessions.await_handover(resume)
+            if self.closed:
+                raise NoEpisode(self._absence)
+            if fork is not None and fork in sessions.live:
+                starting = sessions.live[fork]._fork_for(self.launcher, at)
+            else:
+                # Not in this session's lane: a stuck tool must not block a fresh start.
+                starting = self._start_apart(partial(self.launcher.start, options, metadata))
+            # Unlike a plain await, this leaves the future alone when it is cancelled.
+            await asyncio.wait([starting])
+            if self.closed:
+                raise NoEpisode(self._absence)
+        except BaseException:
+            if starting is not None:
+                starting.add_done_callback(sessions.abandon)
             raise
-        if self.closed:
-            await self._sessions.run(started[0].close)
-            raise NoEpisode(self._absence)
+        finally:
+            self._resets -= 1
+            self.touch()
+        episode = starting.result()
         self._drop_episode()
-        self.episode, live[started[0].id] = started[0], self
-        self.touch()
-        return started[0]
+        self.episode, sessions.live[episode.id] = episode, self
+        return episode
 
-    async def _await_handover(self, episode_id: str) -> None:
-        sessions, deadline = self._sessions, time.monotonic() + _HANDOVER_SECONDS
-        while episode_id in sessions.live or episode_id in sessions.closing:
-            if time.monotonic() > deadline:
-                return
-            await asyncio.sleep(0.01)
+    def _start_apart(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
+        self._sessions.scheduler.submit(job := Job(start, (self.launcher.source, None)))
+        return job.future
+
+    def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
+        parent, lane = self._current(), self._lane
+        if (at is None and not lane.is_stuck) or (at == parent.turn_count and not lane.jobs):
+            return lane.add(partial(launcher.fork, parent, at))
+        # Running turns again neither waits for this episode's calls nor holds them up.
+        return self._start_apart(lambda: launcher.fork(parent.recording(), at))
 
     def call(self, tool: Any, arguments: Any, *, hidden: bool = False) -> asyncio.Future[Outcome]:
         """Take a turn, within the deadline. Only `NoEpisode` raises; the outcome has the rest."""
         episode, turn = self._current(), Turn(tool, arguments, hidden)
-
-        def expire(job: Job) -> None:
-            if not job.future.done() and (outcome := episode._expire(turn)):
-                job.future.set_result(outcome)
-
         kind = self.launcher.source, tool if type(tool) is str else ""
-        return self._queue(partial(episode._run, turn), kind, expire).future
+        return self._lane.add(partial(episode._run, turn), kind, partial(episode._expire, turn))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
         """Run `work(episode)` off the loop, between calls."""
-        return self._queue(partial(work, self._current())).future
+        return self._lane.add(partial(work, self._current()))
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
         return self.run(lambda episode: episode.state(format))
@@ -164,42 +202,12 @@ class Session:
             raise NoEpisode(self._absence)
         return self.episode
 
-    def _queue(
-        self,
-        work: Callable[[], Any],
-        kind: Hashable = None,
-        expire: Callable[[Job], None] | None = None,
-    ) -> Job:
-        job, jobs = Job(work, kind), self._jobs
-        job.on_end = partial(self._start_next, jobs)
-        jobs.append(job)
-        if len(jobs) > 1:
-            self._set_deadline(expire or partial(_give_up_waiting, jobs), job)
-            return job
-        if expire is not None:
-            job.on_slow = partial(self._set_deadline, expire)
-        self._sessions.scheduler.submit(job)
-        return job
-
-    def _set_deadline(self, expire: Callable[[Job], None], job: Job) -> None:
-        if job.timer is None:
-            job.timer = job.future.get_loop().call_later(self._sessions.call_seconds, expire, job)
-
-    def _start_next(self, jobs: deque[Job]) -> None:
-        jobs.popleft()
-        self._used_at = time.monotonic()
-        if jobs:
-            self._sessions.scheduler.submit(jobs[0])
-
     def _drop_episode(self) -> None:
         episode, self.episode = self.episode, None
         if episode is not None:
-            closing = self._sessions.closing
             del self._sessions.live[episode.id]
-            # It waits for a running tool, however long that takes.
-            closing[episode.id] = self._queue(episode.close, None, lambda _: None).future
-            closing[episode.id].add_done_callback(lambda _: closing.pop(episode.id, None))
-            self._jobs = deque()
+            self._sessions.retire(episode, self._lane)
+            self._lane = self._sessions.new_lane()
 
     def unload(self, reason: str) -> None:
         """Free the episode. The client's next call is told `reason`, and how to resume."""
@@ -210,7 +218,8 @@ class Session:
             self._drop_episode()
 
     def _with_way_back(self, reason: str) -> str:
-        if self.episode is None or self.episode.ephemeral:
+        # Such a session is reached at an agent's address, which must not reveal the id.
+        if self.episode is None or self.episode.ephemeral or self.ends_with_episode:
             return reason
         return f'{reason}; continue it with reset(resume="{self.episode.id}")'
 
@@ -228,16 +237,10 @@ class Session:
             self.on_close = None
 
     def _close_if_idle(self) -> None:
-        left = self._used_at + self._ttl - time.monotonic()
-        if self._jobs and not all(job.future.done() for job in self._jobs):
+        left = self._lane.used_at + self._ttl - time.monotonic()
+        if self._resets or not all(job.future.done() for job in self._lane.jobs):
             left = self._ttl
         if left > 0:
             self._reaper = asyncio.get_running_loop().call_later(left, self._close_if_idle)
         else:
             self.close(f"the episode was closed after {self._ttl:g} s with no activity")
-
-
-def _give_up_waiting(jobs: deque[Job], job: Job) -> None:
-    if not job.future.done() and job is not jobs[0]:
-        jobs.remove(job)
-        job.future.set_exception(CallTimeout())

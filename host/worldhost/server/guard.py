@@ -26,6 +26,11 @@ def _without_port(host: str) -> str:
     return name if colon and port.isdigit() else host
 
 
+def allowed_origins(server: Server) -> set[str]:
+    """The config's origins, spelled as a browser sends them."""
+    return {origin.lower().rstrip("/") for origin in server.config.server.allowed_origins}
+
+
 class Guard:
     """`open_paths` need no token; one that ends in `*` matches any ending."""
 
@@ -36,7 +41,7 @@ class Guard:
         self._token = settings.token.encode() if settings.token else None
         self._hosts = {host.lower() for host in settings.allowed_hosts}
         self._any_host = "*" in self._hosts or not (is_loopback(settings.host) or self._hosts)
-        self._origins = {origin.lower().rstrip("/") for origin in settings.allowed_origins}
+        self._origins = allowed_origins(server)
         self._open = {path for path in open_paths if not path.endswith("*")}
         self._open_below = tuple(path[:-1] for path in open_paths if path.endswith("*"))
 

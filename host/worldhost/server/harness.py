@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.session import Session
 from worldhost.errors import NoEpisode, OptionError, UnknownEpisode
-from worldhost.jsontext import jsonable
+from worldhost.jsontext import dump_json, jsonable
 from worldhost.server.agents import AgentDoor
 from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response, json_endpoint, json_response, read_json
@@ -115,15 +115,16 @@ class Harness:
             raise OptionError(f"this server has several worlds; POST to one of {paths}")
         options = await read_json(request)
         ttl = options.pop("ttl", None)
-        if ttl is not None and not (
-            type(ttl) in (int, float) and 0 < ttl < 1e9 and math.isfinite(ttl)
-        ):
+        if ttl is not None and not (type(ttl) in (int, float) and 0 < ttl < 1e9):
             raise OptionError(
                 "ttl is the seconds that an episode may be idle; give a number above 0"
             )
         session = self._site.open_session(attached=False, ttl=ttl)
         try:
             episode = await session.reset(options)
+            if await request.is_disconnected():
+                # Nobody would learn its id, so it would hold its slot for ever.
+                raise NoEpisode("the client left before its episode had started")
         except BaseException:
             session.close()
             raise
@@ -168,7 +169,7 @@ class Harness:
     async def state(self, request: Request) -> Any:
         """The state document of a live or stored episode, in its own format or `?format=`."""
         name = request.query_params.get("format")
-        return await self._live_or_stored(request, lambda episode: episode.state(name))
+        return await self._live_or_stored(request, lambda each: json_response(each.state(name)))
 
     async def call(self, request: Request) -> Any:
         """Take a turn, `{tool, arguments}`; answers the result or error, and the changed rows."""
@@ -176,13 +177,17 @@ class Harness:
         if "tool" not in body or body.keys() - {"tool", "arguments"}:
             raise OptionError('send {"tool": NAME, "arguments": {...}}')
         outcome = await self._live(request).call(body["tool"], body.get("arguments", {}))
-        return {
-            key: getattr(outcome, key) for key in ("result", "error", "changes", "reward", "done")
-        }
+        rest = {key: getattr(outcome, key) for key in ("error", "changes", "reward", "done")}
+        # The result is JSON already, and may be megabytes that the loop should not parse.
+        text = b'{"result":%s,%s' % (outcome.result_json, dump_json(rest)[1:])
+        return Response(text, media_type="application/json")
 
     async def grade(self, request: Request) -> Any:
         """Grade a live or stored episode, with the submitted answer or a posted `{answer}`."""
-        answer = jsonable((await read_json(request)).get("answer"))
+        body = await read_json(request)
+        if body.keys() - {"answer"}:
+            raise OptionError('send {"answer": ...}, or no body to grade the submitted answer')
+        answer = jsonable(body.get("answer"))
         grade = await self._live_or_stored(request, lambda episode: episode.grade(answer))
         if grade.ungradeable is not None:
             return error_response(

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
+import ctypes
 import errno
 import gc
+import logging
 import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import uvicorn
@@ -19,6 +22,7 @@ from worldhost.plugins.config import Config
 from worldhost.runtime.world import World
 from worldhost.server.app import create_app
 from worldhost.server.site import Server
+from worldhost.server.sockets import WebSockets
 
 # Dead peers are found by TCP, not by WebSocket pings: a client's kernel answers even while its
 # process is busy generating. Accepted sockets inherit these.
@@ -30,6 +34,7 @@ _TCP_OPTIONS = {
     "TCP_USER_TIMEOUT": 60_000,
 }
 _BACKLOG = 4096
+_M_ARENA_MAX = -8
 
 
 def _listen(server: Server) -> socket.socket:
@@ -58,7 +63,7 @@ class _Uvicorn(uvicorn.Server):
         self._on_ready = on_ready
         config = uvicorn.Config(
             app,
-            ws="websockets-sansio",
+            ws=WebSockets,
             ws_max_size=app.state.server.config.limits.frame_bytes,
             ws_ping_timeout=None,
             ws_per_message_deflate=False,
@@ -84,6 +89,20 @@ def _failed_to_start() -> WorldBug:
     return WorldBug("a transport failed while the server started; see the log, or --disable it")
 
 
+def _is_not_cancellation(record: logging.LogRecord) -> bool:
+    """uvicorn cancels the calls that outlast a shutdown, and says so; a traceback adds nothing."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
+def _tune_memory() -> None:
+    # What was imported lives for ever, and episodes are freed by their reference counts.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # glibc would give each worker thread an arena, which keeps the most that it ever held.
+    with suppress(AttributeError, OSError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     runner = _Uvicorn(app, on_ready)
@@ -91,9 +110,8 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
         # uvicorn raises the signal again once it has stopped, which would skip all clean-up.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(runner, "should_exit", True))
-        # What was imported lives for ever, and episodes are freed by their reference counts.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
+        _tune_memory()
         runner.run([listener])
     if not runner.started and not runner.should_exit:
         raise _failed_to_start()

@@ -107,7 +107,7 @@ class Site:
         for node in world.plan().nodes:
             _ = node.world._schema.tracked
         try:
-            options = resolve(world, with_defaults(world, {}, config))
+            options = resolve(world, with_defaults(world, {}, config, self.launcher.scenarios))
             Clock(0, options.clock_mode)
             find_format(world, options.state_format)
             outer_middleware(options.middleware)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 from starlette.routing import BaseRoute
@@ -42,3 +42,11 @@ class Transport:
     reserved_tools: Collection[str] = ()
     # Static files among `server_routes`, which need no token. A trailing `*` matches any ending.
     static_paths: Collection[str] = ()
+
+
+class Enabled(NamedTuple):
+    """A transport that is on, with its checked options."""
+
+    name: str
+    transport: Transport
+    options: Any

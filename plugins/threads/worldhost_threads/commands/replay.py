@@ -18,10 +18,9 @@ from worldhost.command import (
     printable,
 )
 from worldhost_threads.commands import shared
-from worldhost_threads.rpc import Json
 
 if TYPE_CHECKING:
-    from worldhost.recordings import Difference, Recording
+    from worldhost.recordings import Difference
 
 _SHOWN_CHARS = 2000
 _SHOWN_ROWS = 20
@@ -49,7 +48,8 @@ def replay(
     settings, recordings = shared.open_folder(config, data_dir)
     recording = recordings.open(episode_id)
     source, loaded = shared.recorded_world(recording, world)
-    difference = Launcher(loaded, source, settings).replay(_reporting(recording))
+    progress = shared.progress(f"of {recording.turn_count:,} turns replayed")
+    difference = Launcher(loaded, source, settings).replay(recording, progress)
     if as_json:
         found = {"same": difference is None, "difference": difference and asdict(difference)}
         print_json({"episode_id": episode_id, "turns": recording.turn_count} | found)
@@ -58,20 +58,6 @@ def replay(
     else:
         print("\n".join(printable(line, _SHOWN_CHARS) for line in _lines(difference)))
     raise Exit(0 if difference is None else 1)
-
-
-def _reporting(recording: Recording) -> Recording:
-    from worldhost.recordings import Recording
-
-    class Reporting(Recording):
-        def __init__(self) -> None:
-            vars(self).update(vars(recording))
-
-        def turns(self, start: int = 0, stop: int | None = None) -> Iterator[Json]:
-            done = f"of {recording.turn_count:,} turns replayed"
-            return shared.with_progress(recording.turns(start, stop), done)
-
-    return Reporting()
 
 
 def _lines(difference: Difference) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -64,13 +64,23 @@ def parse_server(text: str) -> Address:
         raise typer.BadParameter(fix, param_hint="--server") from None
 
 
-def with_progress(things: Iterable[T], done: str) -> Iterator[T]:
-    """Say on stderr how many are `done`, once the work has proved to be long."""
+def progress(done: str) -> Callable[[int], None]:
+    """A function that says on stderr how many are `done`, once the work has proved to be long."""
     said_at = time.monotonic()
-    for count, thing in enumerate(things):
+
+    def report(count: int) -> None:
+        nonlocal said_at
         if time.monotonic() - said_at > _PROGRESS_SECONDS:
             said_at = time.monotonic()
             print(f"{count:,} {done}", file=sys.stderr)
+
+    return report
+
+
+def with_progress(things: Iterable[T], done: str) -> Iterator[T]:
+    report = progress(done)
+    for count, thing in enumerate(things):
+        report(count)
         yield thing
 
 

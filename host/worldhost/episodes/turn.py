@@ -1,0 +1,74 @@
+"""`Turn`: one call of an episode, and its line in the recording."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from worldhost.declare.door import Refused, admit
+from worldhost.episodes.outcome import Outcome
+from worldhost.jsontext import dump_json, jsonable
+from worldhost.runtime.engine import Attempt
+
+if TYPE_CHECKING:
+    from worldhost.grading.grade import Grade
+    from worldhost.runtime.instance import Instance
+
+
+class Turn(Attempt):
+    """One call, from when it is asked for until it is answered."""
+
+    outcome: Outcome | None = None
+    # A turn that is taken again keeps the grade that it was given.
+    is_replayed = False
+    # Whether the outcome holds the tool's own result or error, for a caller in this process.
+    keeps_objects = False
+
+    def __init__(self, tool: Any, arguments: Any, hidden: bool, messages: Any = None) -> None:
+        self.tool = tool
+        self.arguments = arguments
+        self.hidden = hidden
+        self.messages = messages
+        self.asked_at = time.time()
+
+    def line(
+        self, number: int, outcome: Outcome, grade: Grade | None, instance: Instance, result: bytes
+    ) -> bytes:
+        record, refused = self.record, self.refused
+        if record is not None:
+            tool, arguments = record.tool, record._arguments
+        else:
+            tool = str(jsonable(self.tool, 2))[:128]
+            try:
+                arguments = admit(self.arguments, instance._engine.activity.limits)
+            except Refused as refusal:
+                refused, arguments = refusal, refusal.shown
+        entry = {
+            "n": number,
+            "kind": "turn",
+            "at": int(self.asked_at * 1000),
+            "duration_ms": int((time.time() - self.asked_at) * 1000),
+            "i": None if record is None else record.i,
+            "clock": instance.clock.ms() if record is None else self.reading,
+            "tool": tool,
+            "arguments": arguments,
+            "error": outcome.error,
+            "changes": outcome.changes,
+        }
+        if self.hidden:
+            entry["hidden"] = True
+        if self.expired:
+            entry["timed_out"] = True
+        if refused is not None:
+            entry["refused"] = refused.violation
+        if record is not None and record.marks:
+            entry["marks"] = jsonable(record.marks)
+        if self.messages:
+            entry["messages"] = jsonable(self.messages)
+        if grade is not None:
+            entry["grade"] = jsonable(grade.to_dict())
+        try:
+            text = dump_json(entry)
+        except ValueError:
+            text = dump_json(jsonable(entry))
+        return b'%s,"result":%s}\n' % (text[:-1], result)

@@ -1,0 +1,73 @@
+"""The routing table: the host's routes and each enabled transport's, for one world or several."""
+
+from __future__ import annotations
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+
+from worldhost.errors import ConfigError
+from worldhost.server.agents import AgentDoor
+from worldhost.server.harness import Harness
+from worldhost.server.openapi import describe_api
+from worldhost.server.site import Server, Site
+from worldhost.server.transport import Enabled
+from worldhost.server.web import json_response
+
+
+def all_routes(server: Server, enabled: list[Enabled]) -> list[BaseRoute]:
+    door = AgentDoor()
+    if len(server.sites) == 1:
+        routes = _site_routes(next(iter(server.sites.values())), door, enabled)
+    else:
+        routes = _host_routes(server, None, door, enabled)
+    routes.append(door.mount())
+    for _, transport, options in enabled:
+        routes += transport.server_routes(server, options) if transport.server_routes else ()
+    taken = {getattr(route, "path", "/").split("/")[1] for route in routes}
+    for name, site in server.sites.items():
+        if site.prefix and name in taken:
+            raise ConfigError(f"/{name} is the server's own, so serve world '{name}' alone")
+        if site.prefix:
+            routes.append(Mount(site.prefix, routes=_site_routes(site, door, enabled)))
+    return routes
+
+
+def open_paths(server: Server, enabled: list[Enabled]) -> list[str]:
+    """The paths that need no token."""
+    health = [f"{site.prefix}/health" for site in server.sites.values()]
+    static = [path for each in enabled for path in each.transport.static_paths]
+    return ["/agent/*", "/health", *health, *static]
+
+
+def _host_routes(
+    server: Server, site: Site | None, door: AgentDoor, enabled: list[Enabled]
+) -> list[BaseRoute]:
+    routes = Harness(server, site, door).routes()
+    at_root = site is None or not site.prefix
+    described = [
+        transport
+        for _, transport, _ in enabled
+        if (site and transport.routes) or (at_root and transport.server_routes)
+    ]
+    api = describe_api(site.world.name if site else "worldhost", routes, described)
+
+    async def openapi(_: Request) -> Response:
+        return json_response(api)
+
+    return [*routes, Route("/openapi.json", openapi)]
+
+
+def _site_routes(site: Site, door: AgentDoor, enabled: list[Enabled]) -> list[BaseRoute]:
+    routes = _host_routes(site.server, site, door, enabled)
+    apps = door.apps[site.world.name] = {}
+    for name, transport, options in enabled:
+        for tool in sorted(site.world.plan().routes.keys() & set(transport.reserved_tools)):
+            raise ConfigError(
+                f"world '{site.world.name}' offers a tool named '{tool}', which the {name} "
+                f"transport reserves; rename the tool, or serve with --disable {name}"
+            )
+        routes += transport.routes(site, options) if transport.routes else ()
+        if transport.agent_app and (app := transport.agent_app(site, options)):
+            apps[name] = app
+    return routes
