@@ -187,6 +187,16 @@ def test_a_read_only_tool_refuses_writes(inst, query):
     assert failure(inst, query).kind == "refused"
 
 
+def test_a_full_text_table_changes_only_through_the_worlds_triggers():
+    world = worldhost.World("search", "1", SCHEMA)
+    world.tool(run_sql(tables=["notes", "notes_fts"], read_only=False))
+    with world.instance() as inst:
+        wipe = "INSERT INTO notes_fts (notes_fts) VALUES ('delete-all')"
+        assert failure(inst, wipe).kind == "refused"
+        rows(inst, "INSERT INTO notes (body) SELECT body FROM notes_fts('dark')")
+        assert rows(inst, "SELECT rowid FROM notes_fts('dark')") == [[2], [3]]
+
+
 def test_writes_are_logged_with_what_their_triggers_did(inst):
     assert rows(inst, "INSERT INTO notes (body) VALUES ('fresh') RETURNING id", "write_sql") == [
         [3]

@@ -101,6 +101,19 @@ def test_nothing_inside_bulk_hangs_at_a_gate_of_one(act):
     assert all_end(started(in_bulk)) and all_end(*waiters) and done
 
 
+def test_a_call_made_while_reading_an_instance_does_not_wait_for_the_gate():
+    world, waiters = notes(), []
+    inst, other = world.instance(), world.instance()
+    worldhost.set_concurrency(1)
+
+    @world.state_format("probe/1")
+    def probe(world, instance):
+        waiters.append(started(inst.call, "add"))
+        return other.call("add")
+
+    assert all_end(started(inst.state, "probe/1")) and all_end(*waiters)
+
+
 def test_the_gate_bounds_calls_serves_in_order_and_can_grow():
     world, entered, release = notes(), [], threading.Event()
 

@@ -138,7 +138,8 @@ def test_two_processes_give_the_same_bytes():
 import json, worldhost
 world = worldhost.load_world("projecttracker")
 with world.instance("small_startup", seed=7, clock_mode="tick") as inst:
-    results = [inst.call("create_issue", title="a"), inst.call("add_comment", key="ENG-12", body="b")]
+    results = [inst.call("create_issue", title="a")]
+    results.append(inst.call("add_comment", key="ENG-12", body="b"))
     print(json.dumps([results, inst.state()["state"]]))
 """
     outputs = [
@@ -247,3 +248,9 @@ def test_advance_moves_the_clock_and_logs_the_hooks_work_or_changes_nothing():
         with pytest.raises(OptionError):
             inst.advance(timedelta(days=-1))
         assert (inst.clock.iso(), inst.call_count) == ("2026-06-02T09:00:00.000Z", 0)
+
+
+def test_each_of_several_statements_names_its_own_columns():
+    query, wanted = "SELECT 1 AS a; SELECT 2 AS b, 3 AS c", [{"a": 1}, {"b": 2, "c": 3}]
+    with notes().instance() as inst:
+        assert inst.call("sql", statement=query) == inst.inspect().rows(query) == wanted

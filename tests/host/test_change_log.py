@@ -132,3 +132,26 @@ def test_the_log_and_the_diff_equal_the_change_in_the_tables(script):
                     inst.call(door, steps=steps, fail=fail)
             assert logged(inst.change_log()[known:]) == difference(before, dump(inst))
         assert logged(inst.diff()) == difference(first, dump(inst))
+
+
+def changes(schema, statement):
+    with worldhost.World("one", "1", schema).instance() as inst:
+        with inst.bulk() as ctx:
+            ctx.db.execute(statement)
+        return logged(inst.change_log())
+
+
+def test_a_key_that_is_stricter_than_its_columns_collation_tells_rows_apart():
+    schema = """
+    CREATE TABLE t (k TEXT COLLATE NOCASE, PRIMARY KEY (k COLLATE BINARY)) WITHOUT ROWID;
+    INSERT INTO t VALUES ('A')
+    """
+    assert changes(schema, "INSERT INTO t VALUES ('a')") == [(("t", "a"), None, {"k": "'a'"})]
+
+
+def test_the_default_of_a_real_column_that_was_added_later_is_no_change():
+    schema = """
+    CREATE TABLE t (k INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, 1);
+    ALTER TABLE t ADD COLUMN rate REAL DEFAULT 4
+    """
+    assert changes(schema, "UPDATE t SET v = 2") == [(("t", 1), {"v": "1"}, {"v": "2"})]

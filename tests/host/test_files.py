@@ -108,3 +108,24 @@ assert texts(inst) == [record.after["text"] for record in inst.change_log()] == 
 print("done")
 """
     finish(start(script))
+
+
+def test_an_instance_that_is_dropped_frees_its_files_and_descriptors(start):
+    script = """
+import gc
+world.instance().destroy()
+shared, descriptors = files(), len(os.listdir("/dev/fd"))
+world.instance().call("add")
+assert files() == shared
+inst = world.instance()
+inst.call("add")
+view = inst.inspect()
+del inst
+gc.collect()
+assert len(view.rows("SELECT * FROM notes")) == 1
+del view
+gc.collect()
+assert (files(), len(os.listdir("/dev/fd"))) == (shared, descriptors)
+print("done")
+"""
+    finish(start(script))

@@ -123,3 +123,17 @@ def test_a_fork_is_exact_and_independent_even_past_the_shared_base(world, earlie
             child.call("sql", statement="DELETE FROM notes")
             assert texts(child) == []
         assert texts(parent) == kept
+
+
+def test_a_stream_or_clock_kept_in_ctx_state_becomes_the_forks_own():
+    world = notes()
+
+    @world.tool
+    def draw(ctx):
+        kept, clock = ctx.state.setdefault("kept", (ctx.ids.random, ctx.clock))
+        return [kept.random(), ctx.ids.random.random(), clock.iso()]
+
+    with world.instance(clock_mode="tick") as parent:
+        parent.call("draw")
+        with parent.fork() as child:
+            assert child.call("draw") == parent.call("draw")

@@ -29,22 +29,22 @@ def run_tool(ctx: Ctx[Any], call: Call) -> Any:
     outer_call, engine.current_call = engine.current_call, call
     depth, touched = len(store.levels), store.touch_count
     transaction = tool.transaction or tool.read_only
-    if transaction:
-        store.begin()
     try:
+        if transaction:
+            store.begin()
         result = tool.fn(ctx, **keywords)
         if len(store.levels) != depth + transaction:
             raise WorldBug(f"tool '{tool.name}' left ctx.db.transaction() open; use it in `with`")
         if tool.read_only and store.touch_count != touched:
             raise WorldBug(f"tool '{tool.name}' is read_only but wrote rows; remove one of the two")
         check_result(result, tool.name, store.activity.limits.result_bytes)
+        if transaction:
+            store.commit()
     except BaseException:
         store.rollback_to(depth)
         raise
     finally:
         engine.current_call = outer_call
-    if transaction:
-        store.commit()
     engine.checked_result = result
     return result
 

@@ -40,7 +40,9 @@ def _start_time(options: Options, frozen_at: int | None) -> int:
     return options.now
 
 
-def _unstarted(world: World, options: Options, start: int | None, limits: Limits) -> Instance:
+def _unstarted(
+    world: World, options: Options, start: int | None, limits: Limits, id: str | None = None
+) -> Instance:
     if here.in_call:
         raise WorldBug("a tool cannot make an instance; add the world and use ctx.worlds instead")
     loaded = None if options.fixture is None else world._shelf.load(options.fixture)
@@ -57,19 +59,23 @@ def _unstarted(world: World, options: Options, start: int | None, limits: Limits
         ids, schema = Ids(f"{options.fixture}\0{options.seed}\0{stream}"), node.world._schema
         base = loaded.bases[node.index] if loaded else schema.blank(Clock(start), ids)
         stores.append(Store(node.path, schema, base, Log(folder), ids, activity))
-    info = InstanceInfo(new_episode_id(), options.fixture, options.seed)
+    info = InstanceInfo(id or new_episode_id(), options.fixture, options.seed)
     engine = Engine(world, info, stores, [{} for _ in stores], outer_middleware(options.middleware))
     return Instance(engine, Origin(options, loaded.fixture if loaded else None, start))
 
 
 def create(
-    world: World, options: Options, start: int | None = None, limits: Limits | None = None
+    world: World,
+    options: Options,
+    start: int | None = None,
+    limits: Limits | None = None,
+    id: str | None = None,
 ) -> Instance:
-    """`start` and `limits` repeat those of an earlier instance."""
+    """`start`, `limits` and `id` repeat those of an earlier instance."""
     plan = world._chains().plan
     find_format(world, options.state_format)
     check_startup(plan, options.startup)
-    instance = _unstarted(world, options, start, limits or get_limits())
+    instance = _unstarted(world, options, start, limits or get_limits(), id)
     engine, start = instance._engine, instance._origin.start
     try:
         if options.setup_sql:

@@ -106,7 +106,7 @@ class Engine:
                 gate.leave()
 
     def _other_target(self, name: str, hidden: bool, offered: Target | None) -> Target:
-        if hidden and name in self.world.tools:
+        if hidden and type(name) is str and name in self.world.tools:
             return self.chains.own(self.chains.plan.nodes[0], self.world.tools[name])
         if offered is None:
             raise UnknownTool(name, self.chains.surface)
@@ -127,12 +127,12 @@ class Engine:
         else:
             self._start(attempt, record, refused)
         in_block = activity.step is not None
-        activity.step = record
-        self.calls.append(record)
-        self._open_steps.append(record)
         tool, node, handler = target
         try:
             try:
+                activity.step = record
+                self.calls.append(record)
+                self._open_steps.append(record)
                 if attempt is not None and attempt.skip:
                     activity.cancelled = True
                     raise CallTimeout
@@ -160,7 +160,12 @@ class Engine:
             if in_block:
                 self._open_step()
             else:
-                self._finish()
+                try:
+                    self._finish()
+                except BaseException:
+                    # Ctrl-C must not leave what was committed out of the log.
+                    self._finish()
+                    raise
 
     def _with_outer(self, inner: Handler) -> Handler:
         if inner not in self._wrapped:
@@ -209,7 +214,7 @@ class Engine:
             error = WorldBug(f"tool '{record.tool}' raised SystemExit; raise a ToolError instead")
         elif isinstance(error, Exception) and not isinstance(error, ToolError):
             error = self.activity.veto or error
-        elif isinstance(self.activity.veto, WorldBug):
+        elif isinstance(error, ToolError) and isinstance(self.activity.veto, WorldBug):
             error = self.activity.veto
         if isinstance(error, ToolError):
             try:
@@ -239,16 +244,20 @@ class Engine:
         self._open_steps.append(step)
 
     def _finish(self) -> None:
+        """Log what the activity committed. If this is interrupted, it can run again."""
         activity = self.activity
         try:
             while activity.used:
-                activity.used.pop().finish()
-        finally:
+                activity.used[-1].finish()
+                del activity.used[-1]
+            changed = []
             for step in self._open_steps:
                 if step.records:
                     sort_records(step.records)
-                    self.steps.append(step)
-            self._open_steps.clear()
+                    changed.append(step)
+            self.steps += changed
+            self._open_steps = []
+        finally:
             activity.step = activity.veto = activity.clock._held = None
             activity.serial += 1
 
@@ -262,24 +271,31 @@ class Engine:
             if self.current_call is not None:
                 raise WorldBug("bulk() and advance() cannot run inside a call; use ctx.db")
             outermost = activity.step is None
-            if outermost:
-                activity.logging = logging
-                activity.clock._hold(reading)
-                self._open_step()
             depths = [len(store.levels) for store in self.stores]
             past_gate, here.past_gate = here.past_gate, True
             try:
+                if outermost:
+                    activity.logging = logging
+                    activity.clock._hold(reading)
+                    self._open_step()
                 for store in self.stores:
                     store.begin()
                 yield self.contexts[0]
                 self._commit_all(depths, outermost)
             finally:
                 here.past_gate = past_gate
-                for store, depth in zip(self.stores, depths, strict=True):
-                    store.rollback_to(depth)
-                if outermost:
-                    self._finish()
-                    activity.logging = True
+                try:
+                    self._end_block(depths, outermost)
+                except BaseException:
+                    self._end_block(depths, outermost)
+                    raise
+
+    def _end_block(self, depths: list[int], outermost: bool) -> None:
+        for store, depth in zip(self.stores, depths, strict=True):
+            store.rollback_to(depth)
+        if outermost:
+            self._finish()
+            self.activity.logging = True
 
     def _commit_all(self, depths: list[int], outermost: bool) -> None:
         for store, depth in zip(self.stores, depths, strict=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, overload
@@ -17,6 +17,7 @@ from worldhost.names import RESET_OPTIONS
 from worldhost.runtime.calllog import CallRecord
 from worldhost.runtime.context import Ctx
 from worldhost.runtime.engine import Engine
+from worldhost.runtime.gate import here
 from worldhost.runtime.options import Options
 from worldhost.runtime.state import NodeReport, state_document
 from worldhost.store.db import Db
@@ -146,12 +147,14 @@ class Instance:
                 self._view = ReadOnlyDb(self._engine.stores, self._exclusive)
             return self._view
 
-    def bulk(self) -> AbstractContextManager[Ctx[Any]]:
+    @contextmanager
+    def bulk(self) -> Iterator[Ctx[Any]]:
         """The root's `ctx`, with one transaction per store, for loading rows."""
-        return self._engine.block()
+        with self._engine.block() as ctx:
+            yield ctx
 
     def advance(self, by: timedelta) -> None:
-        """Move the clock on and run the `on_advance` hooks. If one raises, nothing changes."""
+        """Move the clock on and run the `on_advance` hooks. If one raises, both are undone."""
         if not isinstance(by, timedelta) or by < timedelta(0):
             raise OptionError(f"cannot advance by {by!r}; pass a timedelta that is not negative")
         engine = self._engine
@@ -159,9 +162,9 @@ class Instance:
             since = self.clock.now()
             try:
                 until = since + by // MILLISECOND * MILLISECOND
-            except OverflowError:
-                raise OptionError(f"cannot advance by {by}; that passes the year 9999") from None
-            reading = to_ms(until)
+                reading = to_ms(until)
+            except (OverflowError, OptionError):
+                raise OptionError(f"cannot advance by {by}; that passes the year 9998") from None
             self.clock._move(by // MILLISECOND)
             try:
                 with engine.block(reading):
@@ -191,14 +194,20 @@ class Instance:
         """An exact, independent copy. It costs what has changed, not the fixture's size."""
         engine = self._engine
         with self._at_rest("fork()"):
+            clock, ids = self.clock._copy(), [store.ids._copy() for store in engine.stores]
+            # A clock or stream that is kept in ctx.state becomes the fork's own.
+            own: dict[int, Any] = {id(self.clock): clock}
+            for store, copied in zip(engine.stores, ids, strict=True):
+                own[id(store.ids)] = copied
+                own |= {id(s): copied.stream(name) for name, s in store.ids._streams.items()}
             try:
-                states = copy.deepcopy([ctx.state for ctx in engine.contexts])
+                states = copy.deepcopy([ctx.state for ctx in engine.contexts], own)
             except Exception as error:
                 raise WorldBug(
                     f"cannot fork: ctx.state cannot be copied ({error}); keep only data in it"
                 ) from error
-            activity = Activity(self.clock._copy(), engine.activity.limits, engine.activity.folder)
-            stores = [store.fork(store.ids._copy(), activity) for store in engine.stores]
+            activity = Activity(clock, engine.activity.limits, engine.activity.folder)
+            stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
             info = dataclasses.replace(engine.info, id=new_episode_id())
             twin = Engine(self.world, info, stores, states, engine.outer)
             twin.calls, twin.steps = engine.calls.copy(), engine.steps.copy()
@@ -248,7 +257,12 @@ class Instance:
         self._engine.check_process()
         with self._engine.lock:
             self._engine.check_usable()
-            yield
+            # Whoever holds the gate's slots may be waiting for this lock.
+            past_gate, here.past_gate = here.past_gate, True
+            try:
+                yield
+            finally:
+                here.past_gate = past_gate
 
     @contextmanager
     def _at_rest(self, what: str) -> Iterator[None]:
@@ -262,6 +276,11 @@ class Instance:
 
     def __exit__(self, *_: object) -> None:
         self.destroy()
+
+    def __del__(self) -> None:
+        # The garbage collector cannot see through a connection's hooks, so it would never close.
+        if not self._engine.destroyed and self._engine.activity.step is None:
+            self.destroy()
 
     def __repr__(self) -> str:
         return f"<Instance {self.id} of {self.world.name}>"

@@ -93,6 +93,14 @@ class World(Declarations):
         """Add a middleware that a plugin offers."""
         self._add_middleware(name, make_middleware(name, options))
 
+    def add_sql_function(self, name: str, fn: Callable[..., Any], count: int = -1) -> None:
+        """Give every connection `fn(clock, *arguments)`, whose result depends on those alone.
+
+        `count` is the number of its arguments in SQL, or -1 for any. Add it before any instance.
+        `inspect()` and `setup_sql` have the functions of the root world only.
+        """
+        self._schema.functions[name, count] = fn
+
     def plan(self) -> Plan:
         """Seal the world, unless nothing was declared since it was last sealed."""
         return self._chains().plan
@@ -138,8 +146,10 @@ class World(Declarations):
         }
         return create(self, resolve(self, given))
 
-    def _create(self, options: Options, start: int | None, limits: Limits | None) -> Instance:
-        return create(self, options, start, limits)
+    def _create(
+        self, options: Options, start: int | None, limits: Limits | None, id: str | None = None
+    ) -> Instance:
+        return create(self, options, start, limits, id)
 
     def fixtures(self) -> list[Fixture]:
         """What is frozen in `fixtures_dir`."""

@@ -38,6 +38,9 @@ def _key(table: Table, row: Row) -> Row:
 def _stored(table: Table, row: Any) -> Row:
     positions = table.stored_positions
     stored: Row = row if positions is None else tuple([row[position] for position in positions])
+    for at in table.real_defaults:
+        if type(stored[at]) is int:
+            stored = (*stored[:at], float(stored[at]), *stored[at + 1 :])
     return stored
 
 
@@ -61,11 +64,14 @@ def _decode(text: bytes) -> str | RawText:
 def _read_row(connection: apsw.Connection, table: Table, place: Any) -> Row | None:
     bound = (place,) if table.rowid else place
     try:
-        found: list[Any] = _execute(connection, table.select_one, bound).fetchall()
+        found: list[Row] = _execute(connection, table.select_one, bound).fetchall()
     except UnicodeDecodeError:
         found = list(_select_raw(connection, table, f"WHERE {table.rowid} = ?", bound))
-    # A key with a collation finds a row that was renamed from 'a' to 'A'.
-    return found[0] if found and (table.rowid or _key(table, found[0]) == place) else None
+    for row in found:
+        # With a collation, the key 'a' also finds 'A'.
+        if table.rowid or _key(table, row) == place:
+            return row
+    return None
 
 
 def _read_table(connection: apsw.Connection, table: Table) -> Rows:
@@ -120,6 +126,9 @@ def write_records(
     """Give each step its records. A row ends a step as it began the next one that touched it."""
     later: dict[Table, Rows] = {}
     for step, touched in reversed(touches):
+        if step.records:
+            # An earlier attempt may have been interrupted.
+            step.records = [record for record in step.records if record.world != path]
         for table, old_rows in touched.items():
             known = later.get(table)
             if _is_copied_whole(table):

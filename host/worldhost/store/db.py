@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, NoReturn
 
 import apsw
 
 from worldhost.errors import WorldBug
-from worldhost.store.store import SQL_FAILURES, Store
+from worldhost.store.failures import SQL_FAILURES
+from worldhost.store.store import Store
 from worldhost.store.vfs import sql_time
 
 _REMEMBERED_QUERIES = 2000
@@ -61,6 +63,26 @@ def column_names(cursor: apsw.Cursor) -> tuple[str, ...]:
     return tuple([column[0] for column in cursor.get_description()])
 
 
+def named_rows(first: Any, cursor: apsw.Cursor) -> list[dict[str, Any]]:
+    """`first` and the rest, of what may be several statements, each with columns of its own."""
+    found, description, names = [], None, column_names(cursor)
+    for row in chain((first,), cursor):
+        if (current := cursor.get_description()) is not description:
+            description, names = current, column_names(cursor)
+        found.append(dict(zip(names, row, strict=True)))
+    return found
+
+
+def _parameters(row: Sequence[Any]) -> Sequence[Any]:
+    # Unpacked, a dict would store its keys and a text its letters.
+    if type(row) is not tuple and isinstance(row, Mapping | str | bytes):
+        raise WorldBug(
+            f"executemany was given a {type(row).__name__} as a row; "
+            "give each row as a tuple of values, in the order of the `?`s"
+        )
+    return row
+
+
 class StoreDb(Db):
     """The `Db` of a `ctx`."""
 
@@ -88,8 +110,16 @@ class StoreDb(Db):
             queries[sql] = names
         return names
 
+    def _fail(self, error: BaseException, cursor: apsw.Cursor | None) -> NoReturn:
+        if cursor is not None:
+            # The traceback keeps it, and its statement would block commits and checkpoints.
+            cursor.close(True)
+        if isinstance(error, SQL_FAILURES):
+            raise self.store.explain(error) from error
+        raise error
+
     def one(self, sql: str, *params: Any) -> dict[str, Any] | None:
-        names = self.store.schema.queries.get(sql)
+        names, cursor = self.store.schema.queries.get(sql), None
         try:
             cursor = self._for_query(names is not None).execute(sql, params)
             row = next(cursor, None)
@@ -101,20 +131,23 @@ class StoreDb(Db):
                     cursor.fetchall()
             cursor.close(True)
             return dict(zip(names, row))  # noqa: B905  # `strict` is slow, and they always match
-        except SQL_FAILURES as error:
-            raise self.store.explain(error) from error
+        except BaseException as error:
+            self._fail(error, cursor)
 
     def rows(self, sql: str, *params: Any) -> list[dict[str, Any]]:
-        names = self.store.schema.queries.get(sql)
+        names, cursor = self.store.schema.queries.get(sql), None
         try:
             cursor = self._for_query(names is not None).execute(sql, params)
             first = next(cursor, None)
             if first is None:
                 return []
-            names = names or self._learn(sql, cursor)
+            if names is None:
+                if ";" in sql:
+                    return named_rows(first, cursor)
+                names = self._learn(sql, cursor)
             return [dict(zip(names, row)) for row in (first, *cursor)]  # noqa: B905
-        except SQL_FAILURES as error:
-            raise self.store.explain(error) from error
+        except BaseException as error:
+            self._fail(error, cursor)
 
     def execute(self, sql: str, *params: Any) -> Exec:
         try:
@@ -129,7 +162,7 @@ class StoreDb(Db):
 
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
         with self.transaction():
-            return sum(self.execute(sql, *row).rowcount for row in rows)
+            return sum(self.execute(sql, *_parameters(row)).rowcount for row in rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -148,6 +148,8 @@ def _write_state(store: Store, target: Path) -> None:
     # VACUUM INTO would open the target through the instance VFS, which knows no such file.
     source, copy = connect_all([store], "freeze"), apsw.Connection(str(target))
     try:
+        # VACUUM declares each index again, and one may call a function of the world's.
+        store.schema.add_functions(copy)
         with copy.backup("main", source, "main") as backup:
             backup.step()
         copy.execute("PRAGMA journal_mode=DELETE; VACUUM").fetchall()

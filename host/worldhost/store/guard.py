@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING
 
 import apsw
 
@@ -97,7 +97,8 @@ class Activity:
         self.veto: WorldhostError | None = None
         self.cancelled = False
         self.committed = False
-        self.commit_lock = threading.Lock()
+        # Re-entrant, because on Python 3.14 a Ctrl-C can land just after it is taken.
+        self.commit_lock = threading.RLock()
 
     def check(self) -> None:
         """Raise unless world code may use the stores now."""
@@ -109,42 +110,3 @@ class Activity:
             raise WorldBug("a child of os.fork() cannot use its parent's instance; make a new one")
         if self.cancelled:
             raise CallTimeout(self.committed)
-
-
-def _forbidden(name: str) -> Any:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise WorldBug(f"ctx.db.conn.{name} belongs to the host; use ctx.db to read and write rows")
-
-    return property(lambda _: refuse, refuse)
-
-
-class GuardedConnection(apsw.Connection):
-    """The connection behind `ctx.db.conn`, less the members that would undo the host's hooks."""
-
-
-for _name in [
-    "as_async",
-    "authorizer",
-    "backup",
-    "close",
-    "config",
-    "deserialize",
-    "drop_modules",
-    "enable_load_extension",
-    "file_control",
-    "limit",
-    "load_extension",
-    "preupdate_hook",
-    "row_trace",
-    "set_authorizer",
-    "set_commit_hook",
-    "set_progress_handler",
-    "set_rollback_hook",
-    "set_row_trace",
-    "set_wal_hook",
-    "wal_autocheckpoint",
-    "wal_checkpoint",
-]:
-    # apsw keeps an older spelling of most names, without the underscores.
-    for _spelling in {_name, _name.replace("_", "")}:
-        setattr(GuardedConnection, _spelling, _forbidden(_spelling))

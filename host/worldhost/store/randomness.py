@@ -23,5 +23,7 @@ def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
             raise apsw.TooBigError("string or blob too big")
         return ids.stream(stream).randbytes(count)
 
-    connection.create_scalar_function("random", random, 0, flags=apsw.SQLITE_INNOCUOUS)
-    connection.create_scalar_function("randomblob", randomblob, 1, flags=apsw.SQLITE_INNOCUOUS)
+    # Not the connection's own method, which would hand these on to a fork.
+    register = apsw.Connection.create_scalar_function
+    register(connection, "random", random, 0, flags=apsw.SQLITE_INNOCUOUS)
+    register(connection, "randomblob", randomblob, 1, flags=apsw.SQLITE_INNOCUOUS)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import importlib.resources
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import apsw
@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _VIRTUAL_COLUMN = 2
+_REAL_TYPE = re.compile(r"(?!.*(INT|CHAR|CLOB|TEXT|BLOB)).*(REAL|FLOA|DOUB)", re.IGNORECASE)
 
 
 def sql_files(package: str | None, directory: str) -> str:
@@ -53,6 +54,8 @@ class Table:
     # Where `columns` stand among all columns, if any is generated.
     stored_positions: tuple[int, ...] | None
     has_virtual_columns: bool
+    # REAL columns with a default. If one was added later, the hook gives 4 where a read gives 4.0.
+    real_defaults: tuple[int, ...]
     # A name that reaches the rowid, or None WITHOUT ROWID.
     rowid: str | None
     select_one: str
@@ -64,7 +67,7 @@ class Table:
 
 def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> Table:
     info: list[Any] = connection.execute(
-        "SELECT name, pk, hidden, cid FROM pragma_table_xinfo(?)", (name,)
+        "SELECT name, pk, hidden, cid, type, dflt_value FROM pragma_table_xinfo(?)", (name,)
     ).fetchall()
     plain = [column for column in info if not column[2]]
     columns = tuple(column[0] for column in plain)
@@ -78,6 +81,9 @@ def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> 
         key_positions=tuple(map(columns.index, key)),
         stored_positions=tuple(column[3] for column in plain) if len(plain) < len(info) else None,
         has_virtual_columns=any(column[2] == _VIRTUAL_COLUMN for column in info),
+        real_defaults=tuple(
+            at for at, column in enumerate(plain) if column[5] and _REAL_TYPE.match(column[4])
+        ),
         rowid=free[0] if free else None,
         select_one=f"SELECT {', '.join(map(quote, columns))} FROM main.{quote(name)} WHERE {where}",
     )
@@ -105,6 +111,10 @@ class _WatchedClock(Clock):
         return super().ms()
 
 
+def _with_clock(fn: Callable[..., Any], *arguments: Any) -> Any:
+    return fn(sql_time.clock, *arguments)
+
+
 class Schema:
     """What a world's SQL builds. It is first run when something needs it."""
 
@@ -115,10 +125,24 @@ class Schema:
         # Column names of the statements seen to be read-only, shared by every instance.
         self.queries: dict[str, tuple[str, ...]] = {}
         self._blank: Base | None = None
+        # The world's own SQL functions, by name and number of arguments.
+        self.functions: dict[tuple[str, int], Callable[..., Any]] = {}
+
+    def add_functions(self, connection: apsw.Connection) -> None:
+        for (name, count), fn in self.functions.items():
+            apsw.Connection.create_scalar_function(
+                connection,
+                name,
+                partial(_with_clock, fn),
+                count,
+                deterministic=True,
+                flags=apsw.SQLITE_INNOCUOUS,
+            )
 
     def _build(self, clock: Clock, ids: Ids) -> apsw.Connection:
         connection = apsw.Connection(":memory:", vfs=VFS_NAME)
         seed_sql(connection, ids, "schema")
+        self.add_functions(connection)
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_FKEY, 1)
         previous, sql_time.clock = sql_time.clock, clock
         try:

@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Sequence
 
 from worldhost.errors import OptionError, printable
+from worldhost.store.failures import SQL_FAILURES
 from worldhost.store.sandbox.errors import QueryError
 from worldhost.store.sandbox.query import check_text
 from worldhost.store.sandbox.session import Session, as_query_error
 from worldhost.store.sandbox.tokens import statements
-from worldhost.store.store import SQL_FAILURES, Store
+from worldhost.store.store import Store
 from worldhost.store.view import connect_all
 
 

@@ -12,13 +12,12 @@ import apsw
 from worldhost.errors import DbError, WorldBug, WorldhostError
 from worldhost.ids import Ids
 from worldhost.store.capture import Rows, Step, note_touch, write_records
-from worldhost.store.guard import Activity, GuardedConnection, refusal
+from worldhost.store.connection import GuardedConnection, Registrations
+from worldhost.store.failures import SQL_FAILURES, db_error
+from worldhost.store.guard import Activity, refusal
 from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema, Table
 from worldhost.store.vfs import VFS_NAME, Base, Files, Log, configure, sql_time
-
-# Raised by apsw for SQLite's failures, and for values that SQLite cannot take or give.
-SQL_FAILURES = (apsw.Error, OverflowError, UnicodeError, TypeError, ValueError, OSError)
 
 _LOG_BYTES = 4 * 1024 * 1024
 _PAGE_BYTES = 4096
@@ -29,16 +28,6 @@ _SAVEPOINT, _RELEASE = "SAVEPOINT s" + _OURS, "RELEASE s" + _OURS
 _ROLLBACK_TO = f"ROLLBACK TO s; {_RELEASE}"
 
 _Raw = apsw.Connection
-
-
-def db_error(error: BaseException) -> DbError:
-    if isinstance(error, UnicodeError):
-        return DbError(f"text that is not valid UTF-8: {error}")
-    if isinstance(error, OverflowError):
-        return DbError("an integer does not fit in SQLite's 64 bits")
-    if isinstance(error, apsw.FullError):
-        return DbError(str(error), apsw.SQLITE_FULL, message="database or disk is full")
-    return DbError(str(error), getattr(error, "extendedresult", None))
 
 
 class Store:
@@ -52,7 +41,7 @@ class Store:
         self.files = Files(base, log)
         self.ids = ids
         self.activity = activity
-        self.connection: apsw.Connection | None = None
+        self.connection: GuardedConnection | None = None
         # One entry per open transaction level: how many steps had touched rows when it began.
         self.levels: list[int] = []
         self.touch_count = 0
@@ -66,13 +55,15 @@ class Store:
         self._log_pages = 0
         self._retry_at_pages = 0
         self._last_rowid = 0
-        self._cursors: weakref.WeakSet[apsw.Cursor] | None = None
+        self._registrations: Registrations = {}
         self._keep_file_current = False
 
-    def open(self) -> apsw.Connection:
+    def open(self) -> GuardedConnection:
         connection = GuardedConnection(self.files.name, vfs=VFS_NAME)
         configure(connection)
         seed_sql(connection, self.ids, "sql")
+        self.schema.add_functions(connection)
+        connection.carry_on(self._registrations)
         _Raw.set_authorizer(connection, self.authorize)
         _Raw.preupdate_hook(connection, self._before_change)
         _Raw.set_commit_hook(connection, self._refuses_commit)
@@ -83,7 +74,7 @@ class Store:
         self.connection = connection
         return connection
 
-    def for_writing(self) -> apsw.Connection:
+    def for_writing(self) -> GuardedConnection:
         """The connection, inside every transaction level that has been asked for."""
         activity = self.activity
         activity.check()
@@ -100,19 +91,22 @@ class Store:
         return connection
 
     def expose(self) -> apsw.Connection:
-        """The connection for raw use: from now on its cursors are closed when a call ends."""
+        """The connection for raw use: from now on its cursors and blobs close when a call ends."""
         connection = self.for_writing()
-        if self._cursors is None:
-            self._cursors = weakref.WeakSet()
+        if connection.handles is None:
+            connection.handles = weakref.WeakSet()
         connection.cursor_factory = self._new_cursor
         return connection
 
     def _new_cursor(self, connection: apsw.Connection) -> apsw.Cursor:
         cursor = apsw.Cursor(connection)
-        if not self._by_host and self.activity.step is not None:
-            self.for_writing()
-            assert self._cursors is not None
-            self._cursors.add(cursor)
+        if self._by_host:
+            # The world's own tracer could abort a COMMIT or a ROLLBACK.
+            cursor.exec_trace = lambda *_: True
+        elif self.activity.step is not None:
+            handles = self.for_writing().handles
+            assert handles is not None
+            handles.add(cursor)
         return cursor
 
     def run_as_host(self, sql: str) -> None:
@@ -150,16 +144,19 @@ class Store:
 
     def commit(self) -> None:
         """End the innermost level. If that fails, the level is rolled back."""
-        depth = len(self.levels)
+        depth, version = len(self.levels), self.version
         try:
             if self._levels_begun or self.activity.veto is not None:
                 self.check_transaction()
             if self._levels_begun == depth:
-                if self._cursors and depth == 1:
-                    self._close_cursors()
+                if depth == 1 and self.connection and self.connection.handles:
+                    self.connection.close_handles()
                 self.run_as_host(_COMMIT if depth == 1 else _RELEASE)
                 self._levels_begun -= 1
         except BaseException as error:
+            if self.version != version and not isinstance(error, apsw.Error):
+                # Python delivers a Ctrl-C once SQLite has committed, so the rows must be logged.
+                self.levels[-1] = len(self._touches)
             self.rollback()
             if isinstance(error, SQL_FAILURES):
                 raise self.explain(error) from error
@@ -172,13 +169,16 @@ class Store:
         del self._touches[self.levels.pop() :]
         if self._levels_begun == depth:
             self._levels_begun -= 1
-            if self._cursors and depth == 1:
-                self._close_cursors()
-            while self.connection is not None and self.connection.in_transaction:
-                # An interrupt that was meant for the tool can land on this statement.
-                with contextlib.suppress(apsw.InterruptError):
-                    self.run_as_host(_ROLLBACK if depth == 1 else _ROLLBACK_TO)
-                    return
+            if depth == 1 and self.connection and self.connection.handles:
+                self.connection.close_handles()
+            self._undo(_ROLLBACK if depth == 1 else _ROLLBACK_TO)
+
+    def _undo(self, sql: str) -> None:
+        while self.connection is not None and self.connection.in_transaction:
+            # An interrupt that was meant for the tool can land on this statement.
+            with contextlib.suppress(apsw.InterruptError):
+                self.run_as_host(sql)
+                return
 
     def rollback_to(self, depth: int) -> None:
         """Undo levels until `depth` of them are left."""
@@ -239,29 +239,28 @@ class Store:
             if activity.cancelled:
                 return True
             activity.committed = True
+        self.version += 1
         return False
 
     def _after_commit(self, _connection: Any, _name: str, pages: int) -> int:
         self._log_pages = pages
-        self.version += 1
         return apsw.SQLITE_OK
 
-    def _close_cursors(self) -> None:
-        for cursor in list(self._cursors or ()):
-            with contextlib.suppress(apsw.Error):
-                cursor.close(True)
-
     def finish(self) -> None:
-        """End an activity: write its records, and keep the log bounded."""
-        self._in_use = False
-        if self._cursors:
-            self._close_cursors()
+        """End an activity: write its records, and keep the log bounded. Safe to run again."""
         if self.levels:
             self.rollback_to(0)
-        if self._touches:
-            assert self.connection is not None
-            touches, self._touches = self._touches, []
-            write_records(self.connection, self.path, touches)
+        if (connection := self.connection) is not None:
+            if connection.handles is not None:
+                connection.end_raw_use()
+            # Ctrl-C can land between a statement and the count of it.
+            self._levels_begun = 0
+            if connection.in_transaction:
+                self._undo(_ROLLBACK)
+            if self._touches:
+                write_records(connection, self.path, self._touches)
+                self._touches = []
+        self._in_use = False
         if self._log_pages > self._retry_at_pages:
             base = self.files.base
             bound = _LOG_BYTES if base.writable else max(_LOG_BYTES, base.size)
@@ -296,7 +295,7 @@ class Store:
             self.close()
             base.share()
         twin = Store(self.path, self.schema, base, self.files.log.copy(), ids, activity)
-        twin._log_pages = self._log_pages
+        twin._log_pages, twin._registrations = self._log_pages, self._registrations.copy()
         connection = self.connection
         twin._last_rowid = connection.last_insert_rowid() if connection else self._last_rowid
         return twin

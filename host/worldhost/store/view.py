@@ -10,10 +10,11 @@ import apsw
 
 from worldhost.errors import DbError
 from worldhost.names import quote, schema_name
-from worldhost.store.db import Db, Exec, column_names
+from worldhost.store.db import Db, Exec, column_names, named_rows
+from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.guard import refusal
 from worldhost.store.randomness import seed_sql
-from worldhost.store.store import SQL_FAILURES, Store, db_error
+from worldhost.store.store import Store
 from worldhost.store.vfs import VFS_NAME, configure, sql_time
 
 
@@ -32,6 +33,7 @@ def connect_all(stores: Sequence[Store], stream: str) -> apsw.Connection:
             f"ATTACH ? AS {name}; PRAGMA {name}.synchronous=OFF", (store.files.name,)
         )
     seed_sql(connection, root.ids._copy(), stream)
+    root.schema.add_functions(connection)
     sql_time.clock = root.activity.clock
     return connection
 
@@ -75,10 +77,11 @@ class ReadOnlyDb(Db):
                 first = next(cursor, None)
                 if first is None:
                     return []
-                names = column_names(cursor)
-                found = [first] if first_only else [first, *cursor]
+                if not first_only:
+                    return named_rows(first, cursor)
+                found = dict(zip(column_names(cursor), first, strict=True))
                 cursor.close(True)
-                return [dict(zip(names, row, strict=True)) for row in found]
+                return [found]
             except (apsw.AuthError, apsw.ReadOnlyError) as error:
                 raise DbError(f"inspect() is read-only ({error}); write through bulk()") from error
             except SQL_FAILURES as error:

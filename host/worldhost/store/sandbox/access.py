@@ -86,14 +86,14 @@ class Access:
         else:
             self._cleared = self._suspects
 
-    def authorize(self, action: int, first: Any, second: Any, _db: Any, _source: Any) -> int:
-        refusal = None if action in _HARMLESS else self._judge(action, first, second)
+    def authorize(self, action: int, first: Any, second: Any, _db: Any, source: Any) -> int:
+        refusal = None if action in _HARMLESS else self._judge(action, first, second, source)
         if refusal is None:
             return apsw.SQLITE_OK
         self.refusal = self.refusal or refusal
         return apsw.SQLITE_DENY
 
-    def _judge(self, action: int, first: Any, second: Any) -> QueryError | None:
+    def _judge(self, action: int, first: Any, second: Any, trigger: Any) -> QueryError | None:
         if action == apsw.SQLITE_READ:
             table = fold(first)
             if table in self._scope.readable or table not in self._names or table in self._cleared:
@@ -111,7 +111,7 @@ class Access:
                 return None
             if self._read_only:
                 return self._not_allowed("changing rows")
-            if table not in self._scope.writable:
+            if table not in self._scope.writable or (table in self._scope.unlogged and not trigger):
                 return QueryError("refused", f"changing table '{first}' is not allowed")
             return None
         if action == apsw.SQLITE_PRAGMA and first in _PRAGMAS_OF_VIRTUAL_TABLES and not second:

@@ -26,6 +26,7 @@ class Catalog:
     tables: frozenset[str]
     # Each view, with the names in its definition.
     views: dict[str, set[str]]
+    virtual_tables: frozenset[str]
     modules: frozenset[str]
     # The statements that build an empty twin of the database.
     definitions: tuple[str, ...]
@@ -48,6 +49,9 @@ def read_catalog(connection: apsw.Connection, database: str, schema: Schema) -> 
         catalog = _catalogs[schema] = Catalog(
             tables=frozenset(fold(name) for kind, name, *_ in objects if kind == "table"),
             views={fold(name): names_in(sql) for kind, name, sql, _ in objects if kind == "view"},
+            virtual_tables=frozenset(
+                fold(name) for _, name, sql, _ in objects if sql.startswith("CREATE VIRTUAL")
+            ),
             modules=frozenset(fold(name) for (name,) in modules) - _JSON_TABLES,
             definitions=tuple(sql for *_, sql, shadow in objects if not shadow),
         )
@@ -77,6 +81,10 @@ class Scope:
             readable |= _SCHEMA_TABLE
         if listed is None:
             readable |= {"sqlite_sequence"}
+        # The change log leaves virtual tables out. Only starting state may write to them.
+        self.unlogged: frozenset[str] = frozenset()
+        if listed is not None:
+            self.unlogged = self.unlogged.union(*(each.virtual_tables for each in catalogs))
         self._known = own.union(*(catalog.modules for catalog in catalogs))
         # A view that is not listed may be read if all that it names may be.
         self.readable = readable

@@ -193,5 +193,5 @@ def _bounded(owner: weakref.ref[apsw.Connection]) -> Callable[..., Any]:
 def add_bounded_function(connection: apsw.Connection) -> None:
     if connection not in _equipped:
         call = _bounded(weakref.ref(connection))
-        connection.create_scalar_function(_BOUNDED, call, deterministic=True)
+        apsw.Connection.create_scalar_function(connection, _BOUNDED, call, deterministic=True)
         _equipped.add(connection)

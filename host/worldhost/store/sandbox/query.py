@@ -12,11 +12,11 @@ from typing import Any
 from worldhost.errors import DbError, WorldBug
 from worldhost.limits import Limits
 from worldhost.store.db import Db, StoreDb
+from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.records import json_value
 from worldhost.store.sandbox.errors import QueryError
 from worldhost.store.sandbox.session import Session
 from worldhost.store.sandbox.tokens import Statement, statements
-from worldhost.store.store import SQL_FAILURES, db_error
 from worldhost.store.view import ReadOnlyDb
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=json_value).encode

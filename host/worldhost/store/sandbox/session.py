@@ -11,6 +11,7 @@ import apsw
 
 from worldhost.errors import CallTimeout
 from worldhost.names import quote, schema_name
+from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.sandbox.access import Access
 from worldhost.store.sandbox.budget import Budget, watchdog
 from worldhost.store.sandbox.catalog import read_catalog, scope_of
@@ -24,7 +25,7 @@ from worldhost.store.sandbox.functions import (
 from worldhost.store.sandbox.program import MAX_VALUE_BYTES, check_searches, value_limit
 from worldhost.store.sandbox.rehearsal import may_explode, rehearse
 from worldhost.store.sandbox.tokens import Statement, fold
-from worldhost.store.store import SQL_FAILURES, Store, db_error
+from worldhost.store.store import Store
 from worldhost.store.vfs import scratch
 
 MAX_GROWTH_BYTES = 64 * 1024 * 1024

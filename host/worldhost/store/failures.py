@@ -1,0 +1,20 @@
+"""apsw's exceptions, as the `DbError` that world code sees."""
+
+from __future__ import annotations
+
+import apsw
+
+from worldhost.errors import DbError
+
+# Raised by apsw for SQLite's failures, and for values that SQLite cannot take or give.
+SQL_FAILURES = (apsw.Error, OverflowError, UnicodeError, TypeError, ValueError, OSError)
+
+
+def db_error(error: BaseException) -> DbError:
+    if isinstance(error, UnicodeError):
+        return DbError(f"text that is not valid UTF-8: {error}")
+    if isinstance(error, OverflowError):
+        return DbError("an integer does not fit in SQLite's 64 bits")
+    if isinstance(error, apsw.FullError):
+        return DbError(str(error), apsw.SQLITE_FULL, message="database or disk is full")
+    return DbError(str(error), getattr(error, "extendedresult", None))
