@@ -6,6 +6,9 @@ import traceback
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+# They call world code for the host, so a failure is never theirs to fix.
+_HOST_LIBRARIES = frozenset({"click", "importlib_metadata", "pluggy", "typer"})
+
 
 class WorldhostError(Exception):
     """The base of every error that worldhost raises."""
@@ -151,8 +154,7 @@ def failing_line(error: BaseException) -> tuple[str, int] | None:
         frame
         for frame in traceback.extract_tb(error.__traceback__)
         if not frame.filename.startswith(("<", host))
-        and f"{os.sep}importlib_metadata{os.sep}" not in frame.filename
-        and f"{os.sep}pluggy{os.sep}" not in frame.filename
+        and _HOST_LIBRARIES.isdisjoint(frame.filename.split(os.sep))
         and ("site-packages" in frame.filename or not frame.filename.startswith(stdlib))
     ]
     if not frames:

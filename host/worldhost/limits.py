@@ -26,8 +26,10 @@ class Limits:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if not 0 < value < float("inf"):
-                raise ConfigError(f"limits.{field.name} is {value!r}; it must be above 0")
+            whole = type(field.default) is int
+            if type(value) not in (int, int if whole else float) or not 0 < value < float("inf"):
+                kind = "and an integer" if whole else "and finite"
+                raise ConfigError(f"limits.{field.name} is {value!r}; it must be above 0, {kind}")
         if self.argument_depth > _DEEPEST_ARGUMENTS:
             raise ConfigError(f"limits.argument_depth must be at most {_DEEPEST_ARGUMENTS}")
 

@@ -1,6 +1,7 @@
 import dataclasses
 import datetime as dt
 import enum
+import functools
 from collections.abc import Callable
 from decimal import Decimal
 from ipaddress import IPv4Address
@@ -43,6 +44,11 @@ class Shape(TypedDict):
 class Strict(BaseModel):
     model_config = ConfigDict(strict=True)
     count: int
+
+
+class Tuned(BaseModel, strict=True):
+    mode: Literal[1] = 1
+    gain: float = 0
 
 
 class Lax(BaseModel):
@@ -105,6 +111,7 @@ def received(annotation, value):
         (Span, {"days": 2}, Span(2)),
         (Shape, {"sides": 3}, {"sides": 3}),
         (Strict, {"count": 1}, Strict(count=1)),
+        (Tuned, {"mode": 1, "gain": 2}, Tuned(gain=2)),
         (dict[int, str], {"1": "a"}, {1: "a"}),
         (float, 5, 5.0),
         (Annotated[int, Field(strict=False)], "5", 5),
@@ -130,6 +137,8 @@ def test_a_json_form_and_its_python_object_both_arrive_as_the_object(annotation,
         (Span, {"days": "2"}),
         (Shape, {"sides": 3, "other": 1}),
         (Strict, {"count": "1"}),
+        (Tuned, {"mode": True}),
+        (Tuned, {"gain": 10**400}),
         (Decimal, "NaN"),
     ],
 )
@@ -237,3 +246,11 @@ def test_the_call_log_keeps_its_own_copy_of_the_arguments():
         inst.call("spoil", value={"items": [1]})
         inst.call_log()[0].arguments["value"]["items"].clear()
         assert inst.call_log()[0].arguments == {"value": {"items": [1]}}
+
+
+def test_a_partial_takes_the_name_and_docstring_of_its_function():
+    def scale(ctx, value: int, by: int):
+        """Multiply."""
+
+    tool = Tool.from_function(functools.partial(scale, by=2))
+    assert (tool.name, tool.description) == ("scale", "Multiply.")

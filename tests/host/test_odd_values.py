@@ -112,3 +112,9 @@ def test_a_result_past_the_limit_rolls_back(world):
         with pytest.raises(ToolError, match="larger than"):
             inst.call("give", size=Limits().result_bytes + 1)
         assert texts(inst) == ["given"]
+
+
+@pytest.mark.parametrize("value", ["5", 1.5, True, 0])
+def test_a_limit_is_a_whole_number_above_zero(value):
+    with pytest.raises(worldhost.ConfigError, match="sql_rows"):
+        worldhost.Limits(sql_rows=value)

@@ -68,6 +68,10 @@ class Arguments:
         except Unsupported:
             raise
         except Exception as error:
+            if getattr(error, "code", None) == "typed-dict-version":
+                raise Unsupported(
+                    "before Python 3.12, import TypedDict from typing_extensions, not from typing"
+                ) from error
             cause = str(error).split("\n")[0].split(". ")[0]
             raise Unsupported(
                 f"its type has no JSON schema ({cause}); use JSON types, a dataclass, "
@@ -76,24 +80,25 @@ class Arguments:
         self.schema.pop("title", None)
         self._needs_json = not all(map(_same_in_both_modes, parts))
         self._validator = adapter.validator
-        if any(map(_numbers_of, parts)):
-            self._validator = SchemaValidator(_with_exact_numbers(adapter.core_schema))
+        has_own_config = any(part["type"] in ("model", "dataclass") for part in parts)
+        if has_own_config or any(map(_numbers_of, parts)):
+            self._validator = _rebuilt(_with_exact_numbers(adapter.core_schema))
 
     def validate(self, arguments: Any) -> dict[str, Any]:
         """The keywords to call the tool with."""
-        valid: dict[str, Any]
         if not self._needs_json:
             try:
-                valid = self._validator.validate_python(arguments)
+                valid: dict[str, Any] = self._validator.validate_python(arguments)
                 return valid
             except ValidationError:
                 # Below, the violations are worded in JSON's terms, which the agent knows.
                 pass
         try:
-            if is_plain(arguments):
-                valid = self._validator.validate_json(to_json(arguments))
-            else:
-                valid = self._validator.validate_python(arguments)
+            keywords: dict[str, Any] = (
+                self._validator.validate_json(to_json(arguments))
+                if is_plain(arguments)
+                else self._validator.validate_python(arguments)
+            )
         except ValidationError as error:
             found = error.errors(include_url=False, include_context=False, include_input=False)
             violations = [
@@ -109,7 +114,7 @@ class Arguments:
             # The door refuses these, so middleware or world code put one in.
             surrogate = {"path": "", "message": "text holds a lone surrogate"}
             raise ArgumentError(self._tool, [surrogate | {"type": "string_unicode"}]) from None
-        return valid
+        return keywords
 
 
 def _path(location: tuple[int | str, ...], value: Any, kind: str) -> str:
@@ -178,16 +183,28 @@ def _value(choice: Any) -> Any:
     return choice.value if isinstance(choice, Enum) else choice
 
 
+def _rebuilt(schema: Any) -> SchemaValidator:
+    """A validator of all of `schema`. By default, a nested model would keep its own."""
+    build: Any = SchemaValidator
+    can_rebuild = "_use_prebuilt" in (build.__text_signature__ or "")
+    validator: SchemaValidator = build(schema, **({"_use_prebuilt": False} if can_rebuild else {}))
+    return validator
+
+
 def _with_exact_numbers(value: Any) -> Any:
-    """pydantic matches choices by equality, which lets `true` and `1.0` pass for 1."""
+    """pydantic lets `true` and `1.0` pass for the choice 1, and a model's float overflow to inf."""
     if isinstance(value, list | tuple):
         return type(value)(map(_with_exact_numbers, value))
     if not _is_schema(value):
         is_dict = isinstance(value, dict)
         return {key: _with_exact_numbers(item) for key, item in value.items()} if is_dict else value
+    if value["type"] == "float":
+        return {"allow_inf_nan": False} | value
     if not _numbers_of(value):
         # The keys of a JSON object arrive as text, which pydantic converts itself.
-        keys = [key for key in _children(value) if key != "keys_schema"]
+        keys = [
+            key for key in _children(value) if key != "keys_schema" or value[key]["type"] == "float"
+        ]
         return value | {key: _with_exact_numbers(value[key]) for key in keys}
     choices = value.get("expected") or value["members"]
 

@@ -6,12 +6,20 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from worldhost.errors import WorldBug
 
 
+def defined(function: Any) -> Any:
+    """The function that a `functools.partial` stands for, which has the name and the docstring."""
+    return function.func if isinstance(function, partial) else function
+
+
 def label(function: object) -> str:
+    if not hasattr(function, "__name__"):
+        function = defined(function)
     return str(getattr(function, "__name__", type(function).__name__))
 
 

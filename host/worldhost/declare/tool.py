@@ -14,7 +14,7 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from worldhost.declare.arguments import Arguments, Unsupported
-from worldhost.declare.shapes import label, signature
+from worldhost.declare.shapes import defined, label, signature
 from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
 
@@ -52,7 +52,7 @@ class Tool:
         except Unsupported as error:
             raise _blame(name, fields, error) from None
         if description is None:
-            description = inspect.cleandoc(fn.__doc__ or "")
+            description = inspect.cleandoc(_docstring(fn))
         return cls(name, description, fn, transaction, read_only, hidden, use_middleware, arguments)
 
     @property
@@ -62,6 +62,11 @@ class Tool:
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The keywords to call `fn` with. Raises `ArgumentError`."""
         return self._arguments.validate(dict(arguments))
+
+
+def _docstring(fn: Callable[..., Any]) -> str:
+    own: str | None = getattr(fn, "__dict__", {}).get("__doc__")
+    return own or defined(fn).__doc__ or ""
 
 
 def _blame(tool: str, fields: dict[str, Any], error: Unsupported) -> WorldBug:
@@ -83,7 +88,7 @@ def _fields(fn: Callable[..., Any], tool: str) -> dict[str, Any]:
         raise WorldBug(
             f"tool '{tool}' must take the context first; add `ctx` as its first parameter"
         )
-    described = _documented_parameters(fn.__doc__ or "")
+    described = _documented_parameters(_docstring(fn))
     fields: dict[str, Any] = {}
     for parameter in parameters[1:]:
         try:
@@ -116,7 +121,7 @@ def _annotation(fn: Callable[..., Any], parameter: inspect.Parameter, described:
 
 
 def _resolve(fn: Callable[..., Any], annotation: Any) -> Any:
-    body = inspect.unwrap(getattr(fn, "func", fn))
+    body = inspect.unwrap(defined(fn))
     scope = getattr(body, "__globals__", None) or vars(inspect.getmodule(body) or typing)
     holder: Any = types.SimpleNamespace(__annotations__={"it": annotation})
     try:

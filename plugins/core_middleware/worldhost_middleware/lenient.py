@@ -26,6 +26,7 @@ _JSON_TYPES = {
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 # Beyond this a float may not be the integer that was meant.
 _EXACT_INTEGERS = 2**53
+_LONGEST_INTEGER_BITS = 4096
 _DEEPEST_REPAIR = 32
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -137,6 +138,8 @@ def _could_be_sent(value: object, depth: int) -> bool:
         return depth > 0 and all(_could_be_sent(part, depth - 1) for part in parts)
     if isinstance(value, str):
         return not _SURROGATE.search(value)
+    if isinstance(value, int):
+        return value.bit_length() <= _LONGEST_INTEGER_BITS
     return not isinstance(value, float) or math.isfinite(value)
 
 

@@ -253,6 +253,7 @@ def test_lenient_arguments_leaves_valid_arguments_alone():
         {"count": True},
         {"count": "true"},
         {"count": "9007199254740993.0"},
+        {"count": "9" * 3990},
         {"count": "9" * 5000},
         {"ratio": "NaN"},
         {"flag": 1},
