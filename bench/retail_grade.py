@@ -29,7 +29,7 @@ def sample(world: worldhost.World, scenario: worldhost.Scenario, seed: int) -> f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10, help="passes over all the scenarios")
-    rounds = range(parser.parse_args().rounds)
+    rounds = range(1, parser.parse_args().rounds + 1)
     world = worldhost.load_world("retail")
     try:
         scenarios = world.scenarios()
@@ -37,8 +37,8 @@ def main() -> None:
     except worldhost.WorldBug as error:
         sys.exit(str(error))
     for label, seeds in (
-        ("a new seed each time (the grade runs the solution)", list(rounds)),
-        ("a repeated seed (the solution's change is known)", [rounds[-1] for _ in rounds]),
+        ("a scenario's first in this process (the grade plays the solution)", [0]),
+        ("later ones, with a new seed each time", rounds),
     ):
         times = [sample(world, scenario, seed) for seed in seeds for scenario in scenarios]
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]

@@ -228,6 +228,22 @@ def test_the_solution_starts_where_the_episode_did():
             assert inst.grade()
 
 
+@pytest.mark.parametrize(("any_seed", "plays"), [(False, 2), (True, 1)])
+def test_the_solution_is_played_again_only_for_another_start(any_seed, plays):
+    played = []
+
+    def close(call):
+        played.append(call("close", {"key": "ENG-1"}))
+
+    wanted = [expect.same_as_solution(any_seed=any_seed)]
+    scenario = Scenario("x", "Do it.", expectations=wanted, solution=close)
+    for seed, key in ((1, "ENG-1"), (1, "ENG-2"), (2, "ENG-1")):
+        with DESK.instance(scenario=scenario, now=NOW, seed=seed) as inst:
+            inst.call("close", key=key)
+            assert inst.grade().passed == (key == "ENG-1")
+    assert len(played) == plays
+
+
 def solve(solution, answer=None):
     with DESK.instance() as inst:
         return run_solution(Scenario("x", "Do it.", solution=solution, answer=answer), inst.invoke)

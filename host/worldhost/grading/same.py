@@ -20,6 +20,7 @@ from worldhost.names import ROOT
 @dataclass(frozen=True, eq=False)
 class SameAsSolution(Expectation):
     ignored: frozenset[Column]
+    any_seed: bool
 
     def __str__(self) -> str:
         return "the same change as the reference solution"
@@ -80,11 +81,14 @@ def _unmatched(
     return left
 
 
-def same_as_solution(*, ignore: Sequence[str] = ()) -> Expectation:
+def same_as_solution(*, ignore: Sequence[str] = (), any_seed: bool = False) -> Expectation:
     """The net change is the solution's, but for generated ids, timestamps and what is allowed.
 
     `ignore` names columns whose values may differ, as `table.column` or `world.table.column`.
+    `any_seed` declares that the change is the same for every seed, so the solution is played once.
     """
+    if not isinstance(any_seed, bool):
+        raise WorldBug(f"any_seed must be true or false, not {show(any_seed)}")
     if not isinstance(ignore, list | tuple):
         raise WorldBug(f"ignore must be a list, such as ['comments.body'], not {show(ignore)}")
     ignored = set()
@@ -93,4 +97,4 @@ def same_as_solution(*, ignore: Sequence[str] = ()) -> Expectation:
         if len(parts) < 2:
             raise WorldBug(f"ignore holds {show(name)}; write a column as table.column")
         ignored.add((Place(parts[0] if len(parts) == 3 else ROOT, parts[-2]), parts[-1]))
-    return SameAsSolution(frozenset(ignored))
+    return SameAsSolution(frozenset(ignored), any_seed)

@@ -11,6 +11,7 @@ from worldhost.errors import WorldBug
 from worldhost.grading.grade import Grade
 from worldhost.grading.judge import judge
 from worldhost.grading.outcome import Outcome
+from worldhost.grading.same import SameAsSolution
 from worldhost.grading.scenario import Scenario
 from worldhost.grading.solution import SolutionError, run_solution
 from worldhost.runtime.options import as_list
@@ -52,12 +53,15 @@ def _outcome(instance: Instance, scenario: Scenario, answer: Any) -> Outcome:
     )
 
 
-def _start_of(instance: Instance) -> tuple[object, ...] | None:
+def _start_of(instance: Instance, scenario: Scenario) -> tuple[object, ...] | None:
     """All that the solution's change depends on; None if some of it cannot be compared."""
     if instance.clock.mode == "wall":
         return None
+    unused: dict[str, None] = {"scenario": None}
+    if any(isinstance(each, SameAsSolution) and each.any_seed for each in scenario.expectations):
+        unused["seed"] = None
     try:
-        options = json.dumps(instance.options | {"scenario": None})
+        options = json.dumps(instance.options | unused)
     except (TypeError, ValueError):
         return None
     fixture = instance._origin.fixture
@@ -76,7 +80,7 @@ def _play(instance: Instance, scenario: Scenario) -> Outcome:
 
 
 def _solution(instance: Instance, scenario: Scenario) -> Outcome:
-    start, known = _start_of(instance), _solved.get(scenario)
+    start, known = _start_of(instance, scenario), _solved.get(scenario)
     if known is not None and known.start == start:
         return known.outcome
     try:

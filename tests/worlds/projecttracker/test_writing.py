@@ -93,3 +93,11 @@ def test_odd_values_are_never_an_internal_error(tracker, tool):
                 codes.add(error.code)
     assert "INVALID_INPUT" in codes
     assert not codes & {"INTERNAL", "DATABASE_ERROR"}
+
+
+def test_long_text_is_limited_without_a_length_that_grammars_refuse(tracker):
+    tracker.call("add_comment", key="ENG-12", body="x" * 65_536)
+    with pytest.raises(ToolError) as caught:
+        tracker.call("add_comment", key="ENG-12", body="x" * 65_537)
+    assert caught.value.code == "INVALID_INPUT"
+    assert "65536" not in str(tracker.tools())

@@ -162,7 +162,7 @@ def test_calculate(shop, expression, result):
 
 @pytest.mark.parametrize(
     "expression",
-    ["", "1/0", "9**9**9", "7//2", "abs(1)", "()", "...", "(1)(2)", "-" * 999 + "1", "9" * 400],
+    ["", "1/0", "9**9**9", "7//2", "abs(1)", "()", "...", "(1)(2)", "-" * 201 + "1", "9" * 400],
     ids=lambda text: text[:10],
 )
 def test_calculate_does_only_arithmetic(shop, expression):

@@ -12,6 +12,13 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _not_too_long(text: str) -> str:
+    # Not a maxLength: llama.cpp turns schemas into grammars, and refuses one so large.
+    if len(text) > 65_536:
+        raise ValueError("it may not be longer than 65,536 characters")
+    return text
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it may not be blank")
@@ -36,8 +43,9 @@ NewTeamKey: TypeAlias = Annotated[str, Field(pattern=r"^[A-Z]{2,6}$")]
 Email: TypeAlias = Annotated[str, Field(max_length=254, pattern=r"^[\w.+-]+@[\w-]+(\.[\w-]+)+$")]
 
 Title: TypeAlias = Annotated[str, Field(max_length=255), AfterValidator(_not_blank)]
-Body: TypeAlias = Annotated[str, Field(max_length=65_536), AfterValidator(_not_blank)]
-Description: TypeAlias = Annotated[str, Field(max_length=65_536), AfterValidator(_without_nul)]
+SearchQuery: TypeAlias = Annotated[str, Field(max_length=256), AfterValidator(_not_blank)]
+Body: TypeAlias = Annotated[str, AfterValidator(_not_too_long), AfterValidator(_not_blank)]
+Description: TypeAlias = Annotated[str, AfterValidator(_not_too_long), AfterValidator(_without_nul)]
 
 Role: TypeAlias = Literal["admin", "member", "viewer"]
 ProjectStatus: TypeAlias = Literal["planned", "active", "completed"]

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from worldhost import Ctx, ToolError
 
 _ARITHMETIC = re.compile(r"[0-9+\-*/(). ]{1,1000}")
+# So that the answer does not depend on Python's recursion limit.
+_MOST_OPERATIONS = 200
 _OPERATIONS: dict[type[ast.AST], Callable[..., float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -36,9 +38,10 @@ def calculate(ctx: Ctx, expression: str) -> str:
     Args:
         expression: Numbers, + - * / and brackets, such as '(12.5 + 3) * 2'.
     """
-    problem = "Write only numbers, + - * / and brackets, in at most 1,000 characters."
+    problem = "Write only numbers, + - * / and brackets, up to 200 operations and 1,000 characters."
     try:
-        if _ARITHMETIC.fullmatch(expression):
+        operations = sum(map(expression.count, "+-*/"))
+        if _ARITHMETIC.fullmatch(expression) and operations <= _MOST_OPERATIONS:
             result = float(_value(ast.parse(expression.strip(), mode="eval").body))
             if not math.isfinite(result):
                 raise OverflowError

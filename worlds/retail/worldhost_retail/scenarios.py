@@ -80,7 +80,8 @@ def _scenario(
         reset={"fixture": "base"},
         tags=tags,
         expectations=[
-            expect.unchanged() if changes_nothing else expect.same_as_solution(),
+            # No tool draws on the seed.
+            expect.unchanged() if changes_nothing else expect.same_as_solution(any_seed=True),
             *_tells(facts, vocabularies),
         ],
         solution=[

@@ -3,19 +3,16 @@
 import json
 import re
 from datetime import date
-from typing import Annotated
-
-from pydantic import Field
 
 from projecttracker import errors, tables
 from projecttracker.fields import (
-    Body,
     Cursor,
     IssueKey,
     LabelName,
     Limit,
     Priority,
     ProjectSlug,
+    SearchQuery,
     Status,
     TeamKey,
     UserId,
@@ -88,7 +85,7 @@ def list_issues(
 @world.tool(read_only=True)
 def search_issues(
     ctx: Ctx,
-    query: Annotated[Body, Field(max_length=256)],
+    query: SearchQuery,
     include_archived: bool = False,
     limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
