@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +53,12 @@ def served(env, *arguments):
             yield f"127.0.0.1:{port}"
         finally:
             server.terminate()
+
+
+@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport"])
+def test_a_scaffold_passes_its_own_tests_before_it_is_installed(cli, tmp_path, kind):
+    cli("new", "help-desk", "--kind", kind, "--dir", tmp_path)
+    assert " passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path / "help-desk").stdout
 
 
 def test_a_world_from_nothing_to_a_served_episode(env, make_env, wheel, tmp_path):

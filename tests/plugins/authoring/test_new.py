@@ -1,7 +1,5 @@
 import json
 import re
-import shlex
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -9,28 +7,12 @@ from pathlib import Path
 import pytest
 
 
-def test_each_scaffold_passes_its_own_tests_as_made(cli, tmp_path):
-    folders = []
-    for kind in ("world", "lint", "middleware", "transport"):
-        result = cli("new", f"my-{kind}", "--kind", kind, "--dir", str(tmp_path), "--json")
-        folders.append(Path(json.loads(result.out)["directory"]))
-        project = tomllib.loads((folders[-1] / "pyproject.toml").read_text())
-        assert project["project"]["dependencies"] == []
-        assert project["dependency-groups"]["dev"][0].startswith("pytest")
-
-    # One run for all four; tests/interop runs each as its README says.
-    paths = f"pythonpath={shlex.join(map(str, folders))}"
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", "-o", paths]
-    command += [
-        "--assert=plain",
-        "-p",
-        "no:anyio",
-        "-c",
-        "pyproject.toml",
-        *(folder / "tests" for folder in folders),
-    ]
-    run = subprocess.run(command, cwd=folders[0], capture_output=True, text=True)
-    assert run.returncode == 0 and "11 passed" in run.stdout, run.stdout
+@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport"])
+def test_a_scaffold_never_asks_an_index_for_worldhost(cli, tmp_path, kind):
+    result = cli("new", "help-desk", "--kind", kind, "--dir", str(tmp_path), "--json")
+    project = tomllib.loads(Path(json.loads(result.out)["directory"], "pyproject.toml").read_text())
+    assert project["project"]["dependencies"] == []
+    assert project["dependency-groups"]["dev"][0].startswith("pytest")
 
 
 def test_a_world_passes_check_with_its_first_fixture(cli, tmp_path, monkeypatch):
