@@ -175,6 +175,8 @@ def test_odd_arguments_and_rows_are_restored_exactly(launch):
 def test_forks_of_forks_of_a_world_that_reads_its_id_are_restored(launch):
     world = notes()
     world.tool(lambda ctx: world.tools["add"].fn(ctx, ctx.instance.id), name="sign")
+    world.instance_startup(lambda ctx: ctx.state.update(born=ctx.instance.id))
+    world.tool(lambda ctx: ctx.state["born"], name="born")
     launcher, ids = launch(world), []
     for options in ({}, {}, {"at": 1}, {}):
         with launcher.start({"fork": ids[-1], **options} if ids else {}) as episode:
@@ -183,6 +185,7 @@ def test_forks_of_forks_of_a_world_that_reads_its_id_are_restored(launch):
     with launcher.start({"resume": ids[-1]}) as resumed:
         resumed.call("sign", {})
         assert texts(resumed.instance) == [ids[0], ids[2], ids[3], ids[3]]
+        assert resumed.call("born", {}).result == ids[0]
 
 
 def test_startup_values_that_json_cannot_hold_are_not_restored_as_text(launch):

@@ -216,11 +216,12 @@ def test_a_long_batch_of_quick_work_lets_the_loop_turn(run):
             time.sleep(0.0002)
             ended.append(None)
 
-        work = asyncio.gather(*(stage.server.run(nap) for _ in range(400)))
-        await eventually(lambda: ended)
-        assert len(ended) < 400
+        work = asyncio.gather(*(stage.server.run(nap) for _ in range(1000)))
+        while not ended:
+            await asyncio.sleep(0)
+        assert len(ended) < 1000
         await work
-        assert len(ended) == 400
+        assert len(ended) == 1000
 
     run(script)
 

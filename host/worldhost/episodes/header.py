@@ -114,4 +114,4 @@ def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | No
             "recording cannot hold; give JSON data, or put them in its scenario"
         )
     options = dataclasses.replace(resolve(world, recorded), scenario=scenario)
-    return world._create(options, header["clock"], Limits(**header["limits"]))
+    return world._create(options, header["clock"], Limits(**header["limits"]), ids_of(header)[0][1])

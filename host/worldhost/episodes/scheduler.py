@@ -167,8 +167,9 @@ class Scheduler:
                     put_off += iter(batch.take, None)
                 continue
             if batch.claim.acquire(blocking=False):
-                while job := batch.take():
+                while time.monotonic() < until and (job := batch.take()):
                     self._start_apart(job)
+                put_off += iter(batch.take, None)
                 for job in jobs[finished:]:
                     if job.on_slow is not None:
                         job.on_slow(job)
