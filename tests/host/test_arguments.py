@@ -254,7 +254,6 @@ def test_a_partial_takes_the_name_and_docstring_of_its_function():
     assert (tool.name, tool.description) == ("scale", "Multiply.")
 
 
-@pytest.mark.skipif(pydantic.VERSION.startswith("2.12."), reason="a model keeps its own validator")
 @pytest.mark.parametrize("sent", [{"mode": True}, {"gain": 10**400}])
 def test_numbers_are_exact_inside_a_model_too(sent):
     with pytest.raises(ArgumentError):

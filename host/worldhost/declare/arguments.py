@@ -185,10 +185,7 @@ def _value(choice: Any) -> Any:
 
 def _rebuilt(schema: Any) -> SchemaValidator:
     """A validator of all of `schema`. By default, a nested model would keep its own."""
-    build: Any = SchemaValidator
-    can_rebuild = "_use_prebuilt" in (build.__text_signature__ or "")
-    validator: SchemaValidator = build(schema, **({"_use_prebuilt": False} if can_rebuild else {}))
-    return validator
+    return SchemaValidator(schema, _use_prebuilt=False)
 
 
 def _with_exact_numbers(value: Any) -> Any:
