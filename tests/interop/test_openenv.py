@@ -30,6 +30,13 @@ def test_the_stock_clients_play_episodes(stock, serve, caplog, version):
     assert not [record for record in caplog.records if record.exc_info]
 
 
+def test_the_rollout_helper_takes_a_scenarios_score_as_the_reward(stock, serve):
+    url = serve("projecttracker", server={"scenarios": ["close-issue"]}).url
+    ran = stock("0.10.0").run("python", "-P", ROOT / "tests/support/openenv_stock_rollouts.py", url)
+    rewards = {"solves": 1.0, "gives up": 0.0, "never submits": 0.0, "calls nothing": 0.0}
+    assert json.loads(ran.stdout) == rewards
+
+
 def test_the_validator_accepts_a_running_server(stock, serve):
     url = serve("projecttracker").url
     report = json.loads(stock("0.10.0").run("openenv", "validate", "--url", url, "--json").stdout)

@@ -122,10 +122,18 @@ class _Client:
             message = f"no reply within {self._timeout} s; the request may still take effect"
             return ServerError("no_reply", message)
         self._is_spent = True
-        message = f"the connection to {self._address} closed: {error}"
-        if self.episode_id is not None:
-            message += f'; if it was recorded, continue with reset(resume="{self.episode_id}")'
+        message = f"the connection to {self._address} closed: {error}{self._way_back()}"
         return ServerError("disconnected", message)
+
+    def _way_back(self) -> str:
+        if self.episode_id is None:
+            return ""
+        return f'; if it was recorded, continue with reset(resume="{self.episode_id}")'
+
+    def _own_state(self, state: dict[str, Any]) -> dict[str, Any]:
+        if state["episode_id"] is None and self.episode_id is not None:
+            raise ServerError("no_episode", f"the episode ended with its socket{self._way_back()}")
+        return state
 
 
 class Client(_Client):
@@ -165,8 +173,8 @@ class Client(_Client):
         return _read_step(self._ask("step", _action_fields(action)))
 
     def state(self) -> dict[str, Any]:
-        """The state document, with `step_count`."""
-        return self._ask("state", {})
+        """The state document, with `step_count`. Before a reset, its `episode_id` is None."""
+        return self._own_state(self._ask("state", {}))
 
     def close(self) -> None:
         self._stack.close()
@@ -243,7 +251,7 @@ class AsyncClient(_Client):
         return _read_step(await self._ask("step", _action_fields(action)))
 
     async def state(self) -> dict[str, Any]:
-        return await self._ask("state", {})
+        return self._own_state(await self._ask("state", {}))
 
     async def close(self) -> None:
         await self._stack.aclose()

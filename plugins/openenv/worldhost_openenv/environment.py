@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from worldhost import OptionError
-from worldhost.transport import Episode, Site, jsonable
+from worldhost.transport import Episode, Site, dump_json, jsonable
 
 _LONGEST_LABEL = 255
 _REMEMBERED_ENDINGS = 10_000
@@ -29,6 +29,7 @@ class Environment:
         self.listings = 0
         self.closes_on_detach = False
         self._label: str | None = None
+        self._was_reset = False
 
     def _on_close(self, reason: str) -> None:
         for watcher in list(self.watchers):
@@ -40,15 +41,20 @@ class Environment:
             raise OptionError(f"episode_id is a label; give text of up to {_LONGEST_LABEL} letters")
         episode = await self.session.reset(options, None if label is None else {"label": label})
         self._label = episode.header["metadata"].get("label") if label is None else jsonable(label)
-        self.listings = 0
+        self.listings, self._was_reset = 0, True
         return episode
 
-    def state(self, episode: Episode) -> dict[str, Any]:
-        """Run it with `session.run`."""
+    async def state(self) -> bytes:
+        """As JSON. Before a reset it has no `state` member, so no grader reads it as no change."""
+        if not self._was_reset:
+            return dump_json({"episode_id": None, "step_count": self.listings, "call_count": 0})
+        return await self.session.run(self._state_of)
+
+    def _state_of(self, episode: Episode) -> bytes:
         state = episode.state() | {"step_count": episode.turn_count + self.listings}
         if self._label is not None:
             state |= {"episode_id": self._label, "worldhost_episode_id": episode.id}
-        return state
+        return dump_json(state)
 
 
 class NamedSessions:

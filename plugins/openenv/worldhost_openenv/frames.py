@@ -35,7 +35,7 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
         if kind == "state":
             if data:
                 raise BadFrame("state takes no data; choose state_format at the reset", "data")
-            return await session.run(lambda e: replies.frame("state", environment.state(e)))
+            return b'{"type":"state","data":%b}' % await environment.state()
         if kind == "mcp":
             return b'{"type":"mcp","data":%b}' % await rpc.answer(data, environment)
         return None

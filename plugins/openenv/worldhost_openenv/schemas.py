@@ -59,7 +59,7 @@ SCHEMAS = {
     ),
     "state": _object(
         {
-            "episode_id": _TEXT,
+            "episode_id": _nullable(_TEXT),
             "step_count": {"type": "integer", "minimum": 0},
             "call_count": {"type": "integer", "minimum": 0},
             "format": _TEXT,

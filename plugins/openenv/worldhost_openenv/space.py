@@ -16,6 +16,7 @@ from typing import Any
 import yaml
 
 from worldhost import WorldBug, load_world
+from worldhost.command import find_plugins
 from worldhost_openenv.wheels import location_of, owner_of, repack, wheel_name
 
 _PORT = 8000
@@ -45,6 +46,16 @@ def _is_source_in(folder: Path, location: Path | None) -> bool:
     return "site-packages" not in location.relative_to(folder).parts
 
 
+def _modules_named_by(source: str) -> list[str]:
+    """The module of a world's plugin, and each that its name spells as `module:attribute`."""
+    plugin = source.partition("/")[0]
+    spelled = re.findall(r"(?<![\w.-])(\w[\w.-]*):\w", source)
+    return [
+        *(each.module for each in find_plugins("worlds") if each.name == plugin),
+        *(name.replace("-", "_") for name in spelled),
+    ]
+
+
 class Space:
     """`source` is the name that loads the world, here and in the image."""
 
@@ -52,17 +63,16 @@ class Space:
         self.world = load_world(source)
         self._source = source
         self._config = config
-        packages = [node.world.package for node in self.world.plan().nodes]
-        if ":" in source:
-            packages[0] = source.partition(":")[0]
-        self._packages = list(dict.fromkeys(each.partition(".")[0] for each in packages if each))
+        found = [node.world.package for node in self.world.plan().nodes]
+        modules = [*_modules_named_by(source), *filter(None, found)]
+        self._packages = list(dict.fromkeys(each.partition(".")[0] for each in modules))
         self.folder = folder.expanduser().resolve() if folder else self._default_folder()
 
     def _default_folder(self) -> Path:
         here = Path.cwd().resolve()
         project = next((f for f in (here, *here.parents) if (f / "pyproject.toml").is_file()), here)
-        own = [name for name in self._packages[:1] if not _is_bundled(name)]
-        return project if own and _is_source_in(project, location_of(own[0])) else here
+        own = [location_of(name) for name in self._packages if not _is_bundled(name)]
+        return project if any(_is_source_in(project, each) for each in own) else here
 
     def write(self) -> dict[str, str]:
         """What became of each file: written, extended or kept."""

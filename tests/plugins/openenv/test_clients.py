@@ -67,6 +67,7 @@ def test_the_harnesss_failures_are_server_errors(lab):
     running = lab(server={"max_episodes": 1})
     with Client(running.url) as env, Client(running.url) as surplus:
         assert failure(lambda: env.call("notes")).code == "no_episode"
+        assert env.state()["episode_id"] is None
         assert failure(lambda: env.reset(sed=1)).code == "invalid_options"
         assert failure(surplus.reset).code == "capacity_reached"
         env.reset(scenario="broken")
@@ -92,6 +93,7 @@ def test_a_lost_connection_says_how_to_resume(lab):
         env.call("add", text="kept")
         lost = failure(lambda: env.call("add", text="x" * 1000))
         assert f'reset(resume="{env.episode_id}")' in lost.message
+        assert f'reset(resume="{env.episode_id}")' in failure(env.state).message
         env.reset(resume=env.episode_id)
         assert env.call("notes")["data"] == ["kept"]
 
@@ -130,6 +132,6 @@ def test_the_banners_snippet_runs(lab, capsys):
 
 
 def test_importing_the_clients_loads_no_server():
-    code = "import sys, worldhost_openenv; print(*sys.modules)"
+    code = "import sys; from worldhost_openenv import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pydantic", "starlette", "apsw", "uvicorn"} & set(loaded)

@@ -34,9 +34,17 @@ def test_an_episode_frame_by_frame(lab, dial):
 def test_before_a_reset_tools_are_listed_but_not_called(lab, dial):
     wire = dial(lab())
     assert wire.ask(LIST)["data"]["observation"]["tools"][0]["name"] == "add"
-    for refused in (wire.call("add", text="x"), wire.state()):
-        assert refused["code"] == "EXECUTION_ERROR"
-        assert "reset" in refused["message"]
+    refused = wire.call("add", text="x")
+    assert (refused["code"], "reset" in refused["message"]) == ("EXECUTION_ERROR", True)
+    assert wire.state() == {"episode_id": None, "step_count": 1, "call_count": 0}
+
+
+def test_a_server_with_tags_lists_submit_before_a_reset_and_then_sets_a_task(serve, dial):
+    wire = dial(serve("projecttracker", server={"tags": ["lookup"]}))
+    before = wire.ask(LIST)["data"]
+    assert (before["observation"]["tools"][-1]["name"], before["reward"]) == ("submit", None)
+    assert wire.reset(seed=3)["observation"]["prompt"]
+    assert wire.ask(LIST)["data"] == before | {"reward": 0.0}
 
 
 def test_a_second_reset_starts_afresh_and_a_refused_one_changes_nothing(wire):
