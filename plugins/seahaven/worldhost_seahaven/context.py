@@ -11,7 +11,6 @@ from typing import Any, cast
 
 import worldhost
 from worldhost_seahaven.lacking import lacks
-from worldhost_seahaven.sql_time import with_canonical_now
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,51 +20,16 @@ class InstanceInfo:
     seed: bytes
 
 
-class _Handle:
-    def __init__(self, native: worldhost.WorldHandle, clock: worldhost.Clock) -> None:
-        self._native, self._clock = native, clock
-        self.call = native.call
-
-    @property
-    def db(self) -> worldhost.Db:
-        return with_canonical_now(self._native.db, self._clock)
-
-    @property
-    def state(self) -> dict[str, Any]:
-        return self._native.state
-
-    @property
-    def worlds(self) -> _Worlds:
-        return _Worlds(self._native.worlds, self._clock)
-
-
-class _Worlds:
-    def __init__(self, native: worldhost.Worlds, clock: worldhost.Clock) -> None:
-        self._native, self._clock = native, clock
-
-    def __getitem__(self, name: str) -> _Handle:
-        return _Handle(self._native[name], self._clock)
-
-    def __getattr__(self, name: str) -> _Handle:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self[name]
-
-
 class Ctx:
     """Unlike the host's, `call` is None outside a call, and `instance.seed` is bytes."""
 
     def __init__(self, native: worldhost.Ctx[Any], call: worldhost.Call | None) -> None:
         self.native = native
-        self.call = call
+        self.call, self.db = call, native.db
         self.clock, self.ids, self.state = native.clock, native.ids, native.state
 
     def __class_getitem__(cls, worlds: Any) -> GenericAlias:
         return GenericAlias(cls, worlds)
-
-    @functools.cached_property
-    def db(self) -> worldhost.Db:
-        return with_canonical_now(self.native.db, self.clock)
 
     @property
     def instance(self) -> InstanceInfo:
@@ -74,8 +38,8 @@ class Ctx:
         return InstanceInfo(info.id, info.fixture, seed)
 
     @property
-    def worlds(self) -> _Worlds:
-        return _Worlds(self.native.worlds, self.clock)
+    def worlds(self) -> Any:
+        return self.native.worlds
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(lacks(f"ctx.{name}"))

@@ -9,7 +9,9 @@ from typing import Any
 
 import worldhost
 from worldhost_seahaven.context import AdaptedHook, AdaptedMiddleware
+from worldhost_seahaven.instance import Instance
 from worldhost_seahaven.lacking import lacks
+from worldhost_seahaven.sql_time import canonical_datetime
 from worldhost_seahaven.tool import Tool
 
 _FORMATS = ("state/1", "state+last_step/1", "state+calls/1")
@@ -50,6 +52,8 @@ class World(worldhost.World):
         self.mcp_server_name = self.mcp_server_name or name
         if fixtures_dir is None:
             self.fixtures_dir = _default_fixtures_dir(self.origin[0], self.package)
+        self.add_sql_function("datetime", canonical_datetime)
+        self.add_sql_function("current_timestamp", canonical_datetime, 0)
         for each in _FORMATS:
             self.state_format(f"seahaven.{each}")(_as_format(f"worldhost.{each}"))
 
@@ -91,7 +95,9 @@ class World(worldhost.World):
             raise worldhost.OptionError(
                 lacks("control_tools", "use inst.inspect() or inst.state()")
             )
-        return super().instance(fixture, **options)
+        made = super().instance(fixture, **options)
+        made.__class__ = Instance
+        return made
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(lacks(f"World.{name}"))

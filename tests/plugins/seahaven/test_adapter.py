@@ -1,5 +1,6 @@
-import importlib
+import importlib.util
 import json
+import shutil
 import sys
 
 import pytest
@@ -40,6 +41,19 @@ def test_sql_spells_now_as_seahaven_does_also_in_a_fork(inst):
     with inst.fork() as fork:
         assert inst.call("times") == fork.call("times") == [times, times]
     assert inst.call("run_sql", query="SELECT at, datetime() FROM orders")["rows"] == [[NOW, NOW]]
+
+
+def test_sql_outside_tools_spells_now_the_same(world):
+    insert = "INSERT INTO orders (note) VALUES (datetime('now'))"
+    world.build_fixture("one", "An order.", lambda ctx: ctx.db.execute(insert), now=NOW)
+    with world.instance("one", clock_mode="fixed", setup_sql=insert) as inst:
+        rows = inst.inspect().rows("SELECT note, at, CURRENT_TIMESTAMP AS now FROM orders")
+    assert rows == [{"note": NOW, "at": NOW, "now": NOW}] * 2
+    seeded = sys.modules["seahaven"].World(
+        "seeded", "1", "CREATE TABLE t (at TEXT PRIMARY KEY); INSERT INTO t VALUES (datetime())"
+    )
+    with seeded.instance(now=NOW) as inst:
+        assert inst.inspect().rows("SELECT at FROM t") == [{"at": NOW}]
 
 
 def test_the_sandbox_reaches_only_its_tables(inst):
@@ -112,6 +126,7 @@ def test_commands_take_the_name(cli):
         ("seahaven.http.serve(world, None)", "seahaven.http.serve"),
         ("world.composition()", "World.composition"),
         ("world.tools['order'].params", "Tool.params"),
+        ("world.instance().seed", "Instance.seed"),
         ("world.instance(control_tools=True)", "control_tools"),
         ("seahaven.sandbox.Authorizer([], functions=['abs'])", "an Authorizer"),
     ],
@@ -146,3 +161,24 @@ def test_an_installed_seahaven_is_left_alone_until_a_world_is_named(tmp_path, mo
     assert importlib.import_module("seahaven").installed
     assert worldhost.load_world(SHOP).name == "shop"
     assert not hasattr(importlib.import_module("seahaven"), "installed")
+
+
+@pytest.mark.parametrize("handler", ["+seahaven_shop:handle", ":world+.routes:handle"])
+def test_hub_packs_the_world_whatever_its_name_holds(cli, tmp_path, monkeypatch, handler):
+    package = tmp_path / "seahaven_shop"
+    package.mkdir()
+    shutil.copy(importlib.util.find_spec("seahaven_shop").origin, package / "__init__.py")
+    (package / "routes.py").write_text("from seahaven_shop import handle")
+    monkeypatch.syspath_prepend(tmp_path)
+    ran = cli("hub", SHOP + handler, "--dir", tmp_path / "elsewhere")
+    assert "'seahaven_shop' is neither installed" in ran.err
+    assert cli("hub", SHOP + handler, "--dir", tmp_path).code == 0
+    assert f'"serve", "{SHOP}{handler}"' in (tmp_path / "Dockerfile").read_text()
+
+
+def test_bulk_gives_seahavens_context(inst):
+    handle = sys.modules["seahaven_shop"].handle
+    with inst.bulk() as ctx:
+        response = handle(ctx, sys.modules["seahaven.http"].HttpRequest("GET", "/a"))
+    assert json.loads(response.body) == ["GET", "/a", None, None]
+    assert inst.inspect().one("SELECT at FROM orders") == {"at": NOW}
