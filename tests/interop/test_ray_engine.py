@@ -53,12 +53,12 @@ def worldhost(env, tmp_path):
         yield isolated
 
 
-def test_ray_gives_the_grades_of_two_jobs_and_survives_dead_workers(worldhost, tmp_path):
+def test_ray_gives_the_grades_of_two_jobs_and_survives_dead_workers(worldhost):
     command = "eval", "eval_desk:world", "--trials", 6, "--seed", 3, "--jobs", 2, "--json"
     local = outcomes(json.loads(worldhost(*command, "--agent", "eval_desk:lucky")))
     assert {status for status, _, _ in local.values()} == {"passed", "failed"}
     on_ray = worldhost(*command, "--agent", "eval_desk:dies", "--engine", "ray", code=1)
-    assert (tmp_path / "died").exists()
+    assert json.loads(on_ray)["retried"]["scored"] == 1
     assert outcomes(json.loads(on_ray)) == local | {("count", 2): ("error", None, 0)}
 
 

@@ -79,7 +79,7 @@ class ChatAgent:
                 task.add_message(history[-1])
         while not task.done:
             try:
-                message = self._ask(task, body | {"messages": history})
+                message, is_whole = self._ask(task, body | {"messages": history})
             except _Garbled as garbled:
                 for each in ({"role": "assistant", "content": garbled.args[0]}, _TRY_AGAIN):
                     history.append(each)
@@ -94,11 +94,15 @@ class ChatAgent:
                 return None
             task.add_message(message)
             if "tool_calls" not in message:
-                return message["content"] or ""
+                # Half a thought may hold the right number, and is still not an answer.
+                if not (is_whole and message["content"]):
+                    task.stopped = "empty_reply" if is_whole else "cut_off"
+                return str(message["content"] or "")
             history += _run_calls(task, message)
         return None
 
-    def _ask(self, task: Task, body: Mapping[str, Any]) -> dict[str, Any]:
+    def _ask(self, task: Task, body: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+        """The reply, and whether the model was allowed to finish it."""
         client = self._impatient_client if self._outages >= 2 else self._client
         try:
             # In `extra_body` the history skips the SDK's walk over every message and schema.
@@ -127,7 +131,7 @@ class ChatAgent:
             raise EndpointError(
                 self._describe(f"did not send a chat completion: {response.text}")
             ) from None
-        return message
+        return message, reply["choices"][0].get("finish_reason") not in ("length", "content_filter")
 
     def _describe(self, problem: str) -> str:
         for secret in filter(None, self._secrets):
@@ -143,7 +147,7 @@ def _function(tool: Mapping[str, Any]) -> dict[str, Any]:
 
 def _assistant_message(choice: Mapping[str, Any], steps: int) -> dict[str, Any]:
     """The reply in the standard shape. A server's own fields, such as reasoning, are kept."""
-    if choice.get("finish_reason") in ("error", "abort"):
+    if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
         raise ValueError("the server gave up partway")
     given = choice["message"]
     content = given.get("content") or given.get("refusal")

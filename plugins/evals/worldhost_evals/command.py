@@ -37,6 +37,7 @@ from worldhost_evals.plan import Model, Plan
 from worldhost_evals.wording import percent, unscored
 
 _DEFAULT_MAX_STEPS = 100
+_LONGEST_WAIT = 1_000_000
 
 
 def evaluate(
@@ -52,6 +53,7 @@ def evaluate(
     tag: flags.Tags = None,
     trials: flags.Trials = 1,
     max_steps: flags.MaxSteps = None,
+    max_seconds: flags.MaxSeconds = 1800,
     jobs: flags.Jobs = None,
     engine: flags.Engine = flags.EngineName.local,
     ray_address: flags.RayAddress = None,
@@ -79,6 +81,8 @@ def evaluate(
 
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise typer.BadParameter("--fail-under is a rate from 0 to 1, such as 0.8")
+    if not (timeout <= _LONGEST_WAIT and max_seconds <= _LONGEST_WAIT):
+        raise typer.BadParameter(f"--timeout and --max-seconds are at most {_LONGEST_WAIT:,}")
     if compare and agent is None and model is None:
         _compare([*compare, *([Path(name)] if name else [])], as_json, fail_under)
         return
@@ -104,7 +108,9 @@ def evaluate(
         loaded = load_world(source)
         ids, files = selection.split_files(loaded, scenario or ())
         summary, interrupted = evaluation.evaluate(
-            Plan(source, player, settings, tuple(files), reset, seed, max_steps),
+            Plan(
+                source, player, settings, tuple(files), reset, seed, max_steps, max_seconds or None
+            ),
             loaded,
             selection.select(loaded, files, ids, tag or ()),
             trials=trials,
@@ -184,8 +190,9 @@ def _compare(folders: list[Path], as_json: bool, fail_under: float | None) -> No
     (print_json if as_json else print_comparison)(comparison)
     if not comparison["scenarios"]:
         raise WorldBug("the runs have no scored scenario in common; run both on the same ones")
-    if fail_under is not None and after.unscored():
-        raise WorldBug(f"{after.folder} has rollouts with no score; finish it for --fail-under")
+    for run in (before, after):
+        if run.unscored():
+            raise WorldBug(f"{run.folder} has rollouts with no score; continue it with --out")
     _check_rate(summarize(after), fail_under)
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, variance
+from fractions import Fraction
+from statistics import NormalDist, fmean
 from typing import TypeAlias
 
 Counts: TypeAlias = Sequence[tuple[int, int]]
 
 _Z = NormalDist().inv_cdf(0.975)
-_EXACT_UP_TO = 18
+# How many sums the exact test may work through.
+_EXACT_BUDGET = 1_000_000
 
 
 def pass_rate(counts: Counts) -> float | None:
@@ -23,22 +26,24 @@ def interval(counts: Counts) -> tuple[float, float] | None:
     rate = pass_rate(counts)
     if rate is None:
         return None
-    size = _effective_size(counts, rate)
+    size = _effective_size(counts)
     shrink = 1 + _Z**2 / size
     centre = (rate + _Z**2 / (2 * size)) / shrink
     reach = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2)) / shrink
     return 0.0 if rate == 0 else centre - reach, 1.0 if rate == 1 else centre + reach
 
 
-def _effective_size(counts: Counts, rate: float) -> float:
+def _effective_size(counts: Counts) -> float:
     """How many independent rollouts would vary as much: from one a scenario, to all."""
     scenarios, rollouts = len(counts), sum(scored for _, scored in counts)
     if scenarios == 1:
         return rollouts
-    if rate in (0, 1):
-        return scenarios
-    spread = variance(passed / scored for passed, scored in counts) / scenarios
-    return min(rollouts, max(scenarios, rate * (1 - rate) / spread)) if spread else rollouts
+    # A scenario that always fails and one that always passes stand for those not in the sample.
+    # Without them, a few scenarios that happen to agree would give far too narrow an interval.
+    rates = [0, 1, *(passed / scored for passed, scored in counts)]
+    mean = fmean(rates)
+    spread = fmean((each - mean) ** 2 for each in rates)
+    return min(rollouts, scenarios * mean * (1 - mean) / spread)
 
 
 def pass_at(counts: Counts, k: int) -> float | None:
@@ -56,11 +61,18 @@ def pass_all(counts: Counts, k: int) -> float | None:
 
 def paired_p_value(differences: Sequence[float]) -> float:
     """The two-sided chance of so large a total if each difference were as likely to be negated."""
-    changed = [each for each in differences if each]
-    observed = abs(sum(changed))
-    if len(changed) > _EXACT_UP_TO:
-        return 2 * NormalDist().cdf(-observed / math.hypot(*changed))
-    totals = [0.0]
-    for each in changed:
-        totals = [total + signed for total in totals for signed in (each, -each)]
-    return fmean(abs(total) >= observed - 1e-9 for total in totals)
+    changed = [Fraction(each).limit_denominator() for each in differences if each]
+    scale = math.lcm(*(each.denominator for each in changed))
+    steps = [int(each * scale) for each in changed]
+    observed, work = abs(sum(steps)), 0
+    chances: dict[int, float] = {0: 1.0}
+    for step in sorted(map(abs, steps)):
+        if (work := work + len(chances)) > _EXACT_BUDGET:
+            # Totals lie twice the common divisor apart, hence the continuity correction.
+            distance = max(0, observed - math.gcd(*steps))
+            return 2 * NormalDist().cdf(-distance / math.hypot(*steps))
+        earlier, chances = chances, defaultdict(float)
+        for total, chance in earlier.items():
+            chances[total + step] += chance / 2
+            chances[total - step] += chance / 2
+    return min(1, math.fsum(each for total, each in chances.items() if abs(total) >= observed))

@@ -26,7 +26,7 @@ from worldhost_evals.plan import Job, Model, Plan
 from worldhost_evals.ray_engine import run_on_ray
 from worldhost_evals.report import render_report
 from worldhost_evals.result import Result
-from worldhost_evals.selection import fingerprint
+from worldhost_evals.selection import digest, fingerprint
 from worldhost_evals.summary import check_comparable, compare, summarize
 from worldhost_evals.terminal import progress, tell
 from worldhost_evals.wording import counted
@@ -61,10 +61,12 @@ def evaluate(
     manifest = _manifest(plan, world, scenarios) | {"trials": trials, "data_dir": str(data_dir)}
     folder = out.absolute() if out else _new_folder(data_dir, f"{world.name}-{plan.agent_name}")
     interrupted = False
-    with open_run(folder, manifest, tell) as (run, add):
+    with open_run(folder, manifest) as (run, add):
         jobs, total = run.unscored(), len(scenarios) * trials
         kept = total - len(jobs)
         tell(f"{counted(total, 'rollout')} in {folder}" + f"; {kept} already done" * bool(kept))
+        for mixed in run.manifest["mixed"]:
+            tell(f"the {mixed} has changed, and earlier results are kept; a new --out has none")
         try:
             if jobs:
                 results = contextlib.closing(engine.run(plan, jobs, data_dir))
@@ -104,6 +106,7 @@ def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[s
         "world": world.name,
         "world_version": world.version,
         "schema_hash": world.schema_hash,
+        "tools_hash": digest(world.list_tools()),
         "agent": plan.agent_name,
         "model_options": model and model.options,
         "seed": plan.seed,
@@ -113,6 +116,7 @@ def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[s
         "middleware": plan.config.middleware,
         "limits": dataclasses.asdict(plan.config.limits),
     }
+    frozen = {each.id: [node.file_sha256 for node in each.nodes] for each in world.fixtures()}
     described = [
         {
             "id": each.id,
@@ -120,8 +124,10 @@ def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[s
             "tags": each.tags,
             "doing_nothing_passes": each.doing_nothing_passes,
             "fingerprint": fingerprint(each),
+            "fixture_sha256": frozen.get(str(options.get("fixture"))),
         }
         for each in scenarios
+        for options in [{**plan.config.reset, **each.reset, **plan.reset}]
     ]
     return {
         "settings": jsonable(settings),

@@ -55,6 +55,15 @@ MaxSteps = Annotated[
     int | None,
     Option("--max-steps", min=0, help="Tool calls in a rollout. 100, or for solution no limit."),
 ]
+MaxSeconds = Annotated[
+    float,
+    Option(
+        "--max-seconds",
+        min=0,
+        metavar="SECONDS",
+        help="A longer rollout is an error. 0 lifts this limit and that of each call.",
+    ),
+]
 Jobs = Annotated[
     int | None,
     Option("--jobs", "-j", min=1, help="Rollouts at once. 1, or on Ray as many as it has CPUs."),

@@ -7,7 +7,7 @@ import fcntl
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,15 @@ from worldhost_evals.result import Result
 RUN_FORMAT = "worldhost.eval-run/1"
 RESULT_FORMAT = "worldhost.eval-result/1"
 MANIFEST, RESULTS, SUMMARY, REPORT = "run.json", "results.jsonl", "summary.json", "report.html"
+_MAY_CHANGE = {"agent_sha256": "agent's file", "base_url": "endpoint's address"}
 
 
 @dataclass
 class Run:
-    """The manifest holds `settings`, `trials`, `scenarios`, `data_dir` and `agent_sha256`."""
+    """The manifest holds `settings`, `trials`, `scenarios`, `data_dir` and `agent_sha256`.
+
+    Its `mixed` names what changed between the results, short of making it a different run.
+    """
 
     folder: Path
     manifest: dict[str, Any]
@@ -94,7 +98,7 @@ def write_file(path: Path, parts: Iterable[str]) -> None:
 
 @contextlib.contextmanager
 def open_run(
-    folder: Path, manifest: dict[str, Any], warn: Callable[[str], None]
+    folder: Path, manifest: dict[str, Any]
 ) -> Iterator[tuple[Run, Callable[[Result], None]]]:
     """Start or continue a run, as its only writer. Gives it, and the way to add a result."""
     try:
@@ -108,13 +112,17 @@ def open_run(
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise WorldBug(f"another eval is writing to {folder}; use another --out") from None
-        run = Run(folder, manifest, _earlier_results(folder, manifest, warn))
-        write_file(folder / MANIFEST, [json.dumps({"format": RUN_FORMAT} | manifest, indent=2)])
+        run = _continued(folder, manifest)
+        stored = {"format": RUN_FORMAT} | run.manifest
+        write_file(folder / MANIFEST, [json.dumps(stored, indent=2)])
         file = stack.enter_context((folder / RESULTS).open("a+b"))
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)
 
         def add(result: Result) -> None:
+            if earlier := run.results.get(result.job):
+                attempts = earlier.earlier_attempts + 1 + result.earlier_attempts
+                result = replace(result, earlier_attempts=attempts)
             file.write(json.dumps({"format": RESULT_FORMAT} | vars(result)).encode() + b"\n")
             file.flush()
             run.results[result.job] = result
@@ -122,24 +130,24 @@ def open_run(
         yield run, add
 
 
-def _earlier_results(
-    folder: Path, manifest: dict[str, Any], warn: Callable[[str], None]
-) -> dict[Job, Result]:
+def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
     if not (folder / MANIFEST).exists():
         for name in (RESULTS, SUMMARY, REPORT):
             if (folder / name).exists():
                 raise WorldBug(f"{folder} has a {name} that is not a run's; use another --out")
-        return {}
+        return Run(folder, manifest | {"mixed": []}, {})
     earlier = read_run(folder)
     if difference := next(_differences(earlier, Run(folder, manifest, {})), None):
         raise WorldBug(
             f"{folder} holds a different run: {difference}. Repeat its options to continue it, "
             "or use another --out"
         )
-    kept = any(each.is_scored for each in earlier.results.values())
-    if kept and earlier.manifest.get("agent_sha256") != manifest["agent_sha256"]:
-        warn("the agent's file has changed, and its earlier results are kept; a new --out has none")
-    return earlier.results
+    mixed = set(earlier.manifest.get("mixed", ()))
+    if any(each.is_scored for each in earlier.results.values()):
+        mixed |= {
+            name for key, name in _MAY_CHANGE.items() if earlier.manifest.get(key) != manifest[key]
+        }
+    return Run(folder, manifest | {"mixed": sorted(mixed)}, earlier.results)
 
 
 def _differences(earlier: Run, asked: Run) -> Iterator[str]:
@@ -158,3 +166,9 @@ def _differences(earlier: Run, asked: Run) -> Iterator[str]:
             yield f"it includes the scenario '{name}'"
         elif name in scored and before["fingerprint"] != scenarios[name]["fingerprint"]:
             yield f"the scenario '{name}' has changed since"
+        elif name in scored and not same_fixture(before, scenarios[name]):
+            yield f"the fixture of the scenario '{name}' was frozen again since"
+
+
+def same_fixture(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return one.get("fixture_sha256") == other.get("fixture_sha256")

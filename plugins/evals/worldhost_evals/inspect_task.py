@@ -140,7 +140,7 @@ def _scorer(task_of: Callable[[solver.TaskState], Task]) -> scorer.Scorer:
                 task.stopped
                 or output.empty
                 or output.message.tool_calls
-                or output.stop_reason == "model_length"
+                or output.stop_reason in ("model_length", "max_tokens", "content_filter")
             )
             grade = task._finish(output.completion if replied else None)
             answer = task._episode.answer

@@ -10,15 +10,15 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from worldhost import WorldBug
+from worldhost_evals.backlog import Backlog
 from worldhost_evals.plan import Job, Model, Plan
 from worldhost_evals.result import Result
-from worldhost_evals.rollout import ATTEMPTS, Runner, describe_error, worker_died
+from worldhost_evals.rollout import Runner, describe_error
 
 # Workers are forks of one clean process, which imports these once for all of them.
 _PRELOADED = [__name__, "worldhost.episodes.launcher", "worldhost.runtime.scoring", "yaml"]
@@ -34,7 +34,8 @@ def run_locally(
         return
     chat = ["worldhost_evals.chat", "openai.resources.chat"] * isinstance(plan.agent, Model)
     multiprocessing.get_context("forkserver").set_forkserver_preload(_PRELOADED + chat)
-    waiting, deaths = deque(jobs), Counter[Job]()
+    backlog = Backlog(jobs)
+    waiting = backlog.waiting
     pool: list[_Worker] = []
     try:
         while waiting or any(each.job for each in pool):
@@ -48,18 +49,12 @@ def run_locally(
                 if worker.pipe not in ready and worker.process.sentinel not in ready:
                     continue
                 job, result = worker.take()
-                if result is not None:
-                    if waiting:
-                        worker.give(waiting.popleft())
-                    yield result
-                    continue
-                pool.remove(worker)
-                _stop([worker])
-                deaths[job] += 1
-                if deaths[job] < ATTEMPTS:
-                    waiting.appendleft(job)
-                else:
-                    yield worker_died(job)
+                if result is None:
+                    pool.remove(worker)
+                    _stop([worker])
+                elif waiting:
+                    worker.give(waiting.popleft())
+                yield from backlog.settle(job, result)
     finally:
         _stop(pool)
 

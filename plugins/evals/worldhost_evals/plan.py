@@ -40,6 +40,7 @@ class Plan:
     reset: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     max_steps: int | None = None
+    max_seconds: float | None = None
 
     @property
     def agent_name(self) -> str:

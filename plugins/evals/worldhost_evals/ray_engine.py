@@ -9,16 +9,19 @@ import os
 import pickle
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
 
 from worldhost import WorldBug
 from worldhost.recordings import Recordings, make_private_folder
+from worldhost_evals.backlog import Backlog
 from worldhost_evals.plan import Job, Plan
 from worldhost_evals.result import Result
-from worldhost_evals.rollout import ATTEMPTS, Runner, worker_died
+from worldhost_evals.rollout import Runner
+
+# The wait for a free worker, beyond the longest that a rollout may take.
+_QUEUE_SECONDS = 600
 
 
 def run_on_ray(
@@ -36,28 +39,34 @@ def run_on_ray(
     try:
         # With no --jobs, a second task waits behind each CPU so that none stands idle.
         limit = workers or 2 * max(1, int(ray.cluster_resources().get("CPU", 1)))
-        remote = ray.remote(max_retries=ATTEMPTS - 1)(_run)
+        remote = ray.remote(max_retries=0)(_run)
         setup = ray.put(pickle.dumps((os.getcwd(), list(sys.path), pickle.dumps(plan))))
-        waiting, recordings = deque(jobs), Recordings(data_dir)
+        backlog, recordings = Backlog(jobs), Recordings(data_dir)
+        waiting, patience = backlog.waiting, plan.max_seconds and plan.max_seconds + _QUEUE_SECONDS
         running: dict[Any, Job] = {}
         while waiting or running:
             while waiting and len(running) < limit:
                 job = waiting.popleft()
                 running[remote.remote(setup, job)] = job
-            [finished], _ = ray.wait(list(running))
-            job = running.pop(finished)
+            ready, _ = ray.wait(list(running), timeout=patience)
+            if not ready:
+                raise WorldBug(
+                    f"Ray finished no rollout in {patience:g} s; see `ray status` for free CPUs, "
+                    "then continue with --out"
+                )
+            job = running.pop(ready[0])
             try:
-                result, recording = ray.get(finished)
+                result, recording = ray.get(ready[0])
             except ray.exceptions.RayTaskError as error:
                 raise WorldBug(
                     f"a Ray worker cannot go on: {error.cause}. Each node needs worldhost, the "
                     "world, the agent and any scenario files"
                 ) from error
             except ray.exceptions.RayError:
-                result = worker_died(job)
-            if result.episode is not None:
+                result = None
+            if result is not None and result.episode is not None:
                 _keep(recordings.file_of(result.episode), recording)
-            yield result
+            yield from backlog.settle(job, result)
     finally:
         ray.shutdown()
 

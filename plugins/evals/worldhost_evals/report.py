@@ -62,6 +62,7 @@ def _settings(run: Run) -> str:
         settings["seed"] is not None and f"seed {settings['seed']}",
         run.manifest["base_url"],
         *(f"{name} {value}" for name, value in (settings["model_options"] or {}).items()),
+        *(f"{name} {value}" for name, value in settings["reset_options"].items()),
     ]
     return " · ".join(filter(None, parts))
 

@@ -12,7 +12,10 @@ Status = Literal["passed", "failed", "ungradeable", "error"]
 
 @dataclass(frozen=True)
 class Result:
-    """`reason` is the first unmet expectation, or why there is no score."""
+    """`reason` is the first unmet expectation, or why there is no score.
+
+    `earlier_attempts` counts the times that this rollout had ended with no score before.
+    """
 
     scenario: str
     trial: int
@@ -25,6 +28,8 @@ class Result:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+    tool_crashes: int = 0
+    earlier_attempts: int = 0
 
     @property
     def job(self) -> Job:

@@ -16,21 +16,17 @@ from worldhost_evals.plan import Job, Model, Plan
 from worldhost_evals.result import Result, Status
 from worldhost_evals.selection import available
 from worldhost_evals.task import Task
+from worldhost_evals.watchdog import OutOfTime, Watchdog
 
-# How often an engine starts a rollout whose worker dies.
-ATTEMPTS = 3
+_Verdict = tuple[Status, float | None, str | None]
 
 
 def describe_error(error: BaseException) -> str:
     text = str(error)
-    if not isinstance(error, WorldhostError):
+    if not isinstance(error, WorldhostError | OutOfTime):
         place = failing_line(error)
         text = f"{type(error).__name__}{f' at {place[0]}:{place[1]}' if place else ''}: {text}"
     return str(jsonable(text[:2000]))
-
-
-def worker_died(job: Job) -> Result:
-    return Result(*job, "error", reason=f"its worker process died, {ATTEMPTS} times")
 
 
 class Runner:
@@ -45,36 +41,50 @@ class Runner:
 
     def run(self, job: Job, data_dir: Path) -> Result:
         """A failure of the agent, the world or the endpoint is a result, not an exception."""
-        started = time.perf_counter()
+        plan, started, task = self._plan, time.perf_counter(), None
+        watchdog = Watchdog(plan.max_seconds, plan.config.limits.call_seconds)
         try:
-            episode = self._start(job, data_dir)
-        except Exception as error:
-            return Result(*job, "error", reason=f"it could not start: {describe_error(error)}")
-        with episode:
-            seed = _seed(self._plan.seed, job)
-            task = Task(episode, max_steps=self._plan.max_steps, trial=job.trial, seed=seed)
-            # Otherwise an agent's draws depend on which rollouts its process ran before.
-            random.seed(seed)
-            try:
-                status, score, reason = _verdict(task._finish(self._act(task)))
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:
-                status, score, reason = "error", None, describe_error(error)
-                if episode.failure is None:
-                    task._note(error=reason)
+            with watchdog.watching(job.scenario), self._start(job, data_dir) as episode:
+                seed = _seed(plan.seed, job)
+                task = Task(
+                    episode, max_steps=plan.max_steps, trial=job.trial, seed=seed, watchdog=watchdog
+                )
+                # Otherwise an agent's draws depend on which rollouts its process ran before.
+                random.seed(seed)
+                verdict = self._play(task, watchdog)
+        except (Exception, OutOfTime) as error:
+            if task is None:
+                return Result(*job, "error", reason=f"it could not start: {describe_error(error)}")
+            verdict = "error", None, describe_error(error)
         return Result(
-            *job,
-            status,
-            score,
-            reason,
+            job.scenario,
+            job.trial,
+            *verdict,
             task.stopped,
             episode.id,
             task.steps,
             task.input_tokens,
             task.output_tokens,
             round(time.perf_counter() - started, 4),
+            task.tool_crashes,
         )
+
+    def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
+        try:
+            try:
+                answer = self._act(task)
+            finally:
+                watchdog.check()
+            grade = task._finish(answer)
+            watchdog.check()
+            return _verdict(grade)
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and not isinstance(error, OutOfTime):
+                raise
+            reason = describe_error(error)
+            if task._episode.failure is None:
+                task._note(error=reason)
+            return "error", None, reason
 
     def _start(self, job: Job, data_dir: Path) -> Episode:
         plan = self._plan
@@ -109,7 +119,7 @@ def _seed(run_seed: int | None, job: Job) -> int:
     return int.from_bytes(digest[:4]) >> 1
 
 
-def _verdict(grade: Grade) -> tuple[Status, float | None, str | None]:
+def _verdict(grade: Grade) -> _Verdict:
     if grade.ungradeable is not None:
         return "ungradeable", None, jsonable(grade.ungradeable)
     if grade.passed:

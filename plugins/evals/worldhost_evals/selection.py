@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import hashlib
+import inspect
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from worldhost import OptionError, Scenario, World, expect
 from worldhost.command import did_you_mean
@@ -62,7 +66,36 @@ def select(
 
 
 def fingerprint(scenario: Scenario) -> str:
-    """It differs when the task does. Of a Python check, it sees only the description."""
-    wanted = [_ADDRESS.sub("", str(each)) for each in scenario.expectations]
-    parts = [scenario.prompt, scenario.system, scenario.reset, scenario.partial_credit, wanted]
-    return hashlib.sha256(json.dumps(jsonable(parts), sort_keys=True).encode()).hexdigest()[:16]
+    """It differs when the task does. Of a Python check it sees the source, not what that calls."""
+    parts: list[Any] = [scenario.prompt, scenario.system, scenario.reset, scenario.partial_credit]
+    parts += scenario.expectations
+    if any(isinstance(each, type(expect.same_as_solution())) for each in scenario.expectations):
+        parts += [scenario.solution, scenario.answer]
+    return digest(_spelled_out(parts))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(jsonable(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _spelled_out(value: Any) -> Any:
+    """In full, which an expectation's description is not, and the same in every process."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        # Defaults are left out, so that a field which a release adds changes no fingerprint.
+        return {"": type(value).__name__} | {
+            each.name: _spelled_out(getattr(value, each.name))
+            for each in dataclasses.fields(value)
+            if getattr(value, each.name) is not each.default
+        }
+    if isinstance(value, Mapping):
+        return {str(key): _spelled_out(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spelled_out(each) for each in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_spelled_out, value), key=str)
+    if inspect.isfunction(value):
+        if value.__module__.startswith("worldhost."):
+            return None
+        with contextlib.suppress(OSError):
+            return inspect.getsource(value)
+    return _ADDRESS.sub("", repr(value))

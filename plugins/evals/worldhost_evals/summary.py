@@ -9,7 +9,7 @@ from typing import Any
 
 from worldhost import WorldBug
 from worldhost_evals import estimates
-from worldhost_evals.folder import REPORT, Run
+from worldhost_evals.folder import REPORT, Run, same_fixture
 from worldhost_evals.result import Result
 
 
@@ -36,6 +36,9 @@ def summarize(run: Run) -> dict[str, Any]:
         "pass_at_k": {str(k): estimates.pass_at(counts, k) for k in ks},
         "pass_all_k": {str(k): estimates.pass_all(counts, k) for k in ks},
         "stopped": dict(sorted(Counter(filter(None, (r.stopped for r in results))).items())),
+        "tool_crashed": _among([each for each in results if each.tool_crashes]),
+        "retried": _among([each for each in results if each.earlier_attempts]),
+        "mixed": run.manifest.get("mixed", []),
         "out": str(run.folder),
         "report": str(run.folder / REPORT),
         "data_dir": run.manifest["data_dir"],
@@ -50,6 +53,11 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 def _counts(rows: Sequence[dict[str, Any]]) -> list[tuple[int, int]]:
     return [(row["passed"], row["scored"]) for row in rows if row["scored"]]
+
+
+def _among(results: Sequence[Result]) -> dict[str, int]:
+    tally = _tally(results)
+    return {name: tally[name] for name in ("scored", "passed")}
 
 
 def _tally(results: Sequence[Result]) -> dict[str, Any]:
@@ -103,11 +111,20 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
     improved = [pair["id"] for pair in pairs if pair["after"] > pair["before"]]
     regressed = [pair["id"] for pair in pairs if pair["after"] < pair["before"]]
     differences = [pair["after"] - pair["before"] for pair in pairs]
+    old_settings, new_settings = before.manifest["settings"], after.manifest["settings"]
+    changed = [
+        name
+        for name in old_settings | new_settings
+        if name != "agent" and old_settings.get(name) != new_settings.get(name)
+    ]
+    if not all(same_fixture(old_tasks[pair["id"]], new_tasks[pair["id"]]) for pair in pairs):
+        changed.append("fixture_sha256")
     sides = {
         side: {
             "out": str(run.folder),
             "agent": run.manifest["settings"]["agent"],
             "pass_rate": _mean([pair[side] for pair in pairs]),
+            "unscored": len(run.unscored()),
         }
         for side, run in (("before", before), ("after", after))
     }
@@ -119,5 +136,6 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
         "regressed": regressed,
         "p_value": estimates.paired_p_value(differences),
         "left_out": left_out,
+        "settings_changed": changed,
         "scenarios": pairs,
     }

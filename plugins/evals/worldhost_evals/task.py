@@ -8,6 +8,7 @@ from typing import Any
 
 from worldhost import Grade, ToolError
 from worldhost.recordings import Episode, Outcome, dump_json, jsonable
+from worldhost_evals.watchdog import Watchdog
 
 SUBMIT = "submit"
 _NOTED_ROWS = 200
@@ -27,11 +28,24 @@ def raise_for_error(outcome: Outcome) -> None:
         raise ToolError(outcome.error["code"], outcome.error["message"], outcome.error["details"])
 
 
+def _crashed(outcome: Outcome) -> bool:
+    """Whether the world's code raised, as the host and the `error_handler` middleware word it."""
+    if outcome.error is None or not outcome.error["message"].startswith("internal error"):
+        return False
+    return outcome.raised is None or outcome.raised.__cause__ is not None
+
+
 class Task:
     """What an agent function receives. It returns its final answer, or calls `submit`."""
 
     def __init__(
-        self, episode: Episode, *, max_steps: int | None = None, trial: int = 1, seed: int = 0
+        self,
+        episode: Episode,
+        *,
+        max_steps: int | None = None,
+        trial: int = 1,
+        seed: int = 0,
+        watchdog: Watchdog | None = None,
     ) -> None:
         scenario = episode.header["scenario"]
         self.id: str = scenario["id"]
@@ -46,7 +60,9 @@ class Task:
         self.output_tokens = 0
         # Why the agent was stopped, if it was.
         self.stopped: str | None = None
+        self.tool_crashes = 0
         self._episode = episode
+        self._watchdog = watchdog or Watchdog()
         self._messages: list[Mapping[str, Any]] = []
         self._lock = threading.Lock()
 
@@ -73,7 +89,9 @@ class Task:
             if tool != SUBMIT:
                 self._take_step()
             messages, self._messages = self._messages, []
-            outcome = self._episode.call(tool, arguments, messages=messages)
+            with self._watchdog.calling(tool):
+                outcome = self._episode.call(tool, arguments, messages=messages)
+            self.tool_crashes += _crashed(outcome)
             if self._episode.failure is not None:
                 raise self._episode.failure
             if tool == SUBMIT and not outcome.done:
@@ -104,6 +122,8 @@ class Task:
         if answer is not None and not episode.done:
             messages, self._messages = self._messages, []
             episode.call(SUBMIT, {"answer": jsonable(answer)}, messages=messages)
+            if not episode.done:
+                self.stopped = "answer_refused"
         grade = episode.grade() if episode.final_grade is None else episode.final_grade
         self._note(grade=grade.to_dict())
         return grade

@@ -10,6 +10,13 @@ STOPS = {
     "max_steps": "reached --max-steps",
     "context_full": "filled the model's context",
     "tool_error": "ended on a tool's error that the agent did not catch",
+    "cut_off": "ended on a reply that a token limit or a filter cut off",
+    "empty_reply": "ended on an empty reply",
+    "answer_refused": "gave an answer past the limits of a call's arguments",
+}
+_DOUBTS = {
+    "tool_crashed": "met a tool that crashed (see stderr)",
+    "retried": "ran again after a crash, a hang or another error",
 }
 
 
@@ -65,6 +72,11 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"{status.capitalize()} ({counted(count, 'rollout')}): {reason}"
     for stop, count in summary["stopped"].items():
         yield f"{counted(count, 'rollout')} {STOPS[stop]}: graded with no answer."
+    for key, doubt in _DOUBTS.items():
+        if scored := summary[key]["scored"]:
+            yield f"{counted(scored, 'scored rollout')} {doubt}; {summary[key]['passed']:,} passed."
+    for name in summary["mixed"]:
+        yield f"The {name} changed during the run, and results from before and after are mixed."
     if summary["input_tokens"] and summary["mean_steps"] == 0:
         yield "The model never called a tool. Check that the server's chat template shows it tools."
     idle = sum(row["doing_nothing_passes"] for row in rows if row["scored"])
@@ -89,5 +101,10 @@ def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
         )
     else:
         yield f"No scenario was scored in both {before['out']} and {after['out']}."
+    for side in (before, after):
+        if side["unscored"]:
+            yield f"{side['out']} lacks the scores of {counted(side['unscored'], 'rollout')}."
+    if changed := comparison["settings_changed"]:
+        yield f"The runs also differ in: {', '.join(changed)}."
     for why, count in Counter(comparison["left_out"].values()).items():
         yield f"Not compared: {counted(count, 'scenario')} {why}."

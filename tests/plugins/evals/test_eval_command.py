@@ -80,6 +80,8 @@ def test_a_crash_is_counted_apart_and_run_again_on_resume(evaluate):
     second = evaluate(*arguments)
     assert counts(second) == [3, 3, 0, 0]
     assert second["scenarios"][0] == first["scenarios"][0]
+    assert second["retried"] == {"scored": 1, "passed": 1}
+    assert "1 scored rollout ran again" in Path(second["report"]).read_text()
 
 
 def test_a_file_of_scenarios_with_a_broken_grader(evaluate):
@@ -120,7 +122,7 @@ def test_results_depend_on_the_seed_but_not_on_jobs_or_dead_workers(evaluate):
     assert {status for status, _, _ in alone.values()} == {"passed", "failed"}
     assert alone != outcomes(evaluate("--agent", "eval_desk:lucky", "--trials", 6, "--seed", 4))
     pooled = evaluate("--agent", "eval_desk:dies", *arguments, "--jobs", 2, code=1)
-    assert Path("died").exists()
+    assert pooled["retried"]["scored"] == 1
     assert outcomes(pooled) == alone | {("count", 2): ("error", None, 0)}
 
 
@@ -189,6 +191,7 @@ def test_two_runs_are_compared_by_scenario(evaluate, cli):
         (("--agent", "nothing", "--model", "m"), 2, "give either --agent"),
         (("--agent", "nothing", "--fail-under", 80), 2, "from 0 to 1"),
         (("--agent", "nothing", "--fail-under", 0.5), 1, "33.3% is under"),
+        (("--agent", "nothing", "--max-seconds", "inf"), 2, "at most 1,000,000"),
         (("--agent", "nothing", "--ray-address", "auto"), 2, "needs --engine ray"),
         (("--agent", "soluton"), 1, "Did you mean 'solution'"),
         (("--agent", "eval_desk:CLOSE"), 1, "cannot be an agent"),

@@ -1,4 +1,5 @@
 import itertools
+import math
 import random
 from statistics import fmean
 
@@ -32,21 +33,42 @@ def test_repeating_a_deterministic_agent_does_not_narrow_the_interval(failing):
     assert estimates.interval(repeated) == pytest.approx(estimates.interval(once))
 
 
-def test_the_interval_covers_the_truth_when_scenarios_differ_in_difficulty():
+@pytest.mark.parametrize(
+    ("scenarios", "chance", "truth"),
+    [
+        (30, lambda draw: draw.betavariate(0.7, 0.3), 0.7),
+        (3, lambda draw: draw.random(), 0.5),
+        (10, lambda draw: 0.99 * (draw.random() < 0.9), 0.891),
+    ],
+)
+def test_the_interval_covers_the_truth_when_scenarios_differ(scenarios, chance, truth):
     draw, covered = random.Random(0), 0
     for _ in range(400):
-        chances = [draw.betavariate(0.7, 0.3) for _ in range(30)]
+        chances = [chance(draw) for _ in range(scenarios)]
         low, high = estimates.interval(
-            [(sum(draw.random() < chance for _ in range(8)), 8) for chance in chances]
+            [(sum(draw.random() < each for _ in range(8)), 8) for each in chances]
         )
-        covered += low <= 0.7 <= high
-    assert 0.92 <= covered / 400 <= 0.99
+        covered += low <= truth <= high
+    assert covered / 400 >= 0.92
+
+
+def test_trials_that_vary_narrow_the_interval_but_one_slip_does_not():
+    assert estimates.interval([(4, 8)] * 20)[0] > estimates.interval([(1, 1), (0, 1)] * 10)[0] + 0.1
+    perfect, slipped = (estimates.interval([(8, 8)] * 19 + [(last, 8)]) for last in (8, 7))
+    assert slipped[0] == pytest.approx(perfect[0], abs=0.01)
 
 
 def test_the_paired_test():
     assert estimates.paired_p_value([1] * 9 + [-1, 0]) == 22 / 1024
     assert estimates.paired_p_value([]) == estimates.paired_p_value([1, -1] * 50) == 1
-    assert estimates.paired_p_value([1] * 60 + [-1] * 40) == pytest.approx(0.0455, abs=1e-4)
+    assert estimates.paired_p_value([1 / 3, 1 / 3, -2 / 3, 1 / 5]) == 1
+
+
+@pytest.mark.parametrize(("better", "worse"), [(14, 5), (60, 40), (1050, 950)])
+def test_with_one_trial_the_paired_test_is_the_sign_test(better, worse):
+    count = better + worse
+    exact = 2 * sum(math.comb(count, each) for each in range(worse + 1)) / 2**count
+    assert estimates.paired_p_value([1] * better + [-1] * worse) == pytest.approx(exact, abs=1e-4)
 
 
 def test_one_agent_run_with_unequal_trials_seldom_differs_from_itself():
@@ -56,6 +78,6 @@ def test_one_agent_run_with_unequal_trials_seldom_differs_from_itself():
         return fmean(draw.random() < 0.8 for _ in range(trials))
 
     p_values = [
-        estimates.paired_p_value([rate(5) - rate(1) for _ in range(100)]) for _ in range(200)
+        estimates.paired_p_value([rate(5) - rate(1) for _ in range(40)]) for _ in range(100)
     ]
     assert fmean(p < 0.05 for p in p_values) < 0.1

@@ -1,7 +1,9 @@
 """The `--model` loop, through the real SDK, against a scripted endpoint on loopback."""
 
+import contextlib
 import json
 import threading
+import time
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -27,6 +29,7 @@ def fails(status, message="no"):
 
 
 MOVE = "move", json.dumps(CLOSE)
+TRICKLE = object()
 
 
 @pytest.fixture
@@ -43,7 +46,11 @@ def play(evaluate):
             self.send_response(status)
             self.send_header("retry-after-ms", "1")
             self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            with contextlib.suppress(ConnectionError):
+                while body is TRICKLE:
+                    self.wfile.write(b" ")
+                    time.sleep(0.01)
+                self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *_):
             pass
@@ -136,6 +143,7 @@ def test_rate_limits_and_outages_are_retried(play):
         (200, {"choices": []}),
         (200, "<html>"),
         (200, {"choices": [{"finish_reason": "error", "message": {"content": ""}}]}),
+        (200, {"choices": [{"error": {"code": 502}, "message": {"content": "Done."}}]}),
         (None, None),
     ],
 )
@@ -144,6 +152,21 @@ def test_a_failing_endpoint_is_neither_a_pass_nor_a_failure(play, failure):
     summary, _ = play("close", *replies, flags=("--retries", 0), code=1)
     assert (summary["errors"], summary["scored"], summary["pass_rate"]) == (1, 0, None)
     assert only_result(summary)["reason"].startswith("the endpoint http://127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("content", "finish_reason", "stop"),
+    [("2", "length", "cut_off"), ("2", "content_filter", "cut_off"), (None, "stop", "empty_reply")],
+)
+def test_an_unfinished_reply_is_no_answer_and_is_counted(play, content, finish_reason, stop):
+    choice = {"message": {"content": content}, "finish_reason": finish_reason}
+    summary, _ = play("count", (200, {"choices": [choice]}))
+    assert (summary["failed"], summary["stopped"]) == (1, {stop: 1})
+
+
+def test_an_endpoint_that_trickles_for_ever_is_an_error(play):
+    summary, _ = play("count", (200, TRICKLE), flags=("--max-seconds", 0.3), code=1)
+    assert only_result(summary)["reason"] == "it ran past --max-seconds 0.3"
 
 
 def test_a_dead_endpoint_is_not_waited_for_every_time(play):
