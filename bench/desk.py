@@ -63,8 +63,10 @@ def build(framework: Any, fixtures_dir: Path) -> Any:
         return row
 
     world.middleware(pass_through)
-    world.tool(get_ticket)
-    world.tool(reply)
+    for tool in (get_ticket, reply):
+        # Seahaven wants its own class here, which a type checker cannot be told.
+        tool.__annotations__ = tool.__annotations__ | {"ctx": framework.Ctx}
+        world.tool(tool)
     return world
 
 

@@ -50,7 +50,7 @@ def stripe_round(framework: Any) -> dict[str, Any]:
         world = framework.load_world(f"seahaven/{package}")
     else:
         world = importlib.import_module(package).world
-    account = {"stripe_context": "acct_0NGvb3Cz7hWRKLEp", "livemode": False}
+    account = {"stripe_context": "acct_0NGvb3Cz7hWRKLEp", "livemode": True}
 
     def episode() -> list[Any]:
         with world.instance(now=desk.NOW, clock_mode="tick") as instance:

@@ -254,3 +254,15 @@ def test_each_of_several_statements_names_its_own_columns():
     query, wanted = "SELECT 1 AS a; SELECT 2 AS b, 3 AS c", [{"a": 1}, {"b": 2, "c": 3}]
     with notes().instance() as inst:
         assert inst.call("sql", statement=query) == inst.inspect().rows(query) == wanted
+
+
+def test_hundreds_of_instances_used_in_turn_keep_their_own_rows():
+    world = notes()
+    instances = [world.instance() for _ in range(300)]
+    for text in "ab":
+        for number, inst in enumerate(instances):
+            inst.call("add", text=f"{text}{number}")
+    for number, inst in enumerate(instances):
+        with inst:
+            found = inst.call("sql", statement="SELECT text FROM notes ORDER BY rowid")
+            assert found == [{"text": f"a{number}"}, {"text": f"b{number}"}]

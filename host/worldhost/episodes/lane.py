@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -32,13 +32,12 @@ class Lane:
     def add(
         self,
         work: Callable[[], Any],
-        kind: Hashable = None,
         expire: Expire | None = None,
         *,
         patient: bool = False,
     ) -> asyncio.Future[Any]:
         """Without `expire`, the deadline bounds only the wait; a `patient` job has none."""
-        job = Job(work, kind)
+        job = Job(work, is_call=expire is not None)
         job.on_end = self._start_next
         self.jobs.append(job)
         if len(self.jobs) == 1:

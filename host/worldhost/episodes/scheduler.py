@@ -1,8 +1,8 @@
 """Running world code off the event loop, without paying for a thread hop on every call.
 
 The jobs of one turn of the loop go to one worker together, and the loop waits while they finish
-quickly. When one stalls, the loop stops waiting, and each job behind it gets a thread of its own.
-A batch that is merely long is cut short, and the rest of it waits for the loop's next turn.
+quickly. When one stalls, or the batch runs long, the loop stops waiting, and the jobs behind go to
+its next turn. A job that has stood behind several stalls gets a thread of its own.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from worldhost.episodes.outcome import log
@@ -23,27 +23,29 @@ _PATIENCE = 0.002
 _LONGEST_BATCH = 0.02
 _RETRY_SECONDS = 0.05
 _IDLE_SECONDS = 30
-_REMEMBERED_KINDS = 1000
+# One stall is often just the system pausing the worker, and threads would then slow each other.
+_STALLS_TO_SIT_OUT = 3
 
 
 class Job:
-    """`on_slow` and `on_end` run on the loop. Jobs of a `kind` that was slow start apart."""
+    """`on_slow` and `on_end` run on the loop."""
 
     __slots__ = (
         "error",
         "future",
-        "kind",
+        "is_call",
         "on_end",
         "on_slow",
         "result",
-        "seconds",
+        "stalls",
         "timer",
         "work",
     )
 
-    def __init__(self, work: Callable[[], Any], kind: Hashable = None) -> None:
+    def __init__(self, work: Callable[[], Any], is_call: bool = False) -> None:
         self.work = work
-        self.kind = kind
+        self.is_call = is_call
+        self.stalls = 0
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.on_slow: Callable[[Job], None] | None = None
         self.on_end: Callable[[], None] | None = None
@@ -51,7 +53,6 @@ class Job:
         self.error: Exception | None = None
 
     def run(self) -> None:
-        started = time.perf_counter()
         try:
             self.result = self.work()
         except BaseException as error:
@@ -61,7 +62,6 @@ class Job:
                 self.error.__cause__ = error
             else:
                 self.error = error
-        self.seconds = time.perf_counter() - started
 
 
 class _Batch:
@@ -120,11 +120,10 @@ class Scheduler:
         # By loop: a test client starts one for each request, and may end it with jobs unstarted.
         self._ready: dict[asyncio.AbstractEventLoop, deque[Job]] = {}
         self._warned_at = -math.inf
-        self._slow_kinds: set[Hashable] = set()
 
     def submit(self, job: Job) -> None:
-        if job.kind in self._slow_kinds:
-            self._start_apart(job)
+        if job.stalls >= _STALLS_TO_SIT_OUT:
+            self._start(_Batch(deque([job]), awaited=False))
             return
         loop = job.future.get_loop()
         if (ready := self._ready.get(loop)) is None:
@@ -151,11 +150,6 @@ class Scheduler:
                 self._warned_at = time.monotonic()
                 log.warning("calls are waiting: %s; raise the limit on processes", error)
 
-    def _start_apart(self, job: Job) -> None:
-        if job.on_slow is not None:
-            job.on_slow(job)
-        self._start(_Batch(deque([job]), awaited=False))
-
     def _run_ready(self, loop: asyncio.AbstractEventLoop) -> None:
         batch = _Batch(self._ready.pop(loop), awaited=True)
         jobs, put_off = list(batch.waiting), list[Job]()
@@ -167,10 +161,9 @@ class Scheduler:
                     put_off += iter(batch.take, None)
                 continue
             if batch.claim.acquire(blocking=False):
-                while time.monotonic() < until and (job := batch.take()):
-                    self._start_apart(job)
                 put_off += iter(batch.take, None)
                 for job in jobs[finished:]:
+                    job.stalls += 1
                     if job.on_slow is not None:
                         job.on_slow(job)
                 break
@@ -183,10 +176,6 @@ class Scheduler:
             job = batch.finished.popleft()
             if job.timer is not None:
                 job.timer.cancel()
-            if job.seconds <= _PATIENCE:
-                self._slow_kinds.discard(job.kind)
-            elif job.kind is not None and len(self._slow_kinds) < _REMEMBERED_KINDS:
-                self._slow_kinds.add(job.kind)
             if job.on_end is not None:
                 job.on_end()
             if job.future.done():

@@ -118,7 +118,7 @@ class Session:
     def status(self) -> Literal["idle", "active", "systemError"]:
         """Active while a call runs, and while unloading would lose an attached client's rollout."""
         episode = self.episode
-        is_calling = any(job.kind is not None for job in self._lane.jobs)
+        is_calling = any(job.is_call for job in self._lane.jobs)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
             return "active"
         if episode is not None and (episode.failure or episode.last_error_code == "internal_error"):
@@ -174,7 +174,7 @@ class Session:
         return episode
 
     def _start_apart(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
-        self._sessions.scheduler.submit(job := Job(start, (self.launcher.source, None)))
+        self._sessions.scheduler.submit(job := Job(start))
         return job.future
 
     def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
@@ -187,8 +187,7 @@ class Session:
     def call(self, tool: Any, arguments: Any, *, hidden: bool = False) -> asyncio.Future[Outcome]:
         """Take a turn, within the deadline. Only `NoEpisode` raises; the outcome has the rest."""
         episode, turn = self._current(), Turn(tool, arguments, hidden)
-        kind = self.launcher.source, tool if type(tool) is str else ""
-        return self._lane.add(partial(episode._run, turn), kind, partial(episode._expire, turn))
+        return self._lane.add(partial(episode._run, turn), partial(episode._expire, turn))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
         """Run `work(episode)` off the loop, between calls."""

@@ -12,6 +12,7 @@ from worldhost.declare.door import Refused, admit
 from worldhost.declare.results import check_result
 from worldhost.errors import ArgumentError, CallTimeout, DbError, ToolError, UnknownTool, WorldBug
 from worldhost.jsontext import jsonable
+from worldhost.runtime.caches import keep_cache
 from worldhost.runtime.calllog import INTERNAL_ERROR, CallRecord
 from worldhost.runtime.chains import Target, wrap
 from worldhost.runtime.context import Ctx, InstanceInfo
@@ -61,6 +62,7 @@ class Engine:
         self.current_call: Call | None = None
         self.checked_result: Any = None
         self.destroyed = False
+        self.has_cache = False
         self._open_steps: list[Step] = []
         self._attempt: Attempt | None = None
         self._wrapped: dict[Handler, Handler] = {}
@@ -96,6 +98,8 @@ class Engine:
             with self.lock:
                 if self.world._sealed is not self.chains or self.destroyed:
                     self.check_usable()
+                if not self.has_cache:
+                    keep_cache(self)
                 target = self.chains.surface.get(name) if type(name) is str else None
                 if hidden or target is None:
                     target = self._other_target(name, hidden, target)

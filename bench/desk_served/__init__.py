@@ -1,4 +1,4 @@
-"""The help desk as a module that either framework's `serve` can name."""
+"""The help desk as a package that either framework's `serve` can name."""
 
 import importlib
 import os
