@@ -113,3 +113,10 @@ def test_a_composite_world_and_its_fixture_from_seahaven_run_the_same(beside_sea
     continued = shop("worldhost", "theirs", "ours_again")
     assert continued == shop("seahaven", "theirs", "theirs_again")
     assert continued[0][3]["row_count"] == 2
+
+
+def test_the_stripe_world_runs_with_every_command_and_transport(without_seahaven, tmp_path):
+    variables = os.environ | {"no_proxy": "127.0.0.1", "XDG_DATA_HOME": str(tmp_path / "data")}
+    script = SUPPORT / "stripe_everywhere.py"
+    ran = without_seahaven.run("python", "-P", script, cwd=tmp_path, env=variables)
+    assert ran.stdout.split() == ["commands", "transports"]

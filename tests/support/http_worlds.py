@@ -44,7 +44,7 @@ def handle(ctx, request):
         case "POST", ["write-then", ending]:
             return write_then(ctx, ending)
         case "PUT", ["bytes"]:
-            headers = [("x-tag", "a=1"), ("x-tag", " b=é "), ("content-length", "1")]
+            headers = [("x-tag", "a=1"), ("x-tag", " b=é "), ("content-length", "1"), ("date", "")]
             return Response(200, headers, request.body)
         case "DELETE", _:
             return Response(204)

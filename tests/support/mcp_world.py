@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 import threading
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 import worldhost
 from worldhost import expect
@@ -12,6 +14,8 @@ from worldhost import expect
 SECRET = "the-answer-key"
 INSTRUCTIONS = "Keep notes short."
 RELEASED = threading.Event()
+# Clients of revision 2026-07-28 repeat such an argument in a header.
+Wraps = Annotated[int, Field(json_schema_extra={"x-mcp-header": "Wraps"})]
 
 world = worldhost.World(
     name="jotter",
@@ -36,7 +40,7 @@ def notes(ctx) -> list[str]:
 
 
 @world.tool(read_only=True)
-def echo(ctx, value: Any = None, wraps: int = 0) -> Any:
+def echo(ctx, value: Any = None, wraps: Wraps = 0) -> Any:
     """Give back a value, inside so many lists."""
     for _ in range(wraps):
         value = [value]

@@ -13,8 +13,8 @@ from worldhost.transport import Site, Transport, error_response, failure_respons
 from worldhost_http.endpoint import TOOL_NAME, Endpoint, endpoint_of, to_arguments, to_response
 from worldhost_http.messages import Request, Response
 
-# The server frames the body, and it alone may mark an error as its own.
-_SERVER_HEADERS = frozenset({"content-length", "transfer-encoding", "x-worldhost-error"})
+# The server frames and dates the response, and it alone may mark an error as its own.
+_SERVER_HEADERS = frozenset({"content-length", "date", "transfer-encoding", "x-worldhost-error"})
 # The host's errors, by code and the keys of their details: a world may use the same codes.
 _STATUS_OF_HOST_ERROR: dict[tuple[str, ...], int] = {
     ("episode_over",): 409,

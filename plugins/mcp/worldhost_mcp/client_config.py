@@ -28,7 +28,7 @@ def _program() -> list[str]:
 
 def folders_in_use(folders: Iterable[str]) -> list[str]:
     """Those from which a module was imported. Any other could only shadow an installed one."""
-    homes = set()
+    homes: set[str] = set()
     for name, module in list(sys.modules.items()):
         if "." not in name and (spec := getattr(module, "__spec__", None)):
             places = spec.submodule_search_locations or [spec.origin or ""]

@@ -55,6 +55,7 @@ def test_bytes_repeated_headers_and_empty_bodies_come_back(start, client):
     response = client.put(f"{url}/bytes", content=bytes(range(256)))
     assert response.content == bytes(range(256))
     assert response.headers.get_list("x-tag") == ["a=1", "b=é"]
+    assert len(response.headers.get_list("date")) == 1
     assert client.delete(f"{url}/x").status_code == 204
     assert client.head(f"{url}/notes").headers["content-length"] == "2"
 

@@ -24,6 +24,12 @@ CASES = {
     "an error": ({}, {"name": "refuse", "arguments": {}}, {}, True),
     "no object": ({}, {"arguments": {"value": [None]}}, {}, True),
     "self-contained": (NEW_HEADERS, {"_meta": NEW_META}, {}, HAS_NEW),
+    "a param header": (
+        NEW_HEADERS | {"Mcp-Param-Wraps": "1"},
+        {"_meta": NEW_META, "arguments": {"wraps": 1}},
+        {},
+        HAS_NEW,
+    ),
     "another name": (NEW_HEADERS | {"Mcp-Name": "add"}, {"_meta": NEW_META}, {}, False),
     "another method": (NEW_HEADERS | {"Mcp-Method": "ping"}, {"_meta": NEW_META}, {}, False),
     "no capabilities": (NEW_HEADERS, {"_meta": {f"{META}protocolVersion": NEW}}, {}, False),
@@ -35,6 +41,10 @@ CASES = {
     "wants a stream": ({"Accept": "text/event-stream"}, {}, {}, False),
     "sends text": ({"Content-Type": "text/plain"}, {}, {}, False),
 }
+
+
+async def decline(*_):
+    return False
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +68,6 @@ def test_the_answer_is_the_sdks(client, monkeypatch, case):
     def counted(*arguments):
         dispatched.append(case)
         return handle(*arguments)
-
-    async def decline(*_):
-        return False
 
     monkeypatch.setattr(StreamableHTTPSessionManager, "handle_request", counted)
     usual = ask()
