@@ -137,3 +137,27 @@ def test_a_stream_or_clock_kept_in_ctx_state_becomes_the_forks_own():
         parent.call("draw")
         with parent.fork() as child:
             assert child.call("draw") == parent.call("draw")
+
+
+def test_a_reused_log_shows_no_rows_of_its_earlier_life(world):
+    """Each write of 3 MB nearly fills the log, so it is emptied and reused several times."""
+    write = "UPDATE notes SET text = '{}' || hex(zeroblob(1500000))"
+    first = "SELECT substr(text, 1, 1) AS letter FROM notes"
+    with world.instance("one") as inst:
+        for letter in "abcdef":
+            inst.call(
+                "sql",
+                statement=write.format(letter) + "; UPDATE notes SET text = substr(text, 1, 9)",
+            )
+            assert inst.inspect().one(first) == {"letter": letter}
+            with pytest.raises(DbError):
+                inst.call("sql", statement=write.format("x") + "; SELECT * FROM missing")
+            assert inst.inspect().one(first) == {"letter": letter}
+            for _ in range(200):
+                inst.call("sql", statement="UPDATE notes SET at = random()")
+            with inst.fork() as fork:
+                assert fork.call("sql", statement=first) == [{"letter": letter}]
+                assert fork.inspect().rows("SELECT * FROM notes") == inst.inspect().rows(
+                    "SELECT * FROM notes"
+                )
+                assert fork.inspect().one("PRAGMA integrity_check") == {"integrity_check": "ok"}

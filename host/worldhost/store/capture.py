@@ -31,10 +31,6 @@ class Step:
         self.records: list[LogRecord] = []
 
 
-def _key(table: Table, row: Row) -> Row:
-    return tuple([row[position] for position in table.key_positions])
-
-
 def _stored(table: Table, row: Any) -> Row:
     positions = table.stored_positions
     stored: Row = row if positions is None else tuple([row[position] for position in positions])
@@ -69,14 +65,14 @@ def _read_row(connection: apsw.Connection, table: Table, place: Any) -> Row | No
         found = list(_select_raw(connection, table, f"WHERE {table.rowid} = ?", bound))
     for row in found:
         # With a collation, the key 'a' also finds 'A'.
-        if table.rowid or _key(table, row) == place:
+        if table.rowid or table.key_of(row) == place:
             return row
     return None
 
 
 def _read_table(connection: apsw.Connection, table: Table) -> Rows:
     in_key_order = f"ORDER BY {', '.join(map(quote, table.key))}"
-    return {_key(table, row): row for row in _select_raw(connection, table, in_key_order, ())}
+    return {table.key_of(row): row for row in _select_raw(connection, table, in_key_order, ())}
 
 
 def _is_copied_whole(table: Table) -> bool:
@@ -105,16 +101,16 @@ def note_touch(update: Any, table: Table, touched: dict[Table, Rows]) -> None:
     elif not table.has_virtual_columns:
         if opcode != apsw.SQLITE_INSERT:
             old = _stored(table, update.old)
-            rows.setdefault(_key(table, old), old)
+            rows.setdefault(table.key_of(old), old)
         if opcode != apsw.SQLITE_DELETE:
-            rows.setdefault(_key(table, _stored(table, update.new)), None)
+            rows.setdefault(table.key_of(_stored(table, update.new)), None)
 
 
 def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
     found = {}
     for place, row in rows.items():
         if row is not None:
-            key = _key(table, row)
+            key = table.key_of(row)
             # Outside STRICT tables SQLite allows NULL in a key, and more than once.
             found[(*key, place) if None in key else key] = row
     return found
@@ -125,6 +121,7 @@ def write_records(
 ) -> None:
     """Give each step its records. A row ends a step as it began the next one that touched it."""
     later: dict[Table, Rows] = {}
+    has_several_steps = len(touches) > 1
     for step, touched in reversed(touches):
         if step.records:
             # An earlier attempt may have been interrupted.
@@ -141,7 +138,8 @@ def write_records(
                     else _read_row(connection, table, place)
                     for place in old_rows
                 }
-                later[table] = known | old_rows if known else old_rows
+                if has_several_steps:
+                    later.setdefault(table, {}).update(old_rows)
             before = _by_identity(table, old_rows)
             for identity, new in _by_identity(table, new_rows).items():
                 old = before.pop(identity, None)

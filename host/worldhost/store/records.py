@@ -29,11 +29,10 @@ def json_value(value: Any) -> Any:
 _AS_IS = frozenset({str, int, type(None)})
 
 
-def _as_dict(columns: Iterable[str], row: Iterable[Any]) -> dict[str, Any]:
-    return {
-        column: value if type(value) in _AS_IS else json_value(value)
-        for column, value in zip(columns, row, strict=True)
-    }
+def _as_dict(columns: Iterable[str], row: Row) -> dict[str, Any]:
+    if not _AS_IS.issuperset(map(type, row)):
+        row = tuple(map(json_value, row))
+    return dict(zip(columns, row))  # noqa: B905  # `strict` is slow, and they always match
 
 
 def same_row(one: Row | None, other: Row | None) -> bool:

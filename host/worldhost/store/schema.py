@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import apsw
@@ -50,7 +51,9 @@ class Table:
 
     name: str
     columns: tuple[str, ...]
-    key_positions: tuple[int, ...]
+    key: tuple[str, ...]
+    # Gives a row's key.
+    key_of: Callable[[tuple[Any, ...]], tuple[Any, ...]]
     # Where `columns` stand among all columns, if any is generated.
     stored_positions: tuple[int, ...] | None
     has_virtual_columns: bool
@@ -60,9 +63,12 @@ class Table:
     rowid: str | None
     select_one: str
 
-    @property
-    def key(self) -> tuple[str, ...]:
-        return tuple(self.columns[position] for position in self.key_positions)
+
+def _picker(positions: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    # A slice, because one position alone would give the value and not a tuple.
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> Table:
@@ -78,7 +84,8 @@ def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> 
     return Table(
         name=name,
         columns=columns,
-        key_positions=tuple(map(columns.index, key)),
+        key=tuple(key),
+        key_of=_picker(list(map(columns.index, key))),
         stored_positions=tuple(column[3] for column in plain) if len(plain) < len(info) else None,
         has_virtual_columns=any(column[2] == _VIRTUAL_COLUMN for column in info),
         real_defaults=tuple(
@@ -189,7 +196,7 @@ class Schema:
                     f"table; remove it.{did_you_mean(name, tables)}"
                 )
         for table in tables.values():
-            if not table.key_positions:
+            if not table.key:
                 raise WorldBug(
                     f"table '{table.name}' of world '{self.world}' has no primary key, so its "
                     "changes cannot be logged; add a PRIMARY KEY or list it in untracked_tables"

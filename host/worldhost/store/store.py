@@ -17,9 +17,8 @@ from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.guard import Activity, refusal
 from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema, Table
-from worldhost.store.vfs import VFS_NAME, Base, Files, Log, configure, sql_time
+from worldhost.store.vfs import LOG_BYTES, VFS_NAME, Base, Files, Log, configure, sql_time
 
-_LOG_BYTES = 4 * 1024 * 1024
 _PAGE_BYTES = 4096
 # A cached statement skips the authorizer, so the host's must have a text that no tool sends.
 _OURS = f" /* {os.urandom(8).hex()} */"
@@ -263,13 +262,13 @@ class Store:
         self._in_use = False
         if self._log_pages > self._retry_at_pages:
             base = self.files.base
-            bound = _LOG_BYTES if base.writable else max(_LOG_BYTES, base.size)
+            bound = LOG_BYTES if base.writable else max(LOG_BYTES, base.size)
             if self._keep_file_current or self._log_pages * _PAGE_BYTES > bound:
                 try:
                     self._checkpoint()
                 except (apsw.Error, OSError):
                     # The log still holds everything, so a full disk only delays this.
-                    self._retry_at_pages = self._log_pages + _LOG_BYTES // _PAGE_BYTES
+                    self._retry_at_pages = self._log_pages + LOG_BYTES // _PAGE_BYTES
 
     def _checkpoint(self) -> None:
         if not self.files.base.writable:

@@ -9,6 +9,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import apsw
@@ -16,6 +17,9 @@ import apsw
 from worldhost.clock import Clock
 from worldhost.store.workdir import Workdir
 
+# A log past this size is due for a checkpoint.
+LOG_BYTES = 4 * 1024 * 1024
+_LOG_HEADER_BYTES = 32
 _NO_LOCKS = "unix-none"
 _JULIAN_MS_AT_1970 = 210_866_760_000_000
 # Logs are opened as main files too: for a log, SQLite would look for a database of the same name.
@@ -77,6 +81,14 @@ class Base:
             self.folder.remove(self.path + suffix)
 
 
+def _truncate_log(file: apsw.VFSFile, size: int) -> None:
+    # Overwriting a file is much faster than growing it again, and a log with no header is empty.
+    if size == 0 and 0 < file.xFileSize() <= LOG_BYTES * 5 // 4:
+        file.xWrite(bytes(_LOG_HEADER_BYTES), 0)
+    else:
+        file.xTruncate(size)
+
+
 class Log:
     """A write-ahead log. Its file is made by the first write and outlives every connection."""
 
@@ -101,7 +113,10 @@ class Log:
             raise
         # From here on SQLite's calls go straight to the C methods.
         self.__dict__.update(
-            xWrite=file.xWrite, xRead=file.xRead, xFileSize=file.xFileSize, xTruncate=file.xTruncate
+            xWrite=file.xWrite,
+            xRead=file.xRead,
+            xFileSize=file.xFileSize,
+            xTruncate=partial(_truncate_log, file),
         )
 
     def discard(self) -> None:
