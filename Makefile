@@ -4,6 +4,8 @@ VENV ?= .venv
 RESOLUTION ?= highest
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+# The tests start many processes, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: serve test lint interop test-newest test-lowest bench soak
 

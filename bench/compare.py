@@ -13,6 +13,7 @@ from typing import Any
 
 import uvloop
 
+import clients
 import desk
 import load
 from chart import draw
@@ -59,8 +60,10 @@ async def served_round(
         async with load.open_episodes(server.port, 500):
             figures["memory"] = server.memory()
     with load.serve(program, fixtures, scratch) as server:
-        results = desk.comparable(*await load.play_openenv(server.port, 1, []))
-        figures["served"], _ = await load.throughput(server.port, load.play_openenv, 64, seconds=4)
+        results = desk.comparable(*await clients.play_openenv(server.port, 1, []))
+        figures["served"], _ = await load.throughput(
+            server.port, clients.play_openenv, 64, seconds=4
+        )
     return figures, results
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import uvloop
 
+import clients
 import desk
 import load
 import worldhost
@@ -127,11 +128,11 @@ def project_tracker() -> None:
 
 async def served(folder: Path) -> None:
     print("\n| Transport | Clients | Episodes a second | p99 of a call |\n|---|---|---|---|")
-    for name, play in (("OpenEnv", load.play_openenv), ("MCP", load.play_mcp)):
-        for clients in (1, 64, 1000):
+    for name, play in (("OpenEnv", clients.play_openenv), ("MCP", clients.play_mcp)):
+        for count in (1, 64, 1000):
             with load.serve(PROGRAM, folder / "desk", folder) as server:
-                rate, p99 = await load.throughput(server.port, play, clients, seconds=4)
-            print(f"| {name} | {clients:,} | {rate:.0f} | {shown(p99)} |")
+                rate, p99 = await load.throughput(server.port, play, count, seconds=4)
+            print(f"| {name} | {count:,} | {rate:.0f} | {shown(p99)} |")
 
 
 def evaluation(folder: Path) -> None:

@@ -1,9 +1,8 @@
-"""Starting a server on loopback, and playing help-desk episodes against it."""
+"""Starting a server on loopback, and putting it under load."""
 
 import asyncio
 import contextlib
 import itertools
-import json
 import os
 import resource
 import socket
@@ -15,9 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from websockets.asyncio.client import ClientConnection, connect
-
-import desk
+from clients import open_socket, play_on
 
 Player = Callable[[int, int, list[float]], Awaitable[Any]]
 
@@ -71,77 +68,6 @@ def _is_healthy(port: int) -> bool:
         return False
 
 
-async def _ask(client: ClientConnection, kind: str, data: Any = None) -> Any:
-    await client.send(json.dumps({"type": kind} if data is None else {"type": kind, "data": data}))
-    reply = json.loads(await client.recv())
-    if reply["type"] == "error":
-        raise RuntimeError(reply)
-    return reply["data"]
-
-
-def _unwrapped(result: dict[str, Any]) -> Any:
-    """worldhost puts a result under `data`, which OpenEnv's MCP client unwraps."""
-    return result.get("data", result)
-
-
-def _connect(port: int) -> connect:
-    url = f"ws://127.0.0.1:{port}/ws"
-    return connect(url, compression=None, ping_interval=None, open_timeout=120, proxy=None)
-
-
-async def _play_on(client: ClientConnection, seed: int, latencies: list[float]) -> list[Any]:
-    await _ask(client, "reset", {"fixture": "small", "seed": seed, "clock_mode": "tick"})
-    results = []
-    for name, arguments in desk.episode(seed):
-        started = time.perf_counter()
-        action = {"type": "call_tool", "tool_name": name, "arguments": arguments}
-        observation = (await _ask(client, "step", action))["observation"]
-        latencies.append(time.perf_counter() - started)
-        if observation["error"]:
-            raise RuntimeError(observation)
-        results.append(_unwrapped(observation["result"]))
-    return [results, await _ask(client, "state")]
-
-
-async def play_openenv(port: int, seed: int, latencies: list[float]) -> list[Any]:
-    """One episode on a socket of its own."""
-    async with _connect(port) as client:
-        return await _play_on(client, seed, latencies)
-
-
-async def play_mcp(port: int, seed: int, latencies: list[float]) -> Any:
-    """One episode over Streamable HTTP, made, read and ended through `/episodes`."""
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-
-    # A client library would cost more than the server that is being measured.
-    async def request(method: str, path: str, body: Any = None) -> Any:
-        content = b"" if body is None else json.dumps(body).encode()
-        head = (
-            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n"
-            "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
-            f"MCP-Protocol-Version: 2025-11-25\r\nContent-Length: {len(content)}\r\n\r\n"
-        )
-        writer.write(head.encode() + content)
-        headers = (await reader.readuntil(b"\r\n\r\n")).lower()
-        length = int(headers.split(b"content-length:")[1].split(b"\r")[0])
-        reply = json.loads(await reader.readexactly(length))
-        if "error" in reply or reply.get("result", {}).get("isError"):
-            raise RuntimeError(reply)
-        return reply
-
-    with contextlib.closing(writer):
-        options = {"fixture": "small", "seed": seed, "clock_mode": "tick"}
-        made = await request("POST", "/episodes", options)
-        address = made["mcp_url"].split(f":{port}")[1]
-        for name, arguments in desk.episode(seed):
-            started, params = time.perf_counter(), {"name": name, "arguments": arguments}
-            call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-            await request("POST", address, call)
-            latencies.append(time.perf_counter() - started)
-        await request("GET", f"/episodes/{made['episode_id']}/state")
-        return await request("DELETE", f"/episodes/{made['episode_id']}")
-
-
 async def throughput(port: int, play: Player, clients: int, seconds: float) -> tuple[float, float]:
     """Episodes a second, and the 99th percentile of a call's latency."""
     await play(port, 0, [])
@@ -161,5 +87,5 @@ async def open_episodes(port: int, count: int) -> AsyncIterator[None]:
     """Hold `count` episodes open, each after its twenty calls."""
     async with contextlib.AsyncExitStack() as stack:
         for seed in range(count):
-            await _play_on(await stack.enter_async_context(_connect(port)), seed, [])
+            await play_on(await stack.enter_async_context(open_socket(port)), seed, [])
         yield

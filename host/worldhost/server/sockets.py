@@ -10,6 +10,15 @@ class WebSockets(WebSocketsSansIOProtocol):
         if self.conn.parser_exc is None:
             super().data_received(data)
 
+    def send_receive_event_to_app(self) -> None:
+        """Stop reading only once frames queue up; uvicorn stops and starts for each one."""
+        if self.read_paused or not self.queue.empty():
+            super().send_receive_event_to_app()
+            return
+        self.read_paused = True
+        super().send_receive_event_to_app()
+        self.read_paused = False
+
     def handle_parser_exception(self) -> None:
         """Read on after a bad frame: closing with it unread resets TCP, which loses the 1009."""
         if self.conn.parser_exc is None or not self.handshake_complete or self.close_sent:

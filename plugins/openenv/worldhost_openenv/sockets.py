@@ -64,7 +64,10 @@ class Sockets:
         except (CapacityError, NoSession) as error:
             await self._refuse(error, receive, send)
         else:
-            await _Connection(environment, leave, receive, send).serve(self._rpc)
+            # In a task of its own, waking it does not pass down through every ASGI layer.
+            await asyncio.create_task(
+                _Connection(environment, leave, receive, send).serve(self._rpc)
+            )
 
     def _attach(self, session_id: str) -> tuple[Environment, Callable[[bool], None]]:
         if not session_id:
