@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from worldhost.episodes.scheduler import Job, Scheduler
+from worldhost.episodes.jobs import Job
+from worldhost.episodes.scheduler import Scheduler
 from worldhost.errors import CallTimeout
 
 # Stops a job and gives its answer, or None if the job's own answer is on its way.

@@ -12,10 +12,11 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from worldhost.episodes.episode import Episode, submit_tool
+from worldhost.episodes.jobs import Job
 from worldhost.episodes.lane import Lane
 from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import Outcome, log
-from worldhost.episodes.scheduler import Job, Scheduler
+from worldhost.episodes.scheduler import Scheduler
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
 

@@ -15,8 +15,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import uvicorn
+import uvloop
 from starlette.applications import Starlette
 
+from worldhost.episodes.relay import Relay
 from worldhost.errors import ConfigError, WorldBug
 from worldhost.plugins.config import Config
 from worldhost.runtime.world import World
@@ -61,6 +63,7 @@ def _listen(server: Server) -> socket.socket:
 class _Uvicorn(uvicorn.Server):
     def __init__(self, app: Starlette, on_ready: Callable[[], object]) -> None:
         self._on_ready = on_ready
+        self._scheduler = app.state.server._sessions.scheduler
         config = uvicorn.Config(
             app,
             ws=WebSockets,
@@ -78,6 +81,11 @@ class _Uvicorn(uvicorn.Server):
             server_header=False,
         )
         super().__init__(config)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn exits when a lifespan fails; our callers see that from `started`.
+        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner, suppress(SystemExit):
+            Relay(self._scheduler, runner.get_loop()).run(self.serve(sockets))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -107,7 +115,7 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     runner = _Uvicorn(app, on_ready)
     with _listen(app.state.server) as listener:
-        # uvicorn raises the signal again once it has stopped, which would skip all clean-up.
+        # uvicorn runs on a worker, where it cannot listen for signals itself.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(runner, "should_exit", True))
         logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
