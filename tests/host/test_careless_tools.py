@@ -81,8 +81,9 @@ def test_a_kept_ctx_connection_or_cursor_cannot_write_after_its_call():
         assert [record.table for record in inst.change_log()] == ["links", "links", "notes"]
 
 
-def test_a_read_only_tool_that_writes_rolls_back():
-    world = notes()
+@pytest.mark.parametrize("untracked", [[], ["Notes"]])
+def test_a_read_only_tool_that_writes_rolls_back(untracked):
+    world = notes(untracked_tables=untracked)
     world.tool(lambda ctx: ctx.db.execute(INSERT).rowcount, name="peek", read_only=True)
     with world.instance() as inst:
         with pytest.raises(WorldBug, match="read_only"):

@@ -203,6 +203,11 @@ class Schema:
                 )
         return tables
 
+    @cached_property
+    def unlogged(self) -> frozenset[str]:
+        """The other ordinary tables, spelled as SQLite spells them."""
+        return frozenset(table.name for table in self._built[1]).difference(self.tracked)
+
     def blank(self, clock: Clock, ids: Ids) -> Base:
         """The empty database. It is shared, unless building it read the clock or the seed."""
         folder = workdir()

@@ -46,7 +46,7 @@ class Store:
         self.touch_count = 0
         # Rises whenever another connection would see something else.
         self.version = 0
-        self._tracked = schema.tracked
+        self._tracked, self._unlogged = schema.tracked, schema.unlogged
         self._touches: list[tuple[Step, dict[Table, Rows]]] = []
         self._levels_begun = 0
         self._by_host = False
@@ -210,12 +210,18 @@ class Store:
         return apsw.SQLITE_DENY
 
     def _before_change(self, update: Any) -> None:
-        table = self._tracked.get(update.table_name)
+        name = update.table_name
+        table = self._tracked.get(name)
+        # A virtual table's own tables do not count: FTS5 writes to them late, even during a read.
+        if table is None and name not in self._unlogged:
+            return
         activity = self.activity
         step = activity.step
-        if table is None or step is None or not activity.logging:
+        if step is None or not activity.logging:
             return
         self.touch_count += 1
+        if table is None:
+            return
         if not self._in_use:
             self._in_use = True
             activity.used.append(self)
