@@ -57,8 +57,11 @@ class Grade:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Grade:
-        if data.get("format") != FORMAT:
-            raise WorldBug(f"a grade has the format {data.get('format')!r}; this reads {FORMAT}")
+        if (found := data.get("format")) != FORMAT:
+            raise WorldBug(
+                f"a grade has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
+                "upgrade worldhost"
+            )
         lines = tuple(Line(**line) for line in data["lines"])
         return cls(data["passed"], data["score"], lines, data["ungradeable"])
 

@@ -179,11 +179,16 @@ def _variants(id: str, node: Node, fields: Callable[..., dict[str, Any]]) -> lis
 def read_scenarios(text: str, path: str) -> list[Scenario]:
     """Raises `Mistake`, which has the line."""
     root = Node.parse(text)
+    # The version comes first, because a newer one may have keys that are unknown here.
+    stated = root.entries("a file of scenarios").get("version")
+    if stated and (version := stated.text("version")) != str(VERSION):
+        raise stated.mistake(
+            f"version is {version}, but this worldhost reads {VERSION}; "
+            "correct it, or upgrade worldhost"
+        )
     top = root.entries("a file of scenarios", ("version", "defaults", "scenarios"))
     if "version" not in top or "scenarios" not in top:
         raise root.mistake(f"a file of scenarios needs 'version: {VERSION}' and 'scenarios:'")
-    if (version := top["version"].text("version")) != str(VERSION):
-        raise top["version"].mistake(f"version is {version}, but this worldhost reads {VERSION}")
     shared = ("system", "reset", "tags", "expectations", "partial_credit")
     defaults = _fields(top["defaults"].entries("defaults", shared)) if "defaults" in top else {}
     found = []

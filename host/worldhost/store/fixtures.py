@@ -113,9 +113,10 @@ def load_fixture(directory: Path) -> Fixture:
         version = fields.get("format_version")
         # A composite fixture with these same fields is also written as version 2; our next is 3.
         if version != FORMAT_VERSION and not (version == 2 and "nodes" in fields):
-            raise ValueError(
-                f"'format_version' is {version!r}, and this worldhost reads {FORMAT_VERSION}"
-            )
+            cause = f"'format_version' is {version!r}, and this worldhost reads {FORMAT_VERSION}"
+            if isinstance(version, int) and version > FORMAT_VERSION:
+                raise OptionError(f"{sidecar}: {cause}; upgrade worldhost")
+            raise ValueError(cause)
         if _text(fields, "id") != directory.name:
             raise ValueError(f"'id' is {fields['id']!r} but its folder is {directory.name!r}")
         root = {**fields, "path": ROOT, "file": _ROOT_FILE}
