@@ -5,7 +5,6 @@ import re
 import shutil
 import socket
 import threading
-import time
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 import worldhost_console
+from console_tab import Tab, wait_until
 from worldhost import Ctx, Scenario, ToolError, World, expect
 from worldhost.transport import create_app
 
@@ -50,59 +50,6 @@ def browser(playwright):
         yield driver.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
 
 
-class Tab:
-    def __init__(self, page, see):
-        self.page, self.see, self.errors = page, see, []
-        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("dialog", lambda dialog: (self.errors.append("a dialog"), dialog.dismiss()))
-
-    @property
-    def episode_id(self):
-        return re.search(r"#/\w+/([^?]+)", self.page.url)[1]
-
-    def open(self, url, address=""):
-        self.page.goto(f"{url}/console{address and '/'}{address}")
-
-    def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).first.click()
-
-    def follow(self, name):
-        self.page.get_by_role("link", name=name, exact=True).first.click()
-
-    def field(self, label):
-        return self.page.get_by_label(label, exact=True)
-
-    def shows(self, text, within="main"):
-        self.see(self.page.locator(within).first).to_contain_text(text)
-
-    def has_turns(self, count):
-        self.see(self.page.locator(".timeline .turn")).to_have_count(count)
-
-    def enter_play(self, button):
-        before = self.page.url
-        self.press(button)
-        self.see(self.page.locator(".composer")).to_be_visible()
-        assert self.page.url != before
-        return self.episode_id
-
-    def start(self, url, query=""):
-        self.open(url, f"#/play?{query}")
-        return self.enter_play("Start episode")
-
-    def call(self, tool, **typed):
-        self.field("Tool").select_option(tool)
-        for name, value in typed.items():
-            self.field(name).fill(value)
-        self.press("Call")
-        self.see(self.page.locator(".composer")).not_to_have_attribute("aria-busy", "true")
-
-    def was_refused(self, status):
-        """A browser logs each response that is an error, even one that the page handles."""
-        assert self.errors and all(f"status of {status}" in each for each in self.errors)
-        self.errors.clear()
-
-
 @pytest.fixture
 def tab(browser, playwright, serve):
     # It asks for `serve` so that the page is closed before the servers are.
@@ -134,13 +81,6 @@ def notes():
     wanted = [expect.inserted("notes", {"body": MARKUP})]
     world.add_scenario(Scenario("write-one", MARKUP, expectations=wanted, tags=[MARKUP]))
     return world
-
-
-def wait_until(page, condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(100)
 
 
 def test_play_grade_browse_and_fork(tab, serve):
