@@ -122,6 +122,7 @@ def test_a_slow_reset_is_not_idleness(run):
         session = stage.site.open_session(ttl=0.05)
         reset = asyncio.create_task(session.reset({"startup": {"hold": True}}))
         await asyncio.sleep(0.15)
+        assert not session.closed
         stage.go.set()
         await reset
         await eventually(lambda: session.closed)
