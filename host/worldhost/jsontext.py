@@ -12,6 +12,8 @@ from pydantic_core import from_json, to_json, to_jsonable_python
 
 # Python will not print an integer of more than 4,300 digits.
 LONGEST_INTEGER_BITS = 13_000
+# JSON takes at most six bytes for a character, so sizes are estimated in units of six bytes.
+UNIT_BYTES = 6
 _PARSED_DEPTH = 250
 _SCANNED_TOKENS = 500_000
 _STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"|([\[{]+)|([\]}]+)', re.DOTALL)
@@ -84,3 +86,21 @@ def jsonable(value: Any, depth: int = 190) -> Any:
         except (ValueError, TypeError):
             pass
     return f"<{kind.__name__}>"
+
+
+def is_utf8(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` is JSON data at every depth."""
+    kind = type(value)
+    if kind is dict:
+        return all(type(key) is str and is_plain(item) for key, item in value.items())
+    if kind is list:
+        return all(map(is_plain, value))
+    return value is None or kind in (str, int, float, bool)

@@ -18,8 +18,8 @@ from pydantic_core import (
     to_json,
 )
 
-from worldhost.declare.door import is_plain
 from worldhost.errors import ArgumentError, printable
+from worldhost.jsontext import is_plain
 
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 _NOT_SCHEMAS = ("metadata", "default", "serialization", "expected", "members", "config")

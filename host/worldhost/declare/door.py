@@ -10,11 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from worldhost.jsontext import LONGEST_INTEGER_BITS, dump_json, jsonable
+from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_utf8, jsonable
 from worldhost.limits import Limits
 
-# JSON takes at most six bytes for a character, so sizes are counted in units of six bytes.
-_UNIT = 6
 _SMALL = 2**63
 
 
@@ -41,7 +39,7 @@ def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
             else:
                 break
         else:
-            if size * _UNIT <= limits.argument_bytes:
+            if size * UNIT_BYTES <= limits.argument_bytes:
                 return arguments.copy()
     elif type(arguments) is Refused:
         raise arguments
@@ -50,7 +48,7 @@ def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
             raise Refused("", "arguments must be a JSON object", "dict_type")
         walk = _Walk(limits)
         copied: dict[str, Any] = walk.copy(arguments, ())
-        if walk.least * _UNIT * 4 > limits.argument_bytes or not walk.plain:
+        if walk.least * UNIT_BYTES * 4 > limits.argument_bytes or not walk.plain:
             exact = len(dump_json(copied if walk.plain else jsonable(copied)))
             walk.refuse_past(exact)
         return copied
@@ -131,21 +129,3 @@ class _Walk:
 
 def _refusal(path: tuple[Any, ...], message: str, kind: str) -> Refused:
     return Refused(".".join(str(_abridged(part, 0)) for part in path), message, kind)
-
-
-def is_utf8(text: str) -> bool:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
-
-
-def is_plain(value: Any) -> bool:
-    """Whether `value` is JSON data at every depth."""
-    kind = type(value)
-    if kind is dict:
-        return all(type(key) is str and is_plain(item) for key, item in value.items())
-    if kind is list:
-        return all(map(is_plain, value))
-    return value is None or kind in (str, int, float, bool)

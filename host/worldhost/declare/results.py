@@ -11,13 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from worldhost.declare.door import is_utf8
 from worldhost.errors import ToolError, WorldBug
-from worldhost.jsontext import LONGEST_INTEGER_BITS, dump_json
+from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_utf8
 
 _DEEPEST = 192
-# JSON takes at most six bytes for a character.
-_UNIT = 6
 
 
 class _Unsendable(Exception):
@@ -29,7 +26,7 @@ class _Unsendable(Exception):
 def check_result(value: Any, tool: str, limit: int, what: str = "result") -> None:
     """Raise unless `value` is JSON data, a model or a dataclass of at most `limit` bytes."""
     try:
-        if _units(value, 0) * _UNIT <= limit or len(dump_json(value)) <= limit:
+        if _units(value, 0) * UNIT_BYTES <= limit or len(dump_json(value)) <= limit:
             return
     except _Unsendable as found:
         place = f" at {'.'.join(reversed(found.path[-8:]))!a}" if found.path else ""
