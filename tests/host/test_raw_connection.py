@@ -1,6 +1,7 @@
 """What world code can do through `ctx.db.conn`."""
 
 import contextlib
+import copy
 
 import pytest
 
@@ -113,3 +114,14 @@ def test_a_worlds_sql_function_is_on_every_connection_and_reads_its_clock(tmp_pa
     with world.instance("three") as inst:
         found = inst.inspect().one("SELECT v, year() AS now FROM files WHERE twice(id) = 6")
         assert found == {"v": 2031, "now": 2031}
+
+
+def test_a_copy_of_a_world_takes_sql_functions_without_changing_the_original():
+    world = worldhost.World("files", "1", SCHEMA)
+    world.add_sql_function("one", lambda clock: 1)
+    world.add_sql_function("whose", lambda clock: "original")
+    twin = copy.copy(world)
+    twin.add_sql_function("whose", lambda clock: "copy")
+    for each, name in ((twin, "copy"), (world, "original")):
+        with each.instance() as inst:
+            assert inst.inspect().one("SELECT one() AS a, whose() AS b") == {"a": 1, "b": name}

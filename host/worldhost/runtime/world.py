@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -237,6 +238,8 @@ class World(Declarations):
     def __copy__(self) -> Self:
         twin = super().__copy__()
         twin._shelf = Shelf(twin)
+        twin._schema = copy.copy(self._schema)
+        twin._schema.functions = dict(self._schema.functions)
         return twin
 
     def __repr__(self) -> str:
