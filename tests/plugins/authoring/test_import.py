@@ -278,3 +278,34 @@ def test_a_file_is_streamed_with_progress(shop, form):
     assert peak < len(content) / 2
     assert "big: 60%" in result.err
     assert shop.rows("SELECT count(*), min(length(name)) FROM people") == [(count, len(name))]
+
+
+def test_a_choice_is_stored_as_the_schema_spells_it(shop):
+    refused(shop, shop.load("name,plan\nA,Paid\n", "--verbatim"), "column plan", "CHECK")
+    refused(shop, shop.load("name,plan\nA,paid+\n"), "column plan", "CHECK")
+    result = shop.load("name,plan\nPaid,Paid\nB,FREE\nC,free\n")
+    assert "'Paid' is stored as the schema's 'paid'" in result.err
+    assert shop.rows("SELECT name, plan FROM people") == [
+        ("Paid", "paid"),
+        ("B", "free"),
+        ("C", "free"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "kept"),
+    [
+        ("orders.csv", "person_id\n1\n1\n", []),
+        ("orders.csv", "code,person_id\nA,1\n,1\n", ["A"]),
+        ("orders.jsonl", '{"code": "A", "person_id": 1}\n{"person_id": 1}\n', ["A"]),
+    ],
+)
+def test_rows_with_no_id_get_one_on_request(shop, file, content, kept):
+    (shop.folder / "people.csv").write_text("id,name\n1,Ann\n")
+    people = ("--table", "people=people.csv")
+    refused(shop, shop.load(content, *people, file=file, table="orders"), "--new-ids code")
+    result = shop.load(content, *people, "--new-ids", "code", file=file, table="orders")
+    assert result.code == 0, result.err
+    assert "column code: not in the file, so every row has NULL" not in result.err
+    codes = [code for (code,) in shop.rows("SELECT code FROM orders")]
+    assert len(codes) == 2 and [code for code in codes if len(code) != 36] == kept

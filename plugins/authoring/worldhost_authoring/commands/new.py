@@ -25,7 +25,10 @@ class Kind(StrEnum):
 def new(
     name: Annotated[str, typer.Argument(help="The project's name, such as helpdesk.")],
     parent: Annotated[
-        Path, typer.Option("--dir", help="The folder in which to make the project's folder.")
+        Path,
+        typer.Option(
+            "--dir", metavar="DIR", help="The folder in which to make the project's folder."
+        ),
     ] = Path(),
     kind: Annotated[Kind, typer.Option(help="What the project is.")] = Kind.WORLD,
     as_json: JsonOption = False,

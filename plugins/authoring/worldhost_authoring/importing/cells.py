@@ -105,7 +105,7 @@ class Cells:
                 fix += f", or pass --keep-empty {column.name} to store an empty text"
             raise BadCell(
                 f"it is empty, and the column needs a value and has no default; {fix}, or if "
-                f"the row is not data, {self._how_to_skip()}"
+                f"the row is not data, {self._how_to_skip()}{column.new_ids_hint}"
             )
         # An explicit null is kept where it can be; a blank takes the default.
         return column.nullable and (cell != "" or not column.has_default)
@@ -135,6 +135,9 @@ class Cells:
     def _text(self, text: str, name: str) -> str:
         if self._options.verbatim:
             return _encodable(text)
+        if (column := self._columns[name]).choices and (choice := column.choice_for(text)) != text:
+            self._note(f"{shown(text)} is stored as the schema's {shown(choice)}", name)
+            return choice
         if name not in self._sampled:
             self._sampled.add(name)
             with suppress(BadCell):

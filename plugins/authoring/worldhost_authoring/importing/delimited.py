@@ -46,6 +46,8 @@ class DelimitedFile:
         for name, column in headings.table.columns.items():
             if name not in matched and not column.generated:
                 filling = "its default" if column.has_default else "NULL"
+                if name in headings.new_ids:
+                    filling = "a new id"
                 source.note(f"not in the file, so every row has {filling}", column=name)
 
     def _records(

@@ -27,11 +27,16 @@ class Load:
         self.count = 0
         encoding = find_encoding(source)
         reader = JsonFile if _is_json(source, encoding) else DelimitedFile
-        self._file = reader(Headings(self.table, source), encoding)
+        headings = Headings(self.table, source)
+        self._file = reader(headings, encoding)
+        self._new_ids, self._ids = headings.new_ids, ctx.ids
         self._cells = Cells(self.table, self._file)
 
     def rows(self, *, report: bool = False) -> Iterator[Row]:
         for line, row in self._file.rows(report=report):
+            for name in self._new_ids:
+                if (cell := row.get(name)) is None or (type(cell) is str and not cell.strip()):
+                    row[name] = self._ids.uuid()
             yield line, self._cells.read(line, row)
 
     def run(self) -> None:
@@ -152,12 +157,12 @@ def _check_named_columns(loads: Sequence[Load]) -> None:
     known = {fold(name) for load in loads for name in load.table.columns}
     for load in loads:
         options = load.source.options
-        named = options.date_columns | options.keep_empty
+        named = options.date_columns | options.keep_empty | options.new_ids
         for name in (*filter(None, options.renames.values()), *named):
             if fold(name) not in known:
                 raise WorldBug(
-                    f"--column, --date or --keep-empty names {shown(name)}, which is no column; "
-                    f"{load.table.name} has {', '.join(load.table.columns)}"
+                    f"--column, --date, --keep-empty or --new-ids names {shown(name)}, which is "
+                    f"no column; {load.table.name} has {', '.join(load.table.columns)}"
                 )
 
 

@@ -32,6 +32,7 @@ class Options:
     nulls: frozenset[str] = frozenset()
     date_columns: frozenset[str] = frozenset()
     keep_empty: frozenset[str] = frozenset()
+    new_ids: frozenset[str] = frozenset()
     renames: Mapping[str, str] = field(default_factory=dict)
     skip_lines: tuple[range, ...] = ()
     verbatim: bool = False

@@ -34,10 +34,24 @@ class Column:
     nullable: bool
     has_default: bool
     generated: bool
+    is_key: bool
+    choices: tuple[str, ...]
 
     @property
     def required(self) -> bool:
         return not (self.nullable or self.has_default or self.generated)
+
+    @property
+    def new_ids_hint(self) -> str:
+        is_id = self.is_key and self.kind == "text"
+        return f"; to make up ids, pass --new-ids {self.name}" if is_id else ""
+
+    def choice_for(self, text: str) -> str:
+        """The one choice that `text` spells another way, as `In Progress` does `in_progress`."""
+        if text in self.choices:
+            return text
+        alike = [choice for choice in self.choices if _words(choice) == _words(text)]
+        return alike[0] if len(alike) == 1 else text
 
 
 def _kind(name: str, declared: str) -> Kind:
@@ -53,6 +67,21 @@ def _kind(name: str, declared: str) -> Kind:
     if _DATE_NAME.fullmatch(name) or declared == "DATE":
         return "date"
     return "any" if declared in ("", "ANY") else "text"
+
+
+def _choices(name: str, table_sql: str) -> tuple[str, ...]:
+    """The texts of a `CHECK (name IN ('a', 'b'))`."""
+    listed = re.search(
+        rf"(?i)\bCHECK\s*\(\s*\"?{re.escape(name)}\"?\s+IN\s*\(((?:'[^']*'|[\s,])+)\)\s*\)",
+        table_sql,
+    )
+    texts = re.findall(r"'((?:[^']|'')*)'", listed[1]) if listed else []
+    return tuple(text.replace("''", "'") for text in texts)
+
+
+def _words(text: str) -> str:
+    # Unlike a heading's, a value's punctuation has meaning: `A+` is not `A`.
+    return re.sub(r"(?<=\w)[ _-](?=\w)", " ", text.casefold())
 
 
 class Table:
@@ -79,6 +108,8 @@ class Table:
                 nullable=not (each["notnull"] or each["pk"]),
                 has_default=each["dflt_value"] is not None or bool(each["pk"] and keyed_by_rowid),
                 generated=bool(each["hidden"]),
+                is_key=bool(each["pk"]),
+                choices=_choices(each["name"], self.sql),
             )
             for each in info
         }
@@ -91,6 +122,12 @@ class Headings:
         self.table = table
         self.source = source
         self._folded = {fold(name): name for name in table.columns}
+        wanted = set(map(fold, source.options.new_ids))
+        self.new_ids = [
+            name
+            for name, column in table.columns.items()
+            if fold(name) in wanted and column.kind == "text"
+        ]
         self._renames = {}
         for heading, target in source.options.renames.items():
             if not target or fold(target) in self._folded:
@@ -121,10 +158,11 @@ class Headings:
             if name is not None:
                 seen[name] = heading
         for name in unfilled:
-            if self.table.columns[name].required:
+            column = self.table.columns[name]
+            if column.required and name not in self.new_ids:
                 raise self.source.error(
                     f"it is missing, and {self.table.name}.{name} needs a value; add it, or if it "
-                    f"has another heading, pass --column 'HEADING={name}'",
+                    f"has another heading, pass --column 'HEADING={name}'{column.new_ids_hint}",
                     line,
                     name,
                 )
