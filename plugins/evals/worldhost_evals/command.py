@@ -101,11 +101,15 @@ def evaluate(
     seed = reset.pop("seed", None)
     if seed is not None and type(seed) is not int:
         raise OptionError("the seed must be a whole number")
+    # Only to check the flags: a mistyped one would otherwise fail each rollout in turn.
+    load_config(config, {"reset": {key: reset.get(key) for key in ("now", "clock_mode")}})
     settings = load_config(config, {"server": {"data_dir": data_dir}})
     source = world_name(name, world, settings)
     # What a world or an agent prints must not mix with the scores.
     with redirect_stdout(sys.stderr):
         loaded = load_world(source)
+        if fixture is not None:
+            loaded.fixture(fixture)
         ids, files = selection.split_files(loaded, scenario or ())
         summary, interrupted = evaluation.evaluate(
             Plan(

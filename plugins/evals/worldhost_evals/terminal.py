@@ -32,7 +32,11 @@ def progress(total: int, done: int) -> Iterator[Callable[[Result], None]]:
             seen[result.status] += 1
             if not result.is_scored and seen[result.status] == 1:
                 tell(f"{result.scenario}: {result.status}: {result.reason}")
-            show(done + seen.total(), ", ".join(f"{n} {name}" for name, n in sorted(seen.items())))
+            counts = (
+                wording.counted(n, name) if name == "error" else f"{n} {name}"
+                for name, n in sorted(seen.items())
+            )
+            show(done + seen.total(), ", ".join(counts))
 
         yield advance
 

@@ -208,6 +208,13 @@ def test_mistakes_name_their_fix(cli, arguments, code, said):
     assert ran.code == code and said in ran.err
 
 
+@pytest.mark.parametrize("flag", ["--fixture", "--now", "--clock-mode"])
+def test_a_mistyped_reset_flag_starts_no_run(cli, tmp_path, flag):
+    ran = cli("eval", DESK, "--agent", "nothing", flag, "oops", "--out", tmp_path / "run")
+    assert (ran.code, ran.out, len(ran.err.splitlines())) == (1, "", 1) and "oops" in ran.err
+    assert not (tmp_path / "run").exists()
+
+
 @pytest.mark.parametrize(
     ("extra", "arguments"),
     [("openai", ("--model", "m")), ("ray", ("--agent", "nothing", "--engine", "ray"))],
