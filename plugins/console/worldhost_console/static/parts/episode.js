@@ -72,7 +72,7 @@ export function notLive(server, episode, view) {
   const resume = () => play(server, episode.world, { resume: episode.episode_id });
   const advice = fork
     ? "Its recording is kept. Resume it to add turns to it, or fork it to work on a copy."
-    : `To resume or fork it, serve the world '${episode.world}'.`;
+    : unserved(episode);
   return [
     episodeHeading(episode, view),
     empty(
@@ -83,3 +83,5 @@ export function notLive(server, episode, view) {
     ),
   ];
 }
+
+export const unserved = (episode) => `To resume or fork it, serve the world '${episode.world}'.`;

@@ -4,7 +4,7 @@ import { consolePath, get, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { address, go } from "../lib/route.js";
-import { episodeHeading, forker, optionsCard, taskCard } from "../parts/episode.js";
+import { episodeHeading, forker, optionsCard, taskCard, unserved } from "../parts/episode.js";
 import { fetchGrade, gradeCard } from "../parts/grade.js";
 import { timeline } from "../parts/timeline.js";
 import {
@@ -147,6 +147,7 @@ export async function episodeView({ id, params, signal, server }) {
   if (isFollowing) setTimeout(() => below.parentNode?.scrollIntoView({ block: "end" }));
   return [
     head,
+    !fork && h("p", { class: "muted" }, unserved(episode)),
     taskCard(episode),
     gradeSlot,
     optionsCard(episode),
