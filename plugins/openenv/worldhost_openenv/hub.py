@@ -26,7 +26,11 @@ def hub(
     world: WorldOption = None,
     folder: Annotated[
         Path | None,
-        typer.Option("--dir", help="Where to write. By default, the world's project, else here."),
+        typer.Option(
+            "--dir",
+            metavar="DIR",
+            help="Where to write. By default, the world's project, else here.",
+        ),
     ] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,

@@ -31,7 +31,9 @@ def release(
     check: Annotated[bool, Option("--check", help="Only report; unload nothing.")] = False,
     wait: Annotated[
         float,
-        Option(metavar="S", callback=shared.check_seconds, help="Ask again until it is clear."),
+        Option(
+            metavar="SECONDS", callback=shared.check_seconds, help="Ask again until it is clear."
+        ),
     ] = 0,
     timeout: shared.TimeoutOption = shared.TIMEOUT_SECONDS,
     token: TokenOption = None,

@@ -40,7 +40,10 @@ def _check_timeout(seconds: float) -> float:
 TimeoutOption = Annotated[
     float,
     typer.Option(
-        metavar="S", envvar="WORLDHOST_READ_S", callback=_check_timeout, help="Give up after this."
+        metavar="SECONDS",
+        envvar="WORLDHOST_READ_S",
+        callback=_check_timeout,
+        help="Give up after this.",
     ),
 ]
 
