@@ -9,6 +9,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -120,6 +121,8 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
             signal.signal(number, lambda *_: setattr(runner, "should_exit", True))
         logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
         _tune_memory()
+        # A tool that spins in Python keeps the interpreter this long each time that it gets it.
+        sys.setswitchinterval(0.001)
         runner.run([listener])
     if not runner.started and not runner.should_exit:
         raise _failed_to_start()
