@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from fake_distributions import add_distribution
 from notes_world import notes
 from worldhost import ConfigError, Scenario, WorldBug, expect
 from worldhost.transport import create_app
@@ -280,3 +281,22 @@ def test_a_tool_name_of_any_shape_is_a_recorded_turn(harness):
         answer = web.post(f"/episodes/{episode}/calls", content=f'{{"tool": {name}}}')
         assert answer.json()["error"] is not None and answer.status_code == 200
     assert web.get("/episodes").json()["episodes"][0]["turns"] == len(names)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_transport_that_fails_to_start_stops_the_server(serve, tmp_path, monkeypatch):
+    source = """
+        import contextlib, worldhost, worldhost.transport
+
+        @contextlib.asynccontextmanager
+        async def lifespan(server, options):
+            yield await server.run(lambda: 1 / 0)
+
+        @worldhost.hookimpl
+        def worldhost_transport():
+            return worldhost.transport.Transport(lifespan=lifespan)
+    """
+    add_distribution(tmp_path, "failing_start", ["transports:failing"], source)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(WorldBug, match="failed while the server started"):
+        serve(notes(), transports={"failing": {"enabled": True}})

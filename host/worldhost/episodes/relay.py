@@ -11,6 +11,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from worldhost.episodes.jobs import PATIENCE, Batch
@@ -48,11 +49,9 @@ class Relay:
     def _drive(self) -> Callable[[], None]:
         scheduler, loop = self._scheduler, self._loop
         while not self._main.done():
-            try:
+            # A task that raised one of these also holds it, for whoever awaits that task.
+            with suppress(SystemExit, KeyboardInterrupt):
                 loop.run_forever()
-            except (SystemExit, KeyboardInterrupt):
-                # A task raised it, and holds it for whoever awaits that task.
-                continue
             self._is_stopping = False
             spare = scheduler.workers.reserve()
             if spare is None:

@@ -84,9 +84,13 @@ class _Uvicorn(uvicorn.Server):
         super().__init__(config)
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        # uvicorn exits when a lifespan fails; our callers see that from `started`.
-        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner, suppress(SystemExit):
+        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
             Relay(self._scheduler, runner.get_loop()).run(self.serve(sockets))
+
+    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn exits when a lifespan fails; our callers see that from `started`.
+        with suppress(SystemExit):
+            await super().serve(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
