@@ -1,5 +1,6 @@
 import contextlib
 import contextvars
+import sys
 import threading
 import time
 
@@ -45,6 +46,13 @@ def started(work, *arguments):
     thread.start()
     # Lets it reach the gate. If it has not, the test is weaker but still right.
     time.sleep(0.02)
+    return thread
+
+
+def waiting(thread):
+    """Returns once the thread waits, at the gate or in its tool."""
+    while sys._current_frames()[thread.ident].f_code.co_name != "wait":
+        time.sleep(0.005)
     return thread
 
 
@@ -128,8 +136,8 @@ def test_the_gate_bounds_calls_serves_in_order_and_can_grow():
     worldhost.set_concurrency(1)
     with world.instance() as inst, inst.bulk():
         # A worker that inherits the context of a bulk() block must queue all the same.
-        threads = [started(contextvars.copy_context().run, call, name) for name in "abc"]
-    assert len(entered) <= 1
+        threads = [waiting(started(contextvars.copy_context().run, call, name)) for name in "abc"]
+    assert entered == ["a"]
     worldhost.set_concurrency(2)
     while len(entered) < 2:
         time.sleep(0.005)
