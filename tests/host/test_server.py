@@ -1,3 +1,4 @@
+import gc
 import json
 import socket
 import threading
@@ -15,6 +16,7 @@ from websockets.sync.client import connect
 from fake_distributions import add_distribution
 from notes_world import notes
 from worldhost import ConfigError, Scenario, WorldBug, expect
+from worldhost.server.sockets import WebSockets
 from worldhost.transport import create_app
 
 
@@ -300,3 +302,16 @@ def test_a_transport_that_fails_to_start_stops_the_server(serve, tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(WorldBug, match="failed while the server started"):
         serve(notes(), transports={"failing": {"enabled": True}})
+
+
+def test_empty_fragments_do_not_pile_up(serve):
+    def frame(first_byte, data=b""):
+        return bytes([first_byte, 0x80 | len(data)]) + bytes(4) + data
+
+    with connect(serve(notes()).ws_url + "/ws") as client:
+        client.socket.sendall(frame(0x01, b'{"type": "reset", "data": {}}') + frame(0x00) * 500)
+        assert client.ping().wait(10)
+        held = [len(each.frames) for each in gc.get_objects() if type(each) is WebSockets]
+        client.socket.sendall(frame(0x80))
+        assert json.loads(client.recv(10))["type"] == "observation"
+    assert max(held) == 1

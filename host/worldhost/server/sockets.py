@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import Frame
 
 
 class WebSockets(WebSocketsSansIOProtocol):
     def data_received(self, data: bytes) -> None:
         if self.conn.parser_exc is None:
             super().data_received(data)
+
+    def handle_cont(self, event: Frame) -> None:
+        # Empty fragments never reach the size limit, so they would pile up without end.
+        if event.data or event.fin:
+            super().handle_cont(event)
 
     def send_receive_event_to_app(self) -> None:
         """Stop reading only once frames queue up; uvicorn stops and starts for each one."""
