@@ -1,6 +1,7 @@
 """worldhost and Seahaven side by side on Python 3.14, taking turns. `make bench` runs this."""
 
 import argparse
+import contextlib
 import json
 import os
 import platform
@@ -52,29 +53,36 @@ def install(name: str) -> Path:
     return folder / "bin"
 
 
-async def served_round(
-    program: Path, fixtures: Path, scratch: Path
-) -> tuple[dict[str, float], Any]:
+async def startup_and_memory(program: Path, fixtures: Path, scratch: Path) -> dict[str, float]:
     with load.serve(program, fixtures, scratch) as server:
-        figures = {"startup": server.startup_seconds}
         async with load.open_episodes(server.port, 500):
-            figures["memory"] = server.memory()
-    with load.serve(program, fixtures, scratch) as server:
-        results = desk.comparable(*await clients.play_openenv(server.port, 1, []))
-        figures["served"], _ = await load.throughput(
-            server.port, clients.play_openenv, 64, seconds=4
-        )
-    return figures, results
+            return {"startup": server.startup_seconds, "memory": server.memory()}
 
 
 def one_round(name: str, programs: Path, scratch: Path) -> dict[str, Any]:
     fixtures = scratch / f"fixtures-{name}"
     command = [programs / "python", ROOT / "bench" / "in_process.py", name, fixtures]
     measured: dict[str, Any] = json.loads(subprocess.check_output(list(map(str, command))))
-    figures, results = uvloop.run(served_round(programs / name, fixtures, scratch))
-    measured["figures"] |= figures
-    measured["results"].append(results)
+    measured["figures"] |= uvloop.run(startup_and_memory(programs / name, fixtures, scratch))
     return measured
+
+
+async def add_throughput(
+    latest: dict[str, dict[str, Any]], programs: dict[str, Path], scratch: Path
+) -> None:
+    """Both servers stay up and take short turns, so a slow spell of the machine meets both."""
+    with contextlib.ExitStack() as stack:
+        ports, rates = {}, {name: list[float]() for name in programs}
+        for name, folder in programs.items():
+            serving = load.serve(folder / name, scratch / f"fixtures-{name}", scratch)
+            ports[name] = stack.enter_context(serving).port
+            episode = await clients.play_openenv(ports[name], 1, [])
+            latest[name]["results"].append(desk.comparable(*episode))
+        for name in [*programs] * 3:
+            rate, _ = await load.throughput(ports[name], clients.play_openenv, 64, seconds=2.5)
+            rates[name].append(rate)
+    for name, measured in latest.items():
+        measured["figures"]["served"] = statistics.mean(rates[name])
 
 
 def summarise(rounds: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
@@ -116,7 +124,9 @@ def main() -> int:
             for name in sorted(programs, reverse=number % 2 == 0):
                 print(f"round {number + 1} of {options.rounds}: {name}", file=sys.stderr)
                 rounds[name].append(one_round(name, programs[name], Path(scratch)))
-            if rounds["worldhost"][-1]["results"] != rounds["seahaven"][-1]["results"]:
+            latest = {name: each[-1] for name, each in rounds.items()}
+            uvloop.run(add_throughput(latest, programs, Path(scratch)))
+            if latest["worldhost"]["results"] != latest["seahaven"]["results"]:
                 raise RuntimeError("the two frameworks gave different results")
     rows = summarise(rounds)
     print("| Workload | worldhost | Seahaven | Ratio | Bare SQLite |\n|---|---|---|---|---|")
