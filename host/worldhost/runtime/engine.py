@@ -67,11 +67,6 @@ class Engine:
         self._attempt: Attempt | None = None
         self._wrapped: dict[Handler, Handler] = {}
 
-    def check_process(self) -> None:
-        # Checked before the lock, which a thread of the parent may have held at the fork.
-        if not self.activity.folder.ours:
-            raise WorldBug("a child of os.fork() cannot use its parent's instance; make a new one")
-
     def check_usable(self) -> None:
         if self.destroyed:
             raise WorldBug("this instance was destroyed; make a new one")
@@ -88,7 +83,7 @@ class Engine:
         self, name: str, arguments: Any, hidden: bool = False, attempt: Attempt | None = None
     ) -> Any:
         if not self.activity.folder.ours:
-            self.check_process()
+            self.activity.check_process()
         past_gate, in_call = here.past_gate, here.in_call
         queued = gate.limit and not past_gate
         if queued:
@@ -268,7 +263,7 @@ class Engine:
     @contextmanager
     def block(self, reading: int | None = None, *, logging: bool = True) -> Iterator[Ctx[Any]]:
         """One transaction per store, with no number and no tick."""
-        self.check_process()
+        self.activity.check_process()
         activity = self.activity
         with self.lock:
             self.check_usable()

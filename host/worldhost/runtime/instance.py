@@ -106,7 +106,7 @@ class Instance:
 
     def change_log(self) -> list[LogRecord]:
         """One record per row per call. Like the other logs, it outlasts `destroy()`."""
-        self._engine.check_process()
+        self._engine.activity.check_process()
         with self._engine.lock:
             return [record for step in self._engine.steps for record in step.records]
 
@@ -115,7 +115,7 @@ class Instance:
         return net_change(self.change_log())
 
     def call_log(self) -> list[CallRecord]:
-        self._engine.check_process()
+        self._engine.activity.check_process()
         with self._engine.lock:
             return list(self._engine.calls)
 
@@ -254,7 +254,7 @@ class Instance:
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
-        self._engine.check_process()
+        self._engine.activity.check_process()
         with self._engine.lock:
             self._engine.check_usable()
             # Whoever holds the gate's slots may be waiting for this lock.

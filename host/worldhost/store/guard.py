@@ -100,6 +100,11 @@ class Activity:
         # Re-entrant, because on Python 3.14 a Ctrl-C can land just after it is taken.
         self.commit_lock = threading.RLock()
 
+    def check_process(self) -> None:
+        """Call this before taking a lock, which a thread of the parent may have held at a fork."""
+        if not self.folder.ours:
+            raise WorldBug("a child of os.fork() cannot use its parent's instance; make a new one")
+
     def check(self) -> None:
         """Raise unless world code may use the stores now."""
         if self.step is None:
@@ -107,6 +112,6 @@ class Activity:
                 "a ctx was used after its call returned; use the ctx that each call is given"
             )
         if not self.folder.ours:
-            raise WorldBug("a child of os.fork() cannot use its parent's instance; make a new one")
+            self.check_process()
         if self.cancelled:
             raise CallTimeout(self.committed)
