@@ -1,8 +1,12 @@
 """All that worldhost offers to programs, as lines of text."""
 
+import ast
 import dataclasses
-import importlib
+import importlib.util
 import inspect
+import pkgutil
+import textwrap
+from pathlib import Path
 
 import typer
 
@@ -13,10 +17,14 @@ FACADES = ("command", "expect", "fixtures", "helpers", "lint", "recordings", "sa
 MODULES = [
     "worldhost",
     *(f"worldhost.{name}" for name in FACADES),
+    "worldhost_evals",
+    "worldhost_evals.trl",
     "worldhost_http",
     "worldhost_http.xmlrpc",
     "worldhost_openenv",
 ]
+# Classes that programs are handed, but never import.
+HANDED_OUT = {"worldhost.command.Config": "worldhost.plugins.config:Config"}
 
 
 def command_flags():
@@ -57,6 +65,23 @@ def is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("worldhost")
 
 
+def is_public(name):
+    return not name.startswith("_") and name != "model_post_init"  # pydantic adds that one.
+
+
+def instance_attributes(owner):
+    """The names that the class annotates, and those that its methods set on `self`."""
+    yield from inspect.get_annotations(owner)
+    try:
+        source = inspect.getsource(owner)
+    except (OSError, TypeError):  # A class that was made by a call has no source.
+        return
+    for node in ast.walk(ast.parse(textwrap.dedent(source))):
+        is_stored = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if is_stored and getattr(node.value, "id", None) == "self":
+            yield node.attr
+
+
 def members(name, owner):
     found = {
         key: value
@@ -66,11 +91,13 @@ def members(name, owner):
     }
     if dataclasses.is_dataclass(owner):
         found |= dict.fromkeys(field.name for field in dataclasses.fields(owner))
+    for base in filter(is_ours, owner.__mro__):
+        found = dict.fromkeys(instance_attributes(base)) | found
     for key, value in found.items():
         function = getattr(value, "__func__", value)
-        if inspect.isfunction(function) and (key == "__init__" or not key.startswith("_")):
+        if inspect.isfunction(function) and (key == "__init__" or is_public(key)):
             yield f"{name}.{key}{shape(function)}"
-        elif not key.startswith("_"):
+        elif is_public(key):
             yield f"{name}.{key}"
 
 
@@ -86,6 +113,24 @@ def python_names():
             yield dotted + (shape(value) if inspect.isfunction(value) else "")
             if inspect.isclass(value) and is_ours(value):
                 yield from members(dotted, value)
+    for dotted, place in HANDED_OUT.items():
+        yield from members(dotted, pkgutil.resolve_name(place))
+
+
+def inspect_task():
+    """Read from its source, because importing it needs the `inspect` extra."""
+    source = Path(importlib.util.find_spec("worldhost_evals.inspect_task").origin).read_text()
+    (function,) = (n for n in ast.parse(source).body if getattr(n, "name", "") == "world_task")
+    for argument in (*function.args.args, *function.args.kwonlyargs):
+        argument.annotation = None
+    yield f"worldhost_evals.inspect_task.world_task({ast.unparse(function.args)})"
+
+
+def pytest_fixtures():
+    module = importlib.import_module("worldhost_authoring.pytest_plugin")
+    for name, value in vars(module).items():
+        if "Fixture" in type(value).__name__:
+            yield f"pytest fixture {name}"
 
 
 def routes():
@@ -98,4 +143,4 @@ def routes():
 def surface():
     commands = command_flags().items()
     flags = [f"command {name} {f}" for name, each in commands for f in each if f.startswith("-")]
-    return sorted({*python_names(), *routes(), *flags})
+    return sorted({*python_names(), *inspect_task(), *pytest_fixtures(), *routes(), *flags})
