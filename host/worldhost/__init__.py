@@ -7,9 +7,9 @@ from worldhost.version import __version__ as __version__
 
 _HOMES = {
     "clock": "Clock ClockMode",
-    "declare.added": "AddedWorld CompositionError",
-    "declare.call": "Call Handler Middleware",
-    "declare.tool": "Tool",
+    "world.added": "AddedWorld CompositionError",
+    "world.call": "Call Handler Middleware",
+    "world.tool": "Tool",
     "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError NoEpisode OptionError "
     "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError",
     "grading.grade": "Grade",
@@ -18,13 +18,13 @@ _HOMES = {
     "limits": "Limits get_limits set_limits",
     "plugins.specs": "hookimpl",
     "plugins.worlds": "load_world",
-    "runtime.calllog": "CallRecord",
-    "runtime.context": "Ctx InstanceInfo WorldHandle Worlds",
-    "runtime.gate": "set_concurrency",
-    "runtime.instance": "Instance",
-    "runtime.state": "NodeReport",
-    "runtime.world": "World",
-    "seal.plan": "Node Plan Route",
+    "instance.calllog": "CallRecord",
+    "instance.context": "Ctx InstanceInfo WorldHandle Worlds",
+    "instance.gate": "set_concurrency",
+    "instance.instance": "Instance",
+    "instance.state": "NodeReport",
+    "instance.world": "World",
+    "world.plan": "Node Plan Route",
     "store.db": "Db Exec",
     "store.fixtures": "Fixture",
     "store.records": "LogRecord",
@@ -47,12 +47,6 @@ if TYPE_CHECKING:
     from worldhost import helpers as helpers
     from worldhost.clock import Clock as Clock
     from worldhost.clock import ClockMode as ClockMode
-    from worldhost.declare.added import AddedWorld as AddedWorld
-    from worldhost.declare.added import CompositionError as CompositionError
-    from worldhost.declare.call import Call as Call
-    from worldhost.declare.call import Handler as Handler
-    from worldhost.declare.call import Middleware as Middleware
-    from worldhost.declare.tool import Tool as Tool
     from worldhost.errors import ArgumentError as ArgumentError
     from worldhost.errors import CallTimeout as CallTimeout
     from worldhost.errors import CapacityError as CapacityError
@@ -70,28 +64,34 @@ if TYPE_CHECKING:
     from worldhost.grading.grade import Grade as Grade
     from worldhost.grading.scenario import Scenario as Scenario
     from worldhost.ids import Ids as Ids
+    from worldhost.instance.calllog import CallRecord as CallRecord
+    from worldhost.instance.context import Ctx as Ctx
+    from worldhost.instance.context import InstanceInfo as InstanceInfo
+    from worldhost.instance.context import WorldHandle as WorldHandle
+    from worldhost.instance.context import Worlds as Worlds
+    from worldhost.instance.gate import set_concurrency as set_concurrency
+    from worldhost.instance.instance import Instance as Instance
+    from worldhost.instance.state import NodeReport as NodeReport
+    from worldhost.instance.world import World as World
     from worldhost.limits import Limits as Limits
     from worldhost.limits import get_limits as get_limits
     from worldhost.limits import set_limits as set_limits
     from worldhost.plugins.specs import hookimpl as hookimpl
     from worldhost.plugins.worlds import load_world as load_world
-    from worldhost.runtime.calllog import CallRecord as CallRecord
-    from worldhost.runtime.context import Ctx as Ctx
-    from worldhost.runtime.context import InstanceInfo as InstanceInfo
-    from worldhost.runtime.context import WorldHandle as WorldHandle
-    from worldhost.runtime.context import Worlds as Worlds
-    from worldhost.runtime.gate import set_concurrency as set_concurrency
-    from worldhost.runtime.instance import Instance as Instance
-    from worldhost.runtime.state import NodeReport as NodeReport
-    from worldhost.runtime.world import World as World
-    from worldhost.seal.plan import Node as Node
-    from worldhost.seal.plan import Plan as Plan
-    from worldhost.seal.plan import Route as Route
     from worldhost.store.db import Db as Db
     from worldhost.store.db import Exec as Exec
     from worldhost.store.fixtures import Fixture as Fixture
     from worldhost.store.records import LogRecord as LogRecord
     from worldhost.store.schema import sql_files as sql_files
+    from worldhost.world.added import AddedWorld as AddedWorld
+    from worldhost.world.added import CompositionError as CompositionError
+    from worldhost.world.call import Call as Call
+    from worldhost.world.call import Handler as Handler
+    from worldhost.world.call import Middleware as Middleware
+    from worldhost.world.plan import Node as Node
+    from worldhost.world.plan import Plan as Plan
+    from worldhost.world.plan import Route as Route
+    from worldhost.world.tool import Tool as Tool
 else:
     __all__ = sorted(_HOME_OF)
 

@@ -1,6 +1,6 @@
 """Public: reading fixtures without running them."""
 
-from worldhost.runtime.shelf import composition_drift
+from worldhost.instance.fixture_cache import composition_drift
 from worldhost.store.fixtures import Fixture, FrozenNode, file_sha256, fixture_folders, load_fixture
 
 __all__ = [

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from worldhost.declare.tool import Tool
 from worldhost.errors import WorldBug
 from worldhost.store.db import StoreDb
 from worldhost.store.sandbox.describe import describe_tables
 from worldhost.store.sandbox.errors import QueryError
 from worldhost.store.sandbox.query import run_query
+from worldhost.world.tool import Tool
 
 __all__ = ["describe_schema", "run_sql"]
 

@@ -2,11 +2,11 @@
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.outcome import Outcome, harness_error
-from worldhost.episodes.session import Session
 from worldhost.jsontext import dump_json, jsonable, parse_json
 from worldhost.server.app import create_app
 from worldhost.server.openapi import RESET_SCHEMA
 from worldhost.server.run import RunningServer, run_in_thread
+from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
 from worldhost.server.transport import Transport
 from worldhost.server.web import (

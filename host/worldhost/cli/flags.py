@@ -15,8 +15,8 @@ from worldhost.errors import OptionError
 from worldhost.limits import set_limits
 
 if TYPE_CHECKING:
+    from worldhost.instance.world import World
     from worldhost.plugins.config import Config
-    from worldhost.runtime.world import World
 
 _WORLD = "An installed world, plugin/argument or module:attribute."
 
@@ -60,7 +60,7 @@ def reset_options(
     extra: str | None = None,
 ) -> dict[str, Any]:
     """The reset options that flags give. `extra` is the JSON of `--reset-options`."""
-    from worldhost.runtime.options import check_names
+    from worldhost.instance.options import check_names
 
     try:
         options = json.loads(extra or "{}")

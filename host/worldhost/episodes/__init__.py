@@ -1,1 +1,1 @@
-"""Live episodes for every transport: capacity, scheduling, deadlines and recording."""
+"""Episodes: turns, their deadlines, recording and restoring."""

@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from worldhost.declare.door import Refused, admit
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import Outcome, agent_error, log
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, RecordingError, ToolError
+from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
-from worldhost.runtime.instance import Instance
+from worldhost.world.argument_limits import Refused, admit
 
 if TYPE_CHECKING:
     from worldhost.grading.grade import Grade

@@ -11,15 +11,15 @@ from worldhost.clock import wall_ms
 from worldhost.episodes.recording import FORMAT
 from worldhost.errors import RecordingError
 from worldhost.ids import new_episode_id
+from worldhost.instance.instance import Instance
+from worldhost.instance.options import as_list, resolve
 from worldhost.jsontext import jsonable
 from worldhost.limits import Limits
-from worldhost.runtime.instance import Instance
-from worldhost.runtime.options import as_list, resolve
 from worldhost.version import __version__
 
 if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 # Stands in a recording for a middleware that was given as a function.
 _FUNCTION = "<function>"

@@ -19,11 +19,11 @@ from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
 from worldhost.episodes.reset import with_defaults
 from worldhost.errors import OptionError, RecordingError
+from worldhost.instance.instance import Instance
+from worldhost.instance.options import check_names
+from worldhost.instance.world import World
 from worldhost.jsontext import dump_json
 from worldhost.plugins.config import Config
-from worldhost.runtime.instance import Instance
-from worldhost.runtime.options import check_names
-from worldhost.runtime.world import World
 
 if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario

@@ -15,8 +15,8 @@ from worldhost.errors import (
     ToolError,
     UnknownEpisode,
 )
+from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.jsontext import jsonable, parse_json
-from worldhost.runtime.calllog import INTERNAL_ERROR
 
 log = logging.getLogger("worldhost")
 

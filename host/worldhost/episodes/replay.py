@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost.declare.door import Refused
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import ids_of, rename
 from worldhost.episodes.outcome import Outcome
 from worldhost.episodes.turn import Turn
+from worldhost.world.argument_limits import Refused
 
 
 @dataclass(frozen=True, slots=True)

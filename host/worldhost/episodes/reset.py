@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from worldhost.episodes.episode import SUBMIT
 from worldhost.errors import OptionError, did_you_mean
-from worldhost.runtime.options import as_list, check_names
+from worldhost.instance.options import as_list, check_names
 
 if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario
+    from worldhost.instance.world import World
     from worldhost.plugins.config import Config
-    from worldhost.runtime.world import World
 
 
 def choose_scenarios(world: World, ids: Sequence[str], tags: Sequence[str]) -> list[Scenario]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, Any
 
-from worldhost.declare.door import Refused, admit
 from worldhost.episodes.outcome import Outcome
+from worldhost.instance.engine import Attempt
 from worldhost.jsontext import dump_json, jsonable
-from worldhost.runtime.engine import Attempt
+from worldhost.world.argument_limits import Refused, admit
 
 if TYPE_CHECKING:
     from worldhost.grading.grade import Grade
-    from worldhost.runtime.instance import Instance
+    from worldhost.instance.instance import Instance
 
 
 class Turn(Attempt):

@@ -11,7 +11,7 @@ from worldhost.errors import OptionError, PluginError, WorldBug, did_you_mean
 from worldhost.plugins.discovery import Plugin, find_plugins
 
 if TYPE_CHECKING:
-    from worldhost.declare.call import Middleware
+    from worldhost.world.call import Middleware
 
 
 @cache

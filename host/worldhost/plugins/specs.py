@@ -13,10 +13,10 @@ import pluggy
 if TYPE_CHECKING:
     from typer import Typer
 
-    from worldhost.declare.call import Middleware
+    from worldhost.instance.world import World
     from worldhost.lint import Rule
-    from worldhost.runtime.world import World
     from worldhost.server.transport import Transport
+    from worldhost.world.call import Middleware
 
 hookspec = pluggy.HookspecMarker("worldhost")
 hookimpl = pluggy.HookimplMarker("worldhost")

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from worldhost.declare.declarations import Declarations
 from worldhost.errors import PluginError
 from worldhost.plugins.discovery import find_plugin, find_plugins, import_whole, load_failure
 from worldhost.plugins.project import nearest_project
+from worldhost.world.declarations import Declarations
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 def import_object(name: str) -> Any:

@@ -8,14 +8,14 @@ import secrets
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from worldhost.episodes.session import Session
 from worldhost.server.guard import refuse
+from worldhost.server.session import Session
 from worldhost.server.web import error_response, route_path
 
 _REMEMBERED_ENDINGS = 10_000
 
 
-class AgentDoor:
+class AgentRouter:
     def __init__(self) -> None:
         # By world name, then by transport name.
         self.apps: dict[str, dict[str, ASGIApp]] = {}

@@ -16,12 +16,12 @@ from starlette.types import Receive, Scope, Send
 
 from worldhost.episodes.journal import make_private_folder
 from worldhost.errors import ConfigError, PluginError
+from worldhost.instance.gate import set_concurrency
+from worldhost.instance.world import World
 from worldhost.limits import set_limits
 from worldhost.plugins.config import Config, read_config
 from worldhost.plugins.discovery import find_plugin
 from worldhost.plugins.worlds import default_world_name, load_world
-from worldhost.runtime.gate import set_concurrency
-from worldhost.runtime.world import World
 from worldhost.server.guard import Guard, allowed_origins, refuse
 from worldhost.server.routes import all_routes, open_paths
 from worldhost.server.site import Server

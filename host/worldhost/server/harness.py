@@ -11,10 +11,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from worldhost.episodes.episode import Episode
-from worldhost.episodes.session import Session
 from worldhost.errors import NoEpisode, OptionError, UnknownEpisode
 from worldhost.jsontext import dump_json, jsonable
-from worldhost.server.agents import AgentDoor
+from worldhost.server.agents import AgentRouter
+from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response, json_endpoint, json_response, read_json
 
@@ -39,7 +39,7 @@ def _summary(session: Session, episode: Episode) -> dict[str, Any]:
 class Harness:
     """The routes at one prefix. `site` is None at the root of a server with several worlds."""
 
-    def __init__(self, server: Server, site: Site | None, door: AgentDoor) -> None:
+    def __init__(self, server: Server, site: Site | None, door: AgentRouter) -> None:
         self._server = server
         self._site = site
         self._door = door

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 
 from worldhost.errors import ConfigError
-from worldhost.server.agents import AgentDoor
+from worldhost.server.agents import AgentRouter
 from worldhost.server.harness import Harness
 from worldhost.server.openapi import describe_api
 from worldhost.server.site import Server, Site
@@ -16,7 +16,7 @@ from worldhost.server.web import json_response
 
 
 def all_routes(server: Server, enabled: list[Enabled]) -> list[BaseRoute]:
-    door = AgentDoor()
+    door = AgentRouter()
     if len(server.sites) == 1:
         routes = _site_routes(next(iter(server.sites.values())), door, enabled)
     else:
@@ -41,7 +41,7 @@ def open_paths(server: Server, enabled: list[Enabled]) -> list[str]:
 
 
 def _host_routes(
-    server: Server, site: Site | None, door: AgentDoor, enabled: list[Enabled]
+    server: Server, site: Site | None, door: AgentRouter, enabled: list[Enabled]
 ) -> list[BaseRoute]:
     routes = Harness(server, site, door).routes()
     at_root = site is None or not site.prefix
@@ -58,7 +58,7 @@ def _host_routes(
     return [*routes, Route("/openapi.json", openapi)]
 
 
-def _site_routes(site: Site, door: AgentDoor, enabled: list[Enabled]) -> list[BaseRoute]:
+def _site_routes(site: Site, door: AgentRouter, enabled: list[Enabled]) -> list[BaseRoute]:
     routes = _host_routes(site.server, site, door, enabled)
     apps = door.apps[site.world.name] = {}
     for name, transport, options in enabled:

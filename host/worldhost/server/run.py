@@ -19,11 +19,11 @@ import uvicorn
 import uvloop
 from starlette.applications import Starlette
 
-from worldhost.episodes.relay import Relay
 from worldhost.errors import ConfigError, WorldBug
+from worldhost.instance.world import World
 from worldhost.plugins.config import Config
-from worldhost.runtime.world import World
 from worldhost.server.app import create_app
+from worldhost.server.relay import Relay
 from worldhost.server.site import Server
 from worldhost.server.sockets import WebSockets
 

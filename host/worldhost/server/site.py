@@ -13,12 +13,12 @@ from worldhost.clock import Clock
 from worldhost.episodes.launcher import Launcher
 from worldhost.episodes.recording import Recordings
 from worldhost.episodes.reset import choose_scenarios, with_defaults
-from worldhost.episodes.session import Session, Sessions
 from worldhost.errors import ConfigError, OptionError
+from worldhost.instance.options import outer_middleware, resolve
+from worldhost.instance.state import find_format
+from worldhost.instance.world import World
 from worldhost.plugins.config import Config
-from worldhost.runtime.options import outer_middleware, resolve
-from worldhost.runtime.state import find_format
-from worldhost.runtime.world import World
+from worldhost.server.session import Session, Sessions
 
 T = TypeVar("T")
 
@@ -112,7 +112,7 @@ class Site:
             find_format(world, options.state_format)
             outer_middleware(options.middleware)
             if options.fixture is not None:
-                world._shelf.load(options.fixture)
+                world._fixture_cache.load(options.fixture)
         except OptionError as error:
             section = "middleware" if config.middleware and "middleware" in str(error) else "reset"
             raise ConfigError(f"{config.source(section)}: {error}") from error

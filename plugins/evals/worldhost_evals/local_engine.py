@@ -21,7 +21,7 @@ from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner, describe_error
 
 # Workers are forks of one clean process, which imports these once for all of them.
-_PRELOADED = [__name__, "worldhost.episodes.launcher", "worldhost.runtime.scoring", "yaml"]
+_PRELOADED = [__name__, "worldhost.episodes.launcher", "worldhost.instance.scoring", "yaml"]
 
 
 def run_locally(

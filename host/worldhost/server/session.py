@@ -12,13 +12,13 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from worldhost.episodes.episode import Episode, submit_tool
-from worldhost.episodes.jobs import Job
-from worldhost.episodes.lane import Lane
 from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import Outcome, log
-from worldhost.episodes.scheduler import Scheduler
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
+from worldhost.server.call_queue import CallQueue
+from worldhost.server.jobs import Job
+from worldhost.server.scheduler import Scheduler
 
 T = TypeVar("T")
 _NOT_RESET = "there is no episode yet; send a reset first"
@@ -45,24 +45,24 @@ class Sessions:
         result: T = await job.future
         return result
 
-    def new_lane(self) -> Lane:
-        return Lane(self.scheduler, self.call_seconds)
+    def new_queue(self) -> CallQueue:
+        return CallQueue(self.scheduler, self.call_seconds)
 
-    def retire(self, episode: Episode, lane: Lane) -> None:
-        """Close `episode` after the jobs in its lane, however long they take."""
+    def retire(self, episode: Episode, queue: CallQueue) -> None:
+        """Close `episode` after the jobs in its queue, however long they take."""
 
         def on_closed(closed: asyncio.Future[None]) -> None:
             self.closing.pop(episode.id, None)
             if not closed.cancelled() and (error := closed.exception()):
                 log.error("episode %s did not close cleanly", episode.id, exc_info=error)
 
-        self.closing[episode.id] = lane.add(episode.close, patient=True)
+        self.closing[episode.id] = queue.add(episode.close, patient=True)
         self.closing[episode.id].add_done_callback(on_closed)
 
     def abandon(self, starting: asyncio.Future[Episode]) -> None:
         """Close an episode that has started, and that nobody wants any more."""
         if starting.exception() is None:
-            self.retire(starting.result(), self.new_lane())
+            self.retire(starting.result(), self.new_queue())
 
     async def await_handover(self, episode_id: str) -> None:
         """Wait for an episode whose client has left, and for the call that it left running."""
@@ -108,7 +108,7 @@ class Session:
         self.ends_with_episode = False
         self._sessions = sessions
         self._absence = _NOT_RESET
-        self._lane = sessions.new_lane()
+        self._queue = sessions.new_queue()
         self._resets = 0
         self._ttl = sessions.idle_timeout if ttl is None else ttl
         self._reaper: asyncio.TimerHandle | None = None
@@ -119,7 +119,7 @@ class Session:
     def status(self) -> Literal["idle", "active", "systemError"]:
         """Active while a call runs, and while unloading would lose an attached client's rollout."""
         episode = self.episode
-        is_calling = any(job.is_call for job in self._lane.jobs)
+        is_calling = any(job.is_call for job in self._queue.jobs)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
             return "active"
         if episode is not None and (episode.failure or episode.last_error_code == "internal_error"):
@@ -128,7 +128,7 @@ class Session:
 
     def touch(self) -> None:
         """Count as activity, for the idle timeout."""
-        self._lane.used_at = time.monotonic()
+        self._queue.used_at = time.monotonic()
 
     def tools(self) -> list[dict[str, Any]]:
         """What the agent sees. It works before a reset too."""
@@ -156,7 +156,7 @@ class Session:
             if fork is not None and fork in sessions.live:
                 starting = sessions.live[fork]._fork_for(self.launcher, at)
             else:
-                # Not in this session's lane: a stuck tool must not block a fresh start.
+                # Not in this session's queue: a stuck tool must not block a fresh start.
                 starting = self._start_apart(partial(self.launcher.start, options, metadata))
             # Unlike a plain await, this leaves the future alone when it is cancelled.
             await asyncio.wait([starting])
@@ -179,20 +179,20 @@ class Session:
         return job.future
 
     def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
-        parent, lane = self._current(), self._lane
-        if (at is None and not lane.is_stuck) or (at == parent.turn_count and not lane.jobs):
-            return lane.add(partial(launcher.fork, parent, at))
+        parent, queue = self._current(), self._queue
+        if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
+            return queue.add(partial(launcher.fork, parent, at))
         # Running turns again neither waits for this episode's calls nor holds them up.
         return self._start_apart(lambda: launcher.fork(parent.recording(), at))
 
     def call(self, tool: Any, arguments: Any, *, hidden: bool = False) -> asyncio.Future[Outcome]:
         """Take a turn, within the deadline. Only `NoEpisode` raises; the outcome has the rest."""
         episode, turn = self._current(), Turn(tool, arguments, hidden)
-        return self._lane.add(partial(episode._run, turn), partial(episode._expire, turn))
+        return self._queue.add(partial(episode._run, turn), partial(episode._expire, turn))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
         """Run `work(episode)` off the loop, between calls."""
-        return self._lane.add(partial(work, self._current()))
+        return self._queue.add(partial(work, self._current()))
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
         return self.run(lambda episode: episode.state(format))
@@ -206,8 +206,8 @@ class Session:
         episode, self.episode = self.episode, None
         if episode is not None:
             del self._sessions.live[episode.id]
-            self._sessions.retire(episode, self._lane)
-            self._lane = self._sessions.new_lane()
+            self._sessions.retire(episode, self._queue)
+            self._queue = self._sessions.new_queue()
 
     def unload(self, reason: str) -> None:
         """Free the episode. The client's next call is told `reason`, and how to resume."""
@@ -237,8 +237,8 @@ class Session:
             self.on_close = None
 
     def _close_if_idle(self) -> None:
-        left = self._lane.used_at + self._ttl - time.monotonic()
-        if self._resets or not all(job.future.done() for job in self._lane.jobs):
+        left = self._queue.used_at + self._ttl - time.monotonic()
+        if self._resets or not all(job.future.done() for job in self._queue.jobs):
             left = self._ttl
         if left > 0:
             self._reaper = asyncio.get_running_loop().call_later(left, self._close_if_idle)

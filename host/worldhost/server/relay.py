@@ -14,9 +14,9 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from worldhost.episodes.jobs import PATIENCE, Batch
-from worldhost.episodes.scheduler import Scheduler
-from worldhost.episodes.workers import Worker
+from worldhost.server.jobs import PATIENCE, Batch
+from worldhost.server.scheduler import Scheduler
+from worldhost.server.threads import Worker
 
 _LOOKS_BEFORE_RESTING = 50
 

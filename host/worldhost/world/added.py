@@ -11,7 +11,7 @@ from worldhost.errors import WorldBug, did_you_mean
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 _NAME = re.compile(r"(?!main$|temp$|.*__)[a-z][a-z0-9_]*")
 

@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from worldhost.declare.call import Call, Handler, Middleware
-from worldhost.declare.door import Refused, admit
-from worldhost.declare.results import check_result
 from worldhost.errors import ArgumentError, CallTimeout, DbError, ToolError, UnknownTool, WorldBug
+from worldhost.instance.caches import keep_cache
+from worldhost.instance.calllog import INTERNAL_ERROR, CallRecord
+from worldhost.instance.chains import Target, wrap
+from worldhost.instance.context import Ctx, InstanceInfo
+from worldhost.instance.gate import gate, here
 from worldhost.jsontext import jsonable
-from worldhost.runtime.caches import keep_cache
-from worldhost.runtime.calllog import INTERNAL_ERROR, CallRecord
-from worldhost.runtime.chains import Target, wrap
-from worldhost.runtime.context import Ctx, InstanceInfo
-from worldhost.runtime.gate import gate, here
 from worldhost.store.capture import Step
 from worldhost.store.records import sort_records
 from worldhost.store.store import Store
+from worldhost.world.argument_limits import Refused, admit
+from worldhost.world.call import Call, Handler, Middleware
+from worldhost.world.results import check_result
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 class Attempt:

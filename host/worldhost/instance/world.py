@@ -11,22 +11,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from worldhost.clock import Clock, ClockMode
-from worldhost.declare.call import Middleware
-from worldhost.declare.declarations import Declarations, author_frame, sealing
 from worldhost.errors import OptionError, WorldBug, did_you_mean
+from worldhost.instance.chains import Chains
+from worldhost.instance.context import Ctx
+from worldhost.instance.create import build_fixture, create
+from worldhost.instance.fixture_cache import FixtureCache, Recipe
+from worldhost.instance.instance import Instance
+from worldhost.instance.options import Options, resolve
 from worldhost.limits import Limits
 from worldhost.names import FOLDER_NAME_RULE, is_folder_name
 from worldhost.plugins.middleware import make_middleware
-from worldhost.runtime.chains import Chains
-from worldhost.runtime.context import Ctx
-from worldhost.runtime.create import build_fixture, create
-from worldhost.runtime.instance import Instance
-from worldhost.runtime.options import Options, resolve
-from worldhost.runtime.shelf import Recipe, Shelf
-from worldhost.seal.plan import Plan
-from worldhost.seal.seal import seal
 from worldhost.store.fixtures import Fixture, check_id, fixture_folders, load_fixture
 from worldhost.store.schema import Schema
+from worldhost.world.call import Middleware
+from worldhost.world.declarations import Declarations, author_frame, sealing
+from worldhost.world.plan import Plan
+from worldhost.world.seal import seal
 
 if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario
@@ -72,7 +72,7 @@ class World(Declarations):
         beside = frame.f_globals.get("__file__") or os.path.join(os.getcwd(), "_")
         self.fixtures_dir = Path(fixtures_dir or Path(beside).parent / "fixtures").absolute()
         self._schema = Schema(name, schema, untracked_tables)
-        self._shelf = Shelf(self)
+        self._fixture_cache = FixtureCache(self)
         self._recipes: dict[str, Recipe] = {}
         self._scenarios: dict[str, Scenario] = {}
         self._unread_scenarios: list[ScenarioSource] = []
@@ -158,10 +158,10 @@ class World(Declarations):
 
     def fixture_ids(self) -> list[str]:
         """The frozen fixtures and those built on demand. None is read or built."""
-        return self._shelf.ids()
+        return self._fixture_cache.ids()
 
     def fixture(self, id: str) -> Fixture:
-        return self._shelf.find(id)
+        return self._fixture_cache.find(id)
 
     def build_fixture(
         self,
@@ -237,7 +237,7 @@ class World(Declarations):
 
     def __copy__(self) -> Self:
         twin = super().__copy__()
-        twin._shelf = Shelf(twin)
+        twin._fixture_cache = FixtureCache(twin)
         twin._schema = copy.copy(self._schema)
         twin._schema.functions = dict(self._schema.functions)
         return twin

@@ -5,12 +5,12 @@ from __future__ import annotations
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from worldhost.seal.nodes import find_nodes, hosts_first
-from worldhost.seal.plan import Layer, Node, Plan, Route, own_chain
-from worldhost.seal.surface import Surfaces
+from worldhost.world.nodes import find_nodes, hosts_first
+from worldhost.world.plan import Layer, Node, Plan, Route, own_chain
+from worldhost.world.surface import Surfaces
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 def seal(root: World) -> Plan:

@@ -13,10 +13,10 @@ from typing import Annotated, Any
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from worldhost.declare.arguments import Arguments, Unsupported
-from worldhost.declare.shapes import defined, label, signature
 from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
+from worldhost.world.arguments import Arguments, Unsupported
+from worldhost.world.shapes import defined, label, signature
 
 
 @dataclass(frozen=True, slots=True, eq=False)

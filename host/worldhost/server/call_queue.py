@@ -1,4 +1,4 @@
-"""`Lane`: one episode's jobs, which run one at a time and in order, each within a deadline."""
+"""`CallQueue`: one episode's jobs, which run one at a time and in order, each within a deadline."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from worldhost.episodes.jobs import Job
-from worldhost.episodes.scheduler import Scheduler
 from worldhost.errors import CallTimeout
+from worldhost.server.jobs import Job
+from worldhost.server.scheduler import Scheduler
 
 # Stops a job and gives its answer, or None if the job's own answer is on its way.
 Expire = Callable[[], Any]
 
 
-class Lane:
+class CallQueue:
     def __init__(self, scheduler: Scheduler, seconds: float) -> None:
         # The first is running, or about to.
         self.jobs: deque[Job] = deque()

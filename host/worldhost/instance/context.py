@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, cast, ov
 from typing_extensions import TypeVar
 
 from worldhost.clock import Clock
-from worldhost.declare.call import Call
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.ids import Ids
 from worldhost.limits import Limits
 from worldhost.store.db import Db, StoreDb
 from worldhost.store.store import Store
+from worldhost.world.call import Call
 
 if TYPE_CHECKING:
-    from worldhost.runtime.engine import Engine
+    from worldhost.instance.engine import Engine
 
 P = ParamSpec("P")
 R = TypeVar("R")

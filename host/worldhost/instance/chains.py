@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from worldhost.declare.call import Call, Handler, Middleware
-from worldhost.declare.results import check_result
-from worldhost.declare.shapes import label
-from worldhost.declare.tool import Tool
 from worldhost.errors import WorldBug, did_you_mean
-from worldhost.seal.plan import Layer, Node, Plan, own_chain
+from worldhost.world.call import Call, Handler, Middleware
+from worldhost.world.plan import Layer, Node, Plan, own_chain
+from worldhost.world.results import check_result
+from worldhost.world.shapes import label
+from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.runtime.context import Ctx
+    from worldhost.instance.context import Ctx
 
 
 class Target(NamedTuple):

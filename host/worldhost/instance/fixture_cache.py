@@ -19,8 +19,8 @@ from worldhost.store.vfs import Base
 from worldhost.store.workdir import workdir
 
 if TYPE_CHECKING:
-    from worldhost.runtime.context import Ctx
-    from worldhost.runtime.world import World
+    from worldhost.instance.context import Ctx
+    from worldhost.instance.world import World
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def _stamp(files: list[str]) -> list[tuple[int, ...]]:
         return []
 
 
-class Shelf:
+class FixtureCache:
     def __init__(self, world: World) -> None:
         self._world = world
         self._loaded: dict[tuple[str, Path], Loaded] = {}

@@ -14,11 +14,11 @@ from worldhost.grading.outcome import Outcome
 from worldhost.grading.same import SameAsSolution
 from worldhost.grading.scenario import Scenario
 from worldhost.grading.solution import SolutionError, run_solution
-from worldhost.runtime.options import as_list
+from worldhost.instance.options import as_list
 from worldhost.store.records import net_change
 
 if TYPE_CHECKING:
-    from worldhost.runtime.instance import Instance
+    from worldhost.instance.instance import Instance
 
 
 class _Solved(NamedTuple):

@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FrameType, MappingProxyType
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overload
 
-from worldhost.declare.added import AddedWorld, tool_list
-from worldhost.declare.call import Middleware
-from worldhost.declare.shapes import StartupHook, check_positional, label
-from worldhost.declare.tool import Tool
 from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
+from worldhost.world.added import AddedWorld, tool_list
+from worldhost.world.call import Middleware
+from worldhost.world.shapes import StartupHook, check_positional, label
+from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=Middleware)

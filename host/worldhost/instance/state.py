@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from worldhost.declare.results import check_result
 from worldhost.errors import OptionError, did_you_mean
 from worldhost.jsontext import jsonable
 from worldhost.version import __version__
+from worldhost.world.results import check_result
 
 if TYPE_CHECKING:
-    from worldhost.runtime.instance import Instance
-    from worldhost.runtime.world import World
+    from worldhost.instance.instance import Instance
+    from worldhost.instance.world import World
 
 Format = Callable[["World", "Instance"], Any]
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from worldhost.declare.added import AddedWorld, CompositionError
-from worldhost.declare.tool import Tool
 from worldhost.errors import did_you_mean
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
+from worldhost.world.added import AddedWorld, CompositionError
+from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 class Offer(NamedTuple):

@@ -7,7 +7,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from worldhost.runtime.engine import Engine
+    from worldhost.instance.engine import Engine
 
 _MOST_CACHED = 128
 _cached: deque[weakref.ref[Engine]] = deque()

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from worldhost.declare.added import AddedWorld
 from worldhost.names import ROOT, schema_name
-from worldhost.seal.plan import Node
+from worldhost.world.added import AddedWorld
+from worldhost.world.plan import Node
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 # SQLite's own ceiling, which apsw's build allows in full.
 MOST_ADDED_STORES = 125

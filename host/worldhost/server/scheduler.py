@@ -13,9 +13,9 @@ import threading
 import time
 from collections.abc import Callable
 
-from worldhost.episodes.jobs import PATIENCE, Batch, Job
 from worldhost.episodes.outcome import log
-from worldhost.episodes.workers import Work, Workers
+from worldhost.server.jobs import PATIENCE, Batch, Job
+from worldhost.server.threads import Work, Workers
 
 _RETRY_SECONDS = 0.05
 _SECONDS_BETWEEN_WARNINGS = 30

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from worldhost.clock import Clock, to_iso, wall_ms
 from worldhost.errors import DbError, OptionError, WorldBug
 from worldhost.ids import Ids, new_episode_id
+from worldhost.instance.context import Ctx, InstanceInfo
+from worldhost.instance.engine import Engine
+from worldhost.instance.gate import here
+from worldhost.instance.instance import Instance, Origin
+from worldhost.instance.options import Options, check_startup, outer_middleware
+from worldhost.instance.state import find_format
 from worldhost.limits import Limits, get_limits
-from worldhost.runtime.context import Ctx, InstanceInfo
-from worldhost.runtime.engine import Engine
-from worldhost.runtime.gate import here
-from worldhost.runtime.instance import Instance, Origin
-from worldhost.runtime.options import Options, check_startup, outer_middleware
-from worldhost.runtime.state import find_format
 from worldhost.store.fixtures import Fixture
 from worldhost.store.guard import Activity
 from worldhost.store.store import Store
@@ -24,7 +24,7 @@ from worldhost.store.vfs import Log
 from worldhost.store.workdir import workdir
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 def _start_time(options: Options, frozen_at: int | None) -> int:
@@ -45,7 +45,7 @@ def _unstarted(
 ) -> Instance:
     if here.in_call:
         raise WorldBug("a tool cannot make an instance; add the world and use ctx.worlds instead")
-    loaded = None if options.fixture is None else world._shelf.load(options.fixture)
+    loaded = None if options.fixture is None else world._fixture_cache.load(options.fixture)
     if start is None:
         start = _start_time(options, None if loaded is None else loaded.now)
     folder = workdir()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from worldhost.declare.tool import Tool
+from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.runtime.calllog import CallRecord
-    from worldhost.runtime.context import Ctx
+    from worldhost.instance.calllog import CallRecord
+    from worldhost.instance.context import Ctx
 
 Handler: TypeAlias = Callable[["Ctx[Any]", "Call"], Any]
 Middleware: TypeAlias = Callable[["Ctx[Any]", "Call", Handler], Any]

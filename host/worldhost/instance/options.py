@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from worldhost.clock import ClockMode, to_ms
-from worldhost.declare.call import Middleware
-from worldhost.declare.shapes import check_positional
 from worldhost.errors import OptionError, did_you_mean
 from worldhost.names import RESET_OPTIONS
 from worldhost.plugins.middleware import make_middleware
-from worldhost.seal.plan import Plan
+from worldhost.world.call import Middleware
+from worldhost.world.plan import Plan
+from worldhost.world.shapes import check_positional
 
 if TYPE_CHECKING:
     from worldhost.grading.scenario import Scenario
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 _TYPES: dict[str, tuple[type, str]] = {
     "fixture": (str, "the id of a fixture"),

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from worldhost.declare.call import Middleware
-from worldhost.declare.tool import Tool
+from worldhost.world.call import Middleware
+from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self,
 from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
 from worldhost.errors import OptionError, WorldBug
 from worldhost.ids import new_episode_id
+from worldhost.instance.calllog import CallRecord
+from worldhost.instance.context import Ctx
+from worldhost.instance.engine import Engine
+from worldhost.instance.gate import here
+from worldhost.instance.options import Options
+from worldhost.instance.state import NodeReport, state_document
 from worldhost.names import RESET_OPTIONS
-from worldhost.runtime.calllog import CallRecord
-from worldhost.runtime.context import Ctx
-from worldhost.runtime.engine import Engine
-from worldhost.runtime.gate import here
-from worldhost.runtime.options import Options
-from worldhost.runtime.state import NodeReport, state_document
 from worldhost.store.db import Db
 from worldhost.store.fixtures import Fixture, check_id, write_fixture
 from worldhost.store.guard import Activity
@@ -29,7 +29,7 @@ from worldhost.store.view import ReadOnlyDb
 if TYPE_CHECKING:
     from worldhost.grading.grade import Grade
     from worldhost.grading.scenario import Scenario
-    from worldhost.runtime.world import World
+    from worldhost.instance.world import World
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -221,7 +221,7 @@ class Instance:
 
     def grade(self, answer: Any = None) -> Grade:
         """Score the scenario. It changes nothing."""
-        from worldhost.runtime.scoring import grade_instance
+        from worldhost.instance.scoring import grade_instance
 
         if self.scenario is None:
             raise OptionError("there is nothing to grade; start the instance with scenario=")

@@ -1,1 +1,0 @@
-"""Tools, strict arguments, results, and the shapes of middleware and hooks."""

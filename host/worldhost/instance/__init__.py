@@ -1,0 +1,1 @@
+"""`World` and `Instance` as users hold them, `ctx`, and the path of a call."""

@@ -1,1 +1,0 @@
-"""`World` as authors see it, and the instances that it runs."""

@@ -1,1 +1,0 @@
-"""A pure function from declarations to a frozen plan."""
