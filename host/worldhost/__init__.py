@@ -12,8 +12,8 @@ _HOMES = {
     "world.tool": "Tool",
     "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError NoEpisode OptionError "
     "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError",
-    "grading.grade": "Grade",
-    "grading.scenario": "Scenario",
+    "scenario.grade": "Grade",
+    "scenario.scenario": "Scenario",
     "ids": "Ids",
     "limits": "Limits get_limits set_limits",
     "plugins.specs": "hookimpl",
@@ -39,6 +39,7 @@ _FACADES = (
     "lint",
     "recordings",
     "sandbox",
+    "scenarios",
     "transport",
 )
 
@@ -61,8 +62,6 @@ if TYPE_CHECKING:
     from worldhost.errors import UnknownTool as UnknownTool
     from worldhost.errors import WorldBug as WorldBug
     from worldhost.errors import WorldhostError as WorldhostError
-    from worldhost.grading.grade import Grade as Grade
-    from worldhost.grading.scenario import Scenario as Scenario
     from worldhost.ids import Ids as Ids
     from worldhost.instance.calllog import CallRecord as CallRecord
     from worldhost.instance.context import Ctx as Ctx
@@ -78,6 +77,8 @@ if TYPE_CHECKING:
     from worldhost.limits import set_limits as set_limits
     from worldhost.plugins.specs import hookimpl as hookimpl
     from worldhost.plugins.worlds import load_world as load_world
+    from worldhost.scenario.grade import Grade as Grade
+    from worldhost.scenario.scenario import Scenario as Scenario
     from worldhost.store.db import Db as Db
     from worldhost.store.db import Exec as Exec
     from worldhost.store.fixtures import Fixture as Fixture

@@ -142,6 +142,20 @@ def printable(text: str, limit: int | None = None) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def _library_folders() -> list[str]:
+    """The folders of the loaded packages that set `__worldhost_library__ = True`."""
+    import os
+    import sys
+
+    packages = [module for name, module in sys.modules.copy().items() if "." not in name]
+    return [
+        folder + os.sep
+        for package in packages
+        if getattr(package, "__dict__", {}).get("__worldhost_library__")
+        for folder in getattr(package, "__path__", ())
+    ]
+
+
 def failing_line(error: BaseException) -> tuple[str, int] | None:
     """The innermost file and line of `error` that belongs to an author, not to a library."""
     import os
@@ -150,10 +164,11 @@ def failing_line(error: BaseException) -> tuple[str, int] | None:
     if isinstance(error, SyntaxError) and error.filename and os.path.exists(error.filename):
         return error.filename, error.lineno or 1
     host, stdlib = os.path.dirname(__file__) + os.sep, sysconfig.get_path("stdlib") + os.sep
+    libraries = _library_folders()
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(("<", host))
+        if not frame.filename.startswith(("<", host, *libraries))
         and _HOST_LIBRARIES.isdisjoint(frame.filename.split(os.sep))
         and ("site-packages" in frame.filename or not frame.filename.startswith(stdlib))
     ]

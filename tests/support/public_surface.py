@@ -17,6 +17,7 @@ FACADES = ("command", "expect", "fixtures", "helpers", "lint", "recordings", "sa
 MODULES = [
     "worldhost",
     *(f"worldhost.{name}" for name in FACADES),
+    "worldhost.scenarios",
     "worldhost_evals",
     "worldhost_evals.trl",
     "worldhost_http",

@@ -18,7 +18,7 @@ from worldhost.jsontext import dump_json, jsonable
 from worldhost.world.argument_limits import Refused, admit
 
 if TYPE_CHECKING:
-    from worldhost.grading.grade import Grade
+    from worldhost.scenario.grade import Grade
 
 SUBMIT = "submit"
 
@@ -70,7 +70,7 @@ class Episode:
     def grade(self, answer: Any = None) -> Grade:
         """The grade now. With no `answer`, that of the one submitted."""
         if self._lost_task is not None:
-            from worldhost.grading.grade import Grade
+            from worldhost.scenario.grade import Grade
 
             return Grade.impossible(self._lost_task)
         return self.instance.grade(self.answer if answer is None else answer)

@@ -18,8 +18,8 @@ from worldhost.limits import Limits
 from worldhost.version import __version__
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
     from worldhost.instance.world import World
+    from worldhost.scenario.scenario import Scenario
 
 # Stands in a recording for a middleware that was given as a function.
 _FUNCTION = "<function>"

@@ -26,7 +26,7 @@ from worldhost.jsontext import dump_json
 from worldhost.plugins.config import Config
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
+    from worldhost.scenario.scenario import Scenario
 
 CONTINUATIONS = ("fork", "at", "resume")
 

@@ -50,7 +50,7 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
     turn.is_replayed = True
     outcome = episode._run(turn)
     if "grade" in recorded and outcome.done:
-        from worldhost.grading.grade import Grade
+        from worldhost.scenario.grade import Grade
 
         episode.final_grade = Grade.from_dict(recorded["grade"])
     return outcome

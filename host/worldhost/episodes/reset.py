@@ -10,9 +10,9 @@ from worldhost.errors import OptionError, did_you_mean
 from worldhost.instance.options import as_list, check_names
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
     from worldhost.instance.world import World
     from worldhost.plugins.config import Config
+    from worldhost.scenario.scenario import Scenario
 
 
 def choose_scenarios(world: World, ids: Sequence[str], tags: Sequence[str]) -> list[Scenario]:

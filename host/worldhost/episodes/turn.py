@@ -11,8 +11,8 @@ from worldhost.jsontext import dump_json, jsonable
 from worldhost.world.argument_limits import Refused, admit
 
 if TYPE_CHECKING:
-    from worldhost.grading.grade import Grade
     from worldhost.instance.instance import Instance
+    from worldhost.scenario.grade import Grade
 
 
 class Turn(Attempt):

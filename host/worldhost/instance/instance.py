@@ -27,9 +27,9 @@ from worldhost.store.records import LogRecord, net_change
 from worldhost.store.view import ReadOnlyDb
 
 if TYPE_CHECKING:
-    from worldhost.grading.grade import Grade
-    from worldhost.grading.scenario import Scenario
     from worldhost.instance.world import World
+    from worldhost.scenario.grade import Grade
+    from worldhost.scenario.scenario import Scenario
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -15,8 +15,8 @@ from worldhost.world.plan import Plan
 from worldhost.world.shapes import check_positional
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
     from worldhost.instance.world import World
+    from worldhost.scenario.scenario import Scenario
 
 _TYPES: dict[str, tuple[type, str]] = {
     "fixture": (str, "the id of a fixture"),

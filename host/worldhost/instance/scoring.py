@@ -1,20 +1,19 @@
-"""Grading an instance: gathering its outcome, and that of the reference solution."""
+"""Grading an instance: gathering its evidence, and that of the reference solution."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
 from worldhost.errors import WorldBug
-from worldhost.grading.grade import Grade
-from worldhost.grading.judge import judge
-from worldhost.grading.outcome import Outcome
-from worldhost.grading.same import SameAsSolution
-from worldhost.grading.scenario import Scenario
-from worldhost.grading.solution import SolutionError, run_solution
 from worldhost.instance.options import as_list
+from worldhost.scenario.evidence import Evidence
+from worldhost.scenario.grade import Grade
+from worldhost.scenario.scenario import Scenario
+from worldhost.scenario.solution import SolutionError, run_solution
 from worldhost.store.records import net_change
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 class _Solved(NamedTuple):
     start: tuple[object, ...]
-    outcome: Outcome
+    evidence: Evidence
 
 
 # Each scenario's latest solution: the rollouts of one group start alike, and follow each other.
@@ -31,16 +30,18 @@ _solved: WeakKeyDictionary[Scenario, _Solved] = WeakKeyDictionary()
 
 
 def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade:
-    outcome = _outcome(instance, scenario, answer)
+    from worldhost_grading.judge import judge
+
+    evidence = _gather(instance, scenario, answer)
     if scenario.solution is not None:
-        outcome.solve = lambda: _solution(instance, scenario)
-    return judge(scenario, outcome)
+        evidence.solve = partial(_solution, instance, scenario)
+    return judge(scenario, evidence)
 
 
-def _outcome(instance: Instance, scenario: Scenario, answer: Any) -> Outcome:
+def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
     plan, log = instance.world.plan(), instance.change_log()
     hidden = {name: tool for name, tool in instance.world.tools.items() if tool.hidden}
-    return Outcome(
+    return Evidence(
         diff=net_change(log),
         log=log,
         calls=instance.call_log(),
@@ -53,12 +54,12 @@ def _outcome(instance: Instance, scenario: Scenario, answer: Any) -> Outcome:
     )
 
 
-def _start_of(instance: Instance, scenario: Scenario) -> tuple[object, ...] | None:
+def _start_of(instance: Instance, any_seed: bool) -> tuple[object, ...] | None:
     """All that the solution's change depends on; None if some of it cannot be compared."""
     if instance.clock.mode == "wall":
         return None
     unused: dict[str, None] = {"scenario": None}
-    if any(isinstance(each, SameAsSolution) and each.any_seed for each in scenario.expectations):
+    if any_seed:
         unused["seed"] = None
     try:
         options = json.dumps(instance.options | unused)
@@ -73,25 +74,25 @@ def _gone() -> NoReturn:
     raise WorldBug("the reference solution's database is not kept; read its diff")
 
 
-def _play(instance: Instance, scenario: Scenario) -> Outcome:
+def _play(instance: Instance, scenario: Scenario) -> Evidence:
     with instance:
         answer = run_solution(scenario, instance.invoke)
-        return replace(_outcome(instance, scenario, answer), open_db=_gone)
+        return replace(_gather(instance, scenario, answer), open_db=_gone)
 
 
-def _solution(instance: Instance, scenario: Scenario) -> Outcome:
-    start, known = _start_of(instance, scenario), _solved.get(scenario)
+def _solution(instance: Instance, scenario: Scenario, *, any_seed: bool = False) -> Evidence:
+    start, known = _start_of(instance, any_seed), _solved.get(scenario)
     if known is not None and known.start == start:
-        return known.outcome
+        return known.evidence
     try:
-        outcome = _play(instance.sibling(), scenario)
+        evidence = _play(instance.sibling(), scenario)
     except SolutionError:
         # A harness may add faults or budgets that the solution was not written for.
         origin, own = instance._origin, as_list(scenario.reset.get("middleware"))
         if own == origin.options.middleware:
             raise
         options, limits = replace(origin.options, middleware=own), instance._engine.activity.limits
-        outcome = _play(instance.world._create(options, origin.start, limits), scenario)
+        evidence = _play(instance.world._create(options, origin.start, limits), scenario)
     if start is not None:
-        _solved[scenario] = _Solved(start, outcome)
-    return outcome
+        _solved[scenario] = _Solved(start, evidence)
+    return evidence

@@ -29,7 +29,7 @@ from worldhost.world.plan import Plan
 from worldhost.world.seal import seal
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
+    from worldhost.scenario.scenario import Scenario
 
 Fill = TypeVar("Fill", bound=Callable[[Ctx[Any]], object])
 ScenarioSource: TypeAlias = "Path | str | Callable[[], Iterable[Scenario]]"
@@ -212,7 +212,7 @@ class World(Declarations):
     def scenarios(self) -> list[Scenario]:
         with _reading_scenarios:
             while self._unread_scenarios:
-                from worldhost.grading.loading import load_scenarios
+                from worldhost_grading.loading import load_scenarios
 
                 source, before = self._unread_scenarios[0], dict(self._scenarios)
                 try:

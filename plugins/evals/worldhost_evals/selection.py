@@ -94,7 +94,7 @@ def _spelled_out(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_spelled_out, value), key=str)
     if inspect.isfunction(value):
-        if value.__module__.startswith("worldhost."):
+        if value.__module__.startswith(("worldhost.", "worldhost_grading.")):
             return None
         with contextlib.suppress(OSError):
             return inspect.getsource(value)

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost.errors import WorldBug, did_you_mean
-from worldhost.grading.expectation import Expectation, Standalone
-from worldhost.grading.grade import Line
-from worldhost.grading.matchers import Count, Matcher, at_least, by_name, check_matchers, fits
-from worldhost.grading.outcome import CallMade, Outcome
-from worldhost.grading.values import show, some
+from worldhost import WorldBug
+from worldhost.scenarios import CallMade, Expectation, Line, did_you_mean
+from worldhost_grading.expectation import Standalone
+from worldhost_grading.matchers import Count, Matcher, at_least, by_name, check_matchers, fits
+from worldhost_grading.outcome import Outcome
+from worldhost_grading.values import show, some
 
 _ONE_OR_MORE = at_least(1)
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost.errors import WorldBug
-from worldhost.grading.expectation import Expectation, Standalone
-from worldhost.grading.grade import Line
-from worldhost.grading.matchers import ANYTHING, Matcher, check_matchers, fits
-from worldhost.grading.outcome import Outcome
-from worldhost.grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
-from worldhost.grading.rivals import Among, among_of, candidates, fault_of, neighbours
-from worldhost.grading.values import as_data, is_number, show
+from worldhost import WorldBug
+from worldhost.scenarios import Expectation, Line
+from worldhost_grading.expectation import Standalone
+from worldhost_grading.matchers import ANYTHING, Matcher, check_matchers, fits
+from worldhost_grading.outcome import Outcome
+from worldhost_grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
+from worldhost_grading.rivals import Among, among_of, candidates, fault_of, neighbours
+from worldhost_grading.values import as_data, is_number, show
 
 _LONGEST_ANSWER = 100_000
 _WORDS_FOR = {True: ("yes", "true"), False: ("no", "false")}

@@ -10,13 +10,11 @@ from datetime import date, datetime, time
 from enum import Enum
 from typing import Any
 
-from worldhost.clock import to_ms
-from worldhost.errors import WorldBug
-from worldhost.grading.outcome import Outcome, Place
-from worldhost.grading.times import instant, is_during
-from worldhost.grading.values import as_data, frozen, is_number, show
-from worldhost.names import ROOT
-from worldhost.store.records import json_value
+from worldhost import WorldBug
+from worldhost.scenarios import ROOT, json_value, to_ms
+from worldhost_grading.outcome import Outcome, Place
+from worldhost_grading.times import instant, is_during
+from worldhost_grading.values import as_data, frozen, is_number, show
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost.errors import WorldBug
-from worldhost.grading.expectation import Expectation, Standalone
-from worldhost.grading.grade import Line
-from worldhost.grading.matchers import Count, Matcher, by_name, check_matchers, row_fits
-from worldhost.grading.outcome import Change, Outcome, Place
-from worldhost.grading.values import show, some
-from worldhost.names import ROOT
+from worldhost import WorldBug
+from worldhost.scenarios import ROOT, Expectation, Line
+from worldhost_grading.expectation import Standalone
+from worldhost_grading.matchers import Count, Matcher, by_name, check_matchers, row_fits
+from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.values import show, some
 
 _OPS = ("insert", "update", "delete")
 

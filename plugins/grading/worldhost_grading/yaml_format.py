@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from worldhost.errors import WorldBug, did_you_mean
-from worldhost.grading import answers, calls, expectation, matchers, rows, same
-from worldhost.grading.scenario import Scenario
-from worldhost.grading.solution import Result, Step
-from worldhost.grading.yaml_text import Mistake, Node
+from worldhost import Scenario, WorldBug
+from worldhost.scenarios import Result, Step, did_you_mean
+from worldhost_grading import answers, calls, expectation, matchers, rows, same
+from worldhost_grading.yaml_text import Mistake, Node
 
 VERSION = 1
 

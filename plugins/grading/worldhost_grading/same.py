@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from worldhost.errors import WorldBug
-from worldhost.grading.accounting import Account, open_columns
-from worldhost.grading.expectation import Expectation
-from worldhost.grading.grade import Line
-from worldhost.grading.outcome import Change, Outcome, Place
-from worldhost.grading.renaming import Shape, same_but_for_ids
-from worldhost.grading.shapes import Column, Shaper
-from worldhost.grading.values import show, some
-from worldhost.names import ROOT
+from worldhost import WorldBug
+from worldhost.scenarios import ROOT, Expectation, Line
+from worldhost_grading.accounting import Account, open_columns
+from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.renaming import Shape, same_but_for_ids
+from worldhost_grading.shapes import Column, Shaper
+from worldhost_grading.values import show, some
 
 
 @dataclass(frozen=True, eq=False)

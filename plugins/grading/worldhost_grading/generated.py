@@ -11,9 +11,9 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from worldhost.grading.outcome import Change, Outcome, Place
-from worldhost.grading.values import UUID, leaves
-from worldhost.names import quote, schema_name
+from worldhost.scenarios import quote, schema_name
+from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.values import UUID, leaves
 
 # The parts of an id that differ from one to the next: a UUID, a long random run, or digits.
 _VARYING = re.compile(

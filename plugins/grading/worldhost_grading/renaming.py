@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from worldhost.grading.generated import Id
+from worldhost_grading.generated import Id
 
 
 class Shape(NamedTuple):

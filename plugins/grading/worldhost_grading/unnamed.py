@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
-from worldhost.grading.generated import Keys, generated_ids
-from worldhost.grading.outcome import Change, Outcome
-from worldhost.grading.rows import Counted
-from worldhost.grading.shapes import Shaper
-from worldhost.grading.stamps import Stamps
+from worldhost_grading.generated import Keys, generated_ids
+from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.rows import Counted
+from worldhost_grading.shapes import Shaper
+from worldhost_grading.stamps import Stamps
 
 # Such a number follows the order of the calls, which is the agent's to choose.
 _COUNTS_ROWS = re.compile(r"(^|_)(serial|seq|sequence|position|number|ordinal|index|idx)$")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 
-from worldhost.grading.matchers import Count
+from worldhost_grading.matchers import Count
 
 
 def assign(candidates: Sequence[Sequence[int]], counts: Sequence[Count]) -> dict[int, int]:

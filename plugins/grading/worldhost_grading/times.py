@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from worldhost.clock import to_ms
-from worldhost.errors import OptionError
+from worldhost import OptionError
+from worldhost.scenarios import to_ms
 
 TIME_TEXT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _RECORDS_A_WRITE = re.compile(

@@ -9,9 +9,9 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from worldhost.errors import WorldBug, did_you_mean
-from worldhost.grading.expectation import Expectation
-from worldhost.grading.solution import Solver, Step, check_references
 from worldhost.names import FOLDER_NAME_RULE, STARTING_OPTIONS, is_folder_name
+from worldhost.scenario.expectation import Expectation
+from worldhost.scenario.solution import Solver, Step, check_references
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from worldhost.errors import WorldBug
-from worldhost.grading.outcome import Outcome, Place
-from worldhost.grading.prose import Fact, Prose, fact_of, read_prompt
-from worldhost.grading.values import some
-from worldhost.names import quote
+from worldhost import WorldBug
+from worldhost.scenarios import quote
+from worldhost_grading.outcome import Outcome, Place
+from worldhost_grading.prose import Fact, Prose, fact_of, read_prompt
+from worldhost_grading.values import some
 
 # A query for the candidates, the candidates themselves, or nothing.
 Among: TypeAlias = str | tuple[Fact, ...] | None

@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from worldhost.grading.values import UUID, is_number
+from worldhost_grading.values import UUID, is_number
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
 _JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"

@@ -6,12 +6,12 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from worldhost.grading.generated import Id, Keys, names_table
-from worldhost.grading.outcome import Change, Outcome, Place
-from worldhost.grading.renaming import Shape
-from worldhost.grading.stamps import Stamps
-from worldhost.grading.times import TIME_TEXT, is_during, records_a_write
-from worldhost.grading.values import as_data, frozen
+from worldhost_grading.generated import Id, Keys, names_table
+from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.renaming import Shape
+from worldhost_grading.stamps import Stamps
+from worldhost_grading.times import TIME_TEXT, is_during, records_a_write
+from worldhost_grading.values import as_data, frozen
 
 _WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
 _NAMES_AN_ID = re.compile(r"(^|_)ids?$|[a-z]Ids?$")

@@ -8,8 +8,8 @@ import os
 import sys
 from pathlib import Path
 
-from worldhost.errors import WorldBug, failing_line
-from worldhost.grading.scenario import Scenario
+from worldhost import Scenario, WorldBug
+from worldhost.scenarios import failing_line
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -59,8 +59,8 @@ def load_scenarios(path: str | os.PathLike[str]) -> list[Scenario]:
 
 def _from_yaml(path: Path) -> list[Scenario]:
     # PyYAML is slow to import, and most processes never read a scenario.
-    from worldhost.grading.yaml_format import read_scenarios
-    from worldhost.grading.yaml_text import Mistake
+    from worldhost_grading.yaml_format import read_scenarios
+    from worldhost_grading.yaml_text import Mistake
 
     try:
         return read_scenarios(path.read_text(encoding="utf-8-sig"), str(path))

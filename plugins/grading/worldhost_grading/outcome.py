@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
-from worldhost.errors import WorldBug, did_you_mean
-from worldhost.grading.values import canonical, frozen, show
-from worldhost.names import ROOT, quote, schema_name
-from worldhost.store.db import Db
-from worldhost.store.records import LogRecord, json_value
-from worldhost.store.schema import Table
-
-
-class CallMade(Protocol):
-    @property
-    def tool(self) -> str: ...
-    @property
-    def arguments(self) -> Any: ...
-    @property
-    def reading(self) -> int: ...
-    @property
-    def error(self) -> str | None: ...
-    @property
-    def tool_error(self) -> Mapping[str, Any] | None: ...
-
-
-class ToolOffered(Protocol):
-    @property
-    def input_schema(self) -> Mapping[str, Any]: ...
+from worldhost import Db, LogRecord, WorldBug
+from worldhost.scenarios import (
+    ROOT,
+    CallMade,
+    Evidence,
+    Table,
+    did_you_mean,
+    json_value,
+    quote,
+    schema_name,
+)
+from worldhost_grading.values import canonical, frozen, show
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,23 +75,9 @@ class Change:
 
 
 @dataclass(eq=False)
-class Outcome:
+class Outcome(Evidence):
     """An episode so far. A custom check reads `diff`, `log`, `calls`, `db` and `answer`."""
 
-    diff: Sequence[LogRecord]
-    log: Sequence[LogRecord]
-    calls: Sequence[CallMade]
-    answer: Any
-    # The clock's first and latest readings, in milliseconds.
-    period: tuple[int, int]
-    # The tracked tables of each node, by its path.
-    tables: Mapping[str, Mapping[str, Table]]
-    tools: Mapping[str, ToolOffered]
-    # What the agent was told: repeating it is not a guess.
-    told: tuple[str, ...]
-    open_db: Callable[[], Db]
-    # The reference solution's outcome from the same start. Its database is gone.
-    solve: Callable[[], Outcome] | None = None
     # For a solution, the episode in whose database the rows that it left alone can be read.
     episode: Outcome | None = None
     _parameters: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False)
@@ -126,7 +100,7 @@ class Outcome:
 
     @cached_property
     def solution(self) -> Outcome | None:
-        return replace(self.solve(), episode=self) if self.solve else None
+        return outcome_of(self.solve(), episode=self) if self.solve else None
 
     @cached_property
     def _log_by_row(self) -> dict[tuple[Place, str], list[LogRecord]]:
@@ -198,3 +172,9 @@ class Outcome:
         for row in self.rows_now(place, hints):
             if self.change_of(place, (row[column] for column in key)) is None:
                 yield row
+
+
+def outcome_of(evidence: Evidence, **changed: Any) -> Outcome:
+    """An `Outcome` with the fields of `evidence`, except those in `changed`."""
+    given = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
+    return Outcome(**given | changed)

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from worldhost.errors import WorldBug
-from worldhost.grading.grade import Line
-from worldhost.grading.matchers import ANYTHING, check_matchers, fits
-from worldhost.grading.outcome import Outcome
-from worldhost.grading.values import show
-from worldhost.store.records import json_value
-
-
-class Expectation(ABC):
-    """Something that a scenario asks of an episode. `str()` says what."""
-
-    @abstractmethod
-    def __str__(self) -> str: ...
-
-    def validate(self, outcome: Outcome) -> None:  # noqa: B027
-        """Raise `WorldBug` if it names what the world lacks, whatever the agent did."""
+from worldhost import WorldBug
+from worldhost.scenarios import Expectation, Line, json_value
+from worldhost_grading.matchers import ANYTHING, check_matchers, fits
+from worldhost_grading.outcome import Outcome
+from worldhost_grading.values import show
 
 
 class Standalone(Expectation):

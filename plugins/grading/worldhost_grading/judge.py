@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from worldhost.errors import WorldBug, WorldhostError
-from worldhost.grading.accounting import Account
-from worldhost.grading.expectation import Expectation, Standalone
-from worldhost.grading.grade import Grade, Line
-from worldhost.grading.outcome import Outcome
-from worldhost.grading.rows import Allowance, Counted
-from worldhost.grading.same import SameAsSolution
-from worldhost.grading.scenario import Scenario
-from worldhost.grading.solution import describe_failure
+from worldhost import Grade, Scenario, WorldBug, WorldhostError
+from worldhost.scenarios import Evidence, Expectation, Line, describe_failure
+from worldhost_grading.accounting import Account
+from worldhost_grading.expectation import Standalone
+from worldhost_grading.outcome import Outcome, outcome_of
+from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.same import SameAsSolution
 
 
 class _Ungradeable(Exception):
@@ -29,8 +28,12 @@ def _blaming(subject: object) -> Iterator[None]:
         raise _Ungradeable(f"cannot judge {subject}: {cause}") from error
 
 
-def judge(scenario: Scenario, outcome: Outcome) -> Grade:
+def judge(scenario: Scenario, evidence: Evidence) -> Grade:
     """A fault in the grader gives an ungradeable result, never an exception."""
+    outcome = outcome_of(evidence)
+    any_seed = any(isinstance(e, SameAsSolution) and e.any_seed for e in scenario.expectations)
+    if any_seed and evidence.solve is not None:
+        outcome.solve = partial(evidence.solve, any_seed=True)
     try:
         return Grade.of(_lines(scenario, outcome), partial_credit=scenario.partial_credit)
     except _Ungradeable as error:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from worldhost.grading.assignment import assign
-from worldhost.grading.grade import Line
-from worldhost.grading.outcome import Change, Outcome
-from worldhost.grading.rows import Allowance, Counted
-from worldhost.grading.stamps import Asked
-from worldhost.grading.times import instant, is_during, is_write_stamp
-from worldhost.grading.unnamed import Sides, Unnamed
-from worldhost.grading.values import frozen, some
+from worldhost.scenarios import Line
+from worldhost_grading.assignment import assign
+from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.stamps import Asked
+from worldhost_grading.times import instant, is_during, is_write_stamp
+from worldhost_grading.unnamed import Sides, Unnamed
+from worldhost_grading.values import frozen, some
 
 
 def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outcome) -> list[str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from worldhost.grading.outcome import CallMade, Change, Outcome
-from worldhost.grading.times import TIME_TEXT, instant, is_during
-from worldhost.grading.values import as_data, leaves
+from worldhost.scenarios import CallMade
+from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.times import TIME_TEXT, instant, is_during
+from worldhost_grading.values import as_data, leaves
 
 _PRESENT = 0
 _FARTHEST_SECONDS = 10 * 366 * 86_400

@@ -13,7 +13,8 @@ from typing import Any
 
 import yaml
 
-from worldhost.errors import WorldBug, did_you_mean
+from worldhost import WorldBug
+from worldhost.scenarios import did_you_mean
 
 _JSON_SCALAR = re.compile(r"null|true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {

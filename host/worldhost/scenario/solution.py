@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from worldhost.errors import ToolError, WorldBug, failing_line
 
 if TYPE_CHECKING:
-    from worldhost.grading.scenario import Scenario
+    from worldhost.scenario.scenario import Scenario
 
 Caller: TypeAlias = Callable[[str, dict[str, Any]], Any]
 Solver: TypeAlias = Callable[[Caller], Any]

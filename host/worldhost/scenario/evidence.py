@@ -1,0 +1,64 @@
+"""`Evidence`: the facts about an episode that the host hands to a grader."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from worldhost.store.db import Db
+from worldhost.store.records import LogRecord
+from worldhost.store.schema import Table
+
+
+class CallMade(Protocol):
+    """What a grader may read of a call. `CallRecord` has these members."""
+
+    @property
+    def tool(self) -> str: ...
+    @property
+    def arguments(self) -> Any: ...
+    @property
+    def reading(self) -> int: ...
+    @property
+    def error(self) -> str | None: ...
+    @property
+    def tool_error(self) -> Mapping[str, Any] | None: ...
+
+
+class ToolOffered(Protocol):
+    """What a grader may read of a tool. `Tool` has this member."""
+
+    @property
+    def input_schema(self) -> Mapping[str, Any]: ...
+
+
+@dataclass(eq=False)
+class Evidence:
+    """The facts about an episode so far, as the `worldhost_grade` hook receives them.
+
+    Attributes:
+        diff: The net change, with one record for each row that ended up different.
+        log: Every write in order, including those that were later undone.
+        calls: Every call in order, including those that failed.
+        answer: The agent's final answer, or None.
+        period: The clock's first and latest readings, in milliseconds since 1970.
+        tables: The tracked tables of each store, by the store's path and the table's name.
+        tools: The world's tools by name, hidden ones included.
+        told: The system prompt and the prompt.
+        open_db: Returns a read-only `Db` on the present state.
+        solve: Plays the reference solution from the episode's own start and returns its evidence,
+            whose `open_db` raises. The result is reused until an episode starts differently;
+            `solve(any_seed=True)` reuses it across seeds too. None if there is no solution.
+    """
+
+    diff: Sequence[LogRecord]
+    log: Sequence[LogRecord]
+    calls: Sequence[CallMade]
+    answer: Any
+    period: tuple[int, int]
+    tables: Mapping[str, Mapping[str, Table]]
+    tools: Mapping[str, ToolOffered]
+    told: tuple[str, ...]
+    open_db: Callable[[], Db]
+    solve: Callable[..., Evidence] | None = None
