@@ -16,10 +16,13 @@ _REMEMBERED_ENDINGS = 10_000
 
 
 class AgentRouter:
+    """Sends a request under `/agent` to the transport that it names, with its token's session."""
+
     def __init__(self) -> None:
         # By world name, then by transport name.
         self.apps: dict[str, dict[str, ASGIApp]] = {}
         self._sessions: dict[str, Session] = {}
+        # The tokens of the latest episodes to end, oldest first. They answer 410, not 404.
         self._ended: dict[str, None] = {}
 
     def mount(self) -> Mount:
@@ -43,6 +46,7 @@ class AgentRouter:
             del self._ended[next(iter(self._ended))]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The added slashes make a path that is too short give an empty token or name.
         _, token, name, *_ = f"{route_path(scope)}//".split("/", 3)
         session = self._sessions.get(token)
         app = None if session is None else self.apps[session.launcher.world.name].get(name)

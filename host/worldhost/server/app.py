@@ -22,7 +22,7 @@ from worldhost.limits import set_limits
 from worldhost.plugins.config import Config, read_config
 from worldhost.plugins.discovery import find_plugin
 from worldhost.plugins.worlds import default_world_name, load_world
-from worldhost.server.guard import Guard, allowed_origins, refuse
+from worldhost.server.guard import RequestGuard, allowed_origins, refuse
 from worldhost.server.routes import all_routes, open_paths
 from worldhost.server.site import Server
 from worldhost.server.transport import Enabled, Transport
@@ -63,7 +63,7 @@ def _make_data_folder(server: Server) -> None:
 
 
 def _middleware(server: Server, enabled: list[Enabled]) -> list[Middleware]:
-    guard = Middleware(Guard, server, open_paths(server, enabled))
+    guard = Middleware(RequestGuard, server, open_paths(server, enabled))
     if not (origins := allowed_origins(server)):
         return [guard]
     cors = Middleware(

@@ -13,13 +13,16 @@ from worldhost.errors import CallTimeout
 from worldhost.server.jobs import Job
 from worldhost.server.scheduler import Scheduler
 
-# Stops a job and gives its answer, or None if the job's own answer is on its way.
+# Called at a job's deadline. It stops the job and returns the result to give in its place, or None
+# if the job has just ended and its own result is about to be delivered.
 Expire = Callable[[], Any]
 
 
 class CallQueue:
+    """Hands the scheduler one job at a time. `seconds` is each job's deadline."""
+
     def __init__(self, scheduler: Scheduler, seconds: float) -> None:
-        # The first is running, or about to.
+        # The first job is running, or about to run. The rest wait for it.
         self.jobs: deque[Job] = deque()
         self.used_at = time.monotonic()
         self._scheduler = scheduler
@@ -35,17 +38,22 @@ class CallQueue:
         work: Callable[[], Any],
         expire: Expire | None = None,
         *,
-        patient: bool = False,
+        no_deadline: bool = False,
     ) -> asyncio.Future[Any]:
-        """Without `expire`, the deadline bounds only the wait; a `patient` job has none."""
+        """Queue `work`, and return the future of its result.
+
+        At the deadline, a job with `expire` is stopped, whether it runs or still waits. A job
+        without it fails with `CallTimeout` if it still waits, but may run for any time once it has
+        begun.
+        """
         job = Job(work, is_call=expire is not None)
         job.on_end = self._start_next
         self.jobs.append(job)
         if len(self.jobs) == 1:
-            # Most calls end before a timer would be worth its cost.
+            # Most calls end at once, so the timer is set only if this one turns out to be slow.
             job.on_slow = expire and partial(self._set_deadline, expire)
             self._scheduler.submit(job)
-        elif not patient:
+        elif not no_deadline:
             self._set_deadline(expire, job)
         return job.future
 
@@ -60,11 +68,12 @@ class CallQueue:
             job.timer = job.future.get_loop().call_later(self._seconds, self._give_up, expire, job)
 
     def _give_up(self, expire: Expire | None, job: Job) -> None:
-        if is_waiting := job is not self.jobs[0]:
+        is_waiting = job is not self.jobs[0]
+        if is_waiting:
             self.jobs.remove(job)
         self.used_at = time.monotonic()
         # A call is stopped even if its caller has gone, or it could commit past its deadline.
-        answer = expire and expire()
+        answer = None if expire is None else expire()
         if job.future.done():
             return
         if answer is not None:

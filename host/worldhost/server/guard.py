@@ -31,8 +31,11 @@ def allowed_origins(server: Server) -> set[str]:
     return {origin.lower().rstrip("/") for origin in server.config.server.allowed_origins}
 
 
-class Guard:
-    """`open_paths` need no token; one that ends in `*` matches any ending."""
+class RequestGuard:
+    """ASGI middleware that refuses a foreign `Host` or `Origin`, and a missing token.
+
+    `open_paths` need no token. One that ends in `*` matches any ending.
+    """
 
     def __init__(self, app: ASGIApp, server: Server, open_paths: Collection[str]) -> None:
         settings = server.config.server
@@ -54,6 +57,7 @@ class Guard:
             await refuse(refusal, scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
+        """The response that turns the request away, or None to let it in."""
         headers = dict(scope["headers"])
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = _without_port(host)

@@ -39,10 +39,10 @@ def _summary(session: Session, episode: Episode) -> dict[str, Any]:
 class Harness:
     """The routes at one prefix. `site` is None at the root of a server with several worlds."""
 
-    def __init__(self, server: Server, site: Site | None, door: AgentRouter) -> None:
+    def __init__(self, server: Server, site: Site | None, agents: AgentRouter) -> None:
         self._server = server
         self._site = site
-        self._door = door
+        self._agents = agents
         self._sites = [site] if site else list(server.sites.values())
 
     def routes(self) -> list[Route]:
@@ -130,7 +130,9 @@ class Harness:
             raise
         session.ends_with_episode = True
         root = request.scope.get("root_path", "").removesuffix(self._site.prefix)
-        addresses = self._door.admit(session, f"{request.url.scheme}://{request.url.netloc}{root}")
+        addresses = self._agents.admit(
+            session, f"{request.url.scheme}://{request.url.netloc}{root}"
+        )
         task = episode.header["scenario"] or {}
         prompts = {key: task.get(key) for key in ("prompt", "system")}
         return json_response(_summary(session, episode) | prompts | addresses, 201)
@@ -145,6 +147,7 @@ class Harness:
         return self._server.episodes[episode_id]
 
     async def _live_or_stored(self, request: Request, read: Callable[[Episode], T]) -> T:
+        """Run `read` on the live episode, or else on a copy restored from its recording."""
         server, episode_id = self._server, request.path_params["id"]
         if episode_id in server.episodes:
             return await server.episodes[episode_id].run(read)

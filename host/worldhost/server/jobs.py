@@ -12,16 +12,17 @@ from typing import Any
 
 from worldhost.errors import WorldBug
 
-# A batch has stalled when none of its jobs ends for this long.
-PATIENCE = 0.002
-_LONGEST_BATCH = 0.02
+_LONGEST_BATCH_SECONDS = 0.02
 
 
 class Job:
-    """`on_slow` and `on_end` run on the loop."""
+    """Any blocking work of the server, such as a turn, a reset or a grade, and its future."""
 
+    # Called on the loop when the job's batch stalls before the job has ended.
     on_slow: Callable[[Job], None] | None = None
+    # Called on the loop just before the result is delivered.
     on_end: Callable[[], None] | None = None
+    # Fires at the job's deadline.
     timer: asyncio.TimerHandle | None = None
     # How many stalled batches it has been in.
     stalls = 0
@@ -34,6 +35,7 @@ class Job:
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
     def run(self) -> None:
+        """Do the work, on a worker thread, and keep its result or error."""
         try:
             self._result = self.work()
         except BaseException as error:
@@ -46,6 +48,7 @@ class Job:
         self.has_run = True
 
     def deliver(self) -> None:
+        """Put the result or error in the future, on the loop."""
         if self.timer is not None:
             self.timer.cancel()
         if self.on_end is not None:
@@ -69,20 +72,27 @@ class Batch:
         self._undelivered: deque[Job] = deque()
         self._claim = threading.Lock()
 
-    def claim(self) -> bool:
-        """True for the first to ask: its thread, at the end, or whoever stops waiting for it."""
+    def claim_delivery(self) -> bool:
+        """Decide how the batch is delivered. Only the first caller gets True.
+
+        The worker asks when the batch ends, and the loop asks when it wants to stop waiting.
+        """
         return self._claim.acquire(blocking=False)
 
-    def take(self) -> Job | None:
+    def _take(self) -> Job | None:
         try:
             return self._waiting.popleft()
         except IndexError:
             return None
 
+    def take_unstarted(self) -> list[Job]:
+        """Remove the jobs that have not begun. The worker may be taking one at the same time."""
+        return list(iter(self._take, None))
+
     def run(self) -> None:
-        """A long batch is cut short, so that the loop gets a turn."""
-        until = time.monotonic() + _LONGEST_BATCH
-        while job := self.take():
+        """Run the jobs in order. A long batch stops early, so that the loop can do other work."""
+        until = time.monotonic() + _LONGEST_BATCH_SECONDS
+        while job := self._take():
             job.run()
             self._undelivered.append(job)
             self.ended += 1
@@ -90,10 +100,11 @@ class Batch:
                 return
 
     def deliver(self) -> None:
+        """Deliver the jobs that have ended, on the loop."""
         while self._undelivered:
             self._undelivered.popleft().deliver()
 
-    def deliver_late(self) -> None:
-        """From its own thread, after the loop has gone on without it."""
+    def deliver_from_worker(self) -> None:
+        """Ask the loop to deliver, when it is no longer waiting for this batch."""
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             self.loop.call_soon_threadsafe(self.deliver)

@@ -16,20 +16,22 @@ from worldhost.server.web import json_response
 
 
 def all_routes(server: Server, enabled: list[Enabled]) -> list[BaseRoute]:
-    door = AgentRouter()
+    """The app's routes. With several worlds, each world's are mounted under its name."""
+    agents = AgentRouter()
     if len(server.sites) == 1:
-        routes = _site_routes(next(iter(server.sites.values())), door, enabled)
+        routes = _site_routes(next(iter(server.sites.values())), agents, enabled)
     else:
-        routes = _host_routes(server, None, door, enabled)
-    routes.append(door.mount())
+        routes = _host_routes(server, None, agents, enabled)
+    routes.append(agents.mount())
     for _, transport, options in enabled:
-        routes += transport.server_routes(server, options) if transport.server_routes else ()
+        if transport.server_routes:
+            routes += transport.server_routes(server, options)
     taken = {getattr(route, "path", "/").split("/")[1] for route in routes}
     for name, site in server.sites.items():
         if site.prefix and name in taken:
             raise ConfigError(f"/{name} is the server's own, so serve world '{name}' alone")
         if site.prefix:
-            routes.append(Mount(site.prefix, routes=_site_routes(site, door, enabled)))
+            routes.append(Mount(site.prefix, routes=_site_routes(site, agents, enabled)))
     return routes
 
 
@@ -41,9 +43,9 @@ def open_paths(server: Server, enabled: list[Enabled]) -> list[str]:
 
 
 def _host_routes(
-    server: Server, site: Site | None, door: AgentRouter, enabled: list[Enabled]
+    server: Server, site: Site | None, agents: AgentRouter, enabled: list[Enabled]
 ) -> list[BaseRoute]:
-    routes = Harness(server, site, door).routes()
+    routes = Harness(server, site, agents).routes()
     at_root = site is None or not site.prefix
     described = [
         transport
@@ -58,16 +60,20 @@ def _host_routes(
     return [*routes, Route("/openapi.json", openapi)]
 
 
-def _site_routes(site: Site, door: AgentRouter, enabled: list[Enabled]) -> list[BaseRoute]:
-    routes = _host_routes(site.server, site, door, enabled)
-    apps = door.apps[site.world.name] = {}
+def _site_routes(site: Site, agents: AgentRouter, enabled: list[Enabled]) -> list[BaseRoute]:
+    routes = _host_routes(site.server, site, agents, enabled)
+    apps = agents.apps[site.world.name] = {}
     for name, transport, options in enabled:
-        for tool in sorted(site.world.plan().routes.keys() & set(transport.reserved_tools)):
+        clashes = site.world.plan().routes.keys() & set(transport.reserved_tools)
+        if clashes:
+            tool = min(clashes)
             raise ConfigError(
                 f"world '{site.world.name}' offers a tool named '{tool}', which the {name} "
                 f"transport reserves; rename the tool, or serve with --disable {name}"
             )
-        routes += transport.routes(site, options) if transport.routes else ()
-        if transport.agent_app and (app := transport.agent_app(site, options)):
+        if transport.routes:
+            routes += transport.routes(site, options)
+        app = transport.agent_app(site, options) if transport.agent_app else None
+        if app:
             apps[name] = app
     return routes

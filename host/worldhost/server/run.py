@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from types import FrameType
 from typing import Any, NamedTuple
 
 import uvicorn
@@ -23,7 +24,6 @@ from worldhost.errors import ConfigError, WorldBug
 from worldhost.instance.world import World
 from worldhost.plugins.config import Config
 from worldhost.server.app import create_app
-from worldhost.server.relay import Relay
 from worldhost.server.site import Server
 from worldhost.server.sockets import WebSockets
 
@@ -41,6 +41,7 @@ _M_ARENA_MAX = -8
 
 
 def _listen(server: Server) -> socket.socket:
+    """Bind the configured address, and set `server.url`."""
     host, port = server.config.server.host, server.config.server.port
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -64,7 +65,6 @@ def _listen(server: Server) -> socket.socket:
 class _Uvicorn(uvicorn.Server):
     def __init__(self, app: Starlette, on_ready: Callable[[], object]) -> None:
         self._on_ready = on_ready
-        self._scheduler = app.state.server._sessions.scheduler
         config = uvicorn.Config(
             app,
             ws=WebSockets,
@@ -75,7 +75,7 @@ class _Uvicorn(uvicorn.Server):
             lifespan="on",
             timeout_graceful_shutdown=3,
             timeout_keep_alive=75,
-            # Addresses hold tokens, and uvicorn logs them at the level below this.
+            # At "info", uvicorn would log addresses, which hold tokens.
             log_level="warning",
             log_config=None,
             access_log=False,
@@ -85,7 +85,17 @@ class _Uvicorn(uvicorn.Server):
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-            Relay(self._scheduler, runner.get_loop()).run(self.serve(sockets))
+            loop = runner.get_loop()
+            serving = loop.create_task(self.serve(sockets))
+            while not serving.done():
+                # Either of these, raised in any task, stops the loop. That task keeps it for
+                # whoever awaits it, and the server goes on.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    loop.run_until_complete(serving)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Shut down in order. uvicorn's own would also end the process with the signal."""
+        self.should_exit = True
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn exits when a lifespan fails; our callers see that from `started`.
@@ -108,10 +118,10 @@ def _is_not_cancellation(record: logging.LogRecord) -> bool:
 
 
 def _tune_memory() -> None:
-    # What was imported lives for ever, and episodes are freed by their reference counts.
+    # Collect garbage rarely: imported objects never become garbage, and episodes have no cycles.
     gc.freeze()
     gc.set_threshold(20_000)
-    # glibc would give each worker thread an arena, which keeps the most that it ever held.
+    # By default glibc gives each thread a memory arena, which never shrinks. Use one for all.
     with suppress(AttributeError, OSError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
@@ -120,12 +130,12 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     runner = _Uvicorn(app, on_ready)
     with _listen(app.state.server) as listener:
-        # uvicorn runs on a worker, where it cannot listen for signals itself.
+        # uvicorn handles signals only while it serves. These cover the moments before and after.
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(runner, "should_exit", True))
+            signal.signal(number, runner.handle_exit)
         logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
         _tune_memory()
-        # A tool that spins in Python keeps the interpreter this long each time that it gets it.
+        # A busy tool can keep the event loop waiting for the GIL this long. The default is 5 ms.
         sys.setswitchinterval(0.001)
         runner.run([listener])
     if not runner.started and not runner.should_exit:
@@ -133,11 +143,14 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
 
 
 class RunningServer(NamedTuple):
+    """What `run_in_thread` gives: the server's `http://` address, and its `Server`."""
+
     url: str
     server: Server
 
     @property
     def ws_url(self) -> str:
+        """`url` with the `ws://` scheme."""
         return "ws" + self.url.removeprefix("http")
 
 
@@ -145,7 +158,11 @@ class RunningServer(NamedTuple):
 def run_in_thread(
     *worlds: World | str, config: Config | Mapping[str, Any] | None = None
 ) -> Iterator[RunningServer]:
-    """Serve during a `with` block, as tests and notebooks need. Port 0 picks a free one."""
+    """Serve on a background thread during a `with` block, as tests and notebooks need.
+
+    It takes what `create_app` takes. With `config={"server": {"port": 0}}` it picks a free port.
+    Raises `ConfigError` if it cannot listen, and `WorldBug` if a transport fails to start.
+    """
     app, ready = create_app(*worlds, config=config), threading.Event()
     runner = _Uvicorn(app, ready.set)
     with _listen(app.state.server) as listener:

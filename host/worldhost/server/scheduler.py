@@ -1,8 +1,8 @@
-"""Running world code off the event loop, without paying for a thread hop on every call.
+"""Running world code off the event loop, without a thread switch for every call.
 
-The jobs of one turn of the loop run as one batch, and the loop waits while they finish quickly.
-When one stalls, the loop goes on, and the jobs behind it go to its next turn. A job that has stood
-behind several stalls gets a thread of its own.
+The jobs that become ready in one iteration of the loop go to a worker thread as one batch. The loop
+waits for the batch while its jobs keep ending quickly. If one job stalls, the loop goes on without
+it, and the jobs behind it join the next batch.
 """
 
 from __future__ import annotations
@@ -14,81 +14,85 @@ import time
 from collections.abc import Callable
 
 from worldhost.episodes.outcome import log
-from worldhost.server.jobs import PATIENCE, Batch, Job
-from worldhost.server.threads import Work, Workers
+from worldhost.server.jobs import Batch, Job
+from worldhost.server.threads import ThreadPool, Work
 
+# A batch has stalled when none of its jobs ends for this long.
+_STALL_SECONDS = 0.002
+# A job that was in this many stalled batches gets a thread of its own. It is more than one because
+# a single stall is often just the system pausing a thread, and many threads slow each other down.
+_STALLS_BEFORE_OWN_THREAD = 3
 _RETRY_SECONDS = 0.05
 _SECONDS_BETWEEN_WARNINGS = 30
-# One stall is often just the system pausing a thread, and many threads would slow each other.
-_STALLS_TO_SIT_OUT = 3
 
 
 class Scheduler:
+    """Runs jobs on worker threads. Call it only from the event loop."""
+
     def __init__(self) -> None:
-        self.workers = Workers()
-        # Set by a `Relay`, which then runs the batches itself.
-        self.on_ready: Callable[[], None] | None = None
+        self._threads = ThreadPool()
         # By loop: a test client starts one for each request, and may end it with jobs unstarted.
         self._ready: dict[asyncio.AbstractEventLoop, list[Job]] = {}
         self._warned_at = -math.inf
 
     def submit(self, job: Job) -> None:
+        """Run `job` in the next batch. Its future gets the result."""
         loop = job.future.get_loop()
-        if job.stalls >= _STALLS_TO_SIT_OUT:
-            self._start_apart(Batch([job]))
-        elif ready := self._ready.get(loop):
-            ready.append(job)
+        if job.stalls >= _STALLS_BEFORE_OWN_THREAD:
+            self._run_alone(job)
+        elif loop in self._ready:
+            self._ready[loop].append(job)
         else:
             self._ready[loop] = [job]
-            if self.on_ready is None:
-                loop.call_soon(self.hand_over, loop)
-            else:
-                self.on_ready()
+            loop.call_soon(self._run_batch, loop)
 
-    def next_batch(self, loop: asyncio.AbstractEventLoop) -> Batch | None:
-        ready = self._ready.pop(loop, None)
-        return Batch(ready) if ready else None
-
-    def hand_over(self, loop: asyncio.AbstractEventLoop) -> None:
-        """Give the ready jobs to a worker, and wait until they end or stall."""
-        if (batch := self.next_batch(loop)) is None:
-            return
-        done = threading.Lock()
-        done.acquire()
+    def _run_batch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Give the ready jobs to a worker, and block the loop until they end or stall."""
+        batch = Batch(self._ready.pop(loop))
+        # The worker releases this when the batch ends. A lock wakes faster than an Event.
+        finished = threading.Lock()
+        finished.acquire()
 
         def work() -> Callable[[], None]:
             batch.run()
-            return done.release if batch.claim() else batch.deliver_late
+            loop_is_waiting = batch.claim_delivery()
+            return finished.release if loop_is_waiting else batch.deliver_from_worker
 
         self._start(loop, work)
-        ended, stalled = 0, False
-        while not stalled and not done.acquire(timeout=PATIENCE):
-            stalled = ended == (ended := batch.ended) and batch.claim()
-        self.settle(batch, stalled)
+        ended_before, stalled = 0, False
+        while not stalled and not finished.acquire(timeout=_STALL_SECONDS):
+            made_no_progress = batch.ended == ended_before
+            ended_before = batch.ended
+            stalled = made_no_progress and batch.claim_delivery()
+        self._settle(batch, stalled)
 
-    def settle(self, batch: Batch, stalled: bool) -> None:
+    def _settle(self, batch: Batch, stalled: bool) -> None:
         """Answer the jobs that have ended, and queue again those that have not begun."""
-        put_off = list(iter(batch.take, None))
-        for job in batch.jobs if stalled else ():
-            job.stalls += 1
-            if job.on_slow is not None and not job.has_run:
-                job.on_slow(job)
+        unstarted = batch.take_unstarted()
+        if stalled:
+            for job in batch.jobs:
+                job.stalls += 1
+                if job.on_slow is not None and not job.has_run:
+                    job.on_slow(job)
         batch.deliver()
-        for job in put_off:
+        for job in unstarted:
             self.submit(job)
 
-    def _start_apart(self, batch: Batch) -> None:
+    def _run_alone(self, job: Job) -> None:
+        """Run `job` on a thread of its own, which the loop does not wait for."""
+        batch = Batch([job])
+
         def work() -> Callable[[], None]:
             batch.run()
-            return batch.deliver_late
+            return batch.deliver_from_worker
 
         self._start(batch.loop, work)
 
     def _start(self, loop: asyncio.AbstractEventLoop, work: Work) -> None:
         try:
-            self.workers.start(work)
+            self._threads.start(work)
         except RuntimeError as error:
-            # The work waits for a worker to come free, and its calls keep their deadlines.
+            # The system allows no more threads. Try again soon; the calls keep their deadlines.
             loop.call_later(_RETRY_SECONDS, self._start, loop, work)
             if time.monotonic() > self._warned_at + _SECONDS_BETWEEN_WARNINGS:
                 self._warned_at = time.monotonic()

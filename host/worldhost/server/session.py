@@ -22,7 +22,8 @@ from worldhost.server.scheduler import Scheduler
 
 T = TypeVar("T")
 _NOT_RESET = "there is no episode yet; send a reset first"
-# A client that reconnects can be quicker than the news that its old socket closed.
+# How long a resume waits for the episode to be freed. A client may reconnect before the server
+# has noticed that its old socket closed.
 _HANDOVER_SECONDS = 1.0
 _SHUTDOWN_SECONDS = 2
 
@@ -36,6 +37,7 @@ class Sessions:
         self.call_seconds = call_seconds
         self.open: set[Session] = set()
         self.live: dict[str, Session] = {}
+        # The episodes that wait for their last jobs before they close, by id.
         self.closing: dict[str, asyncio.Future[None]] = {}
         self.scheduler = Scheduler()
 
@@ -56,7 +58,7 @@ class Sessions:
             if not closed.cancelled() and (error := closed.exception()):
                 log.error("episode %s did not close cleanly", episode.id, exc_info=error)
 
-        self.closing[episode.id] = queue.add(episode.close, patient=True)
+        self.closing[episode.id] = queue.add(episode.close, no_deadline=True)
         self.closing[episode.id].add_done_callback(on_closed)
 
     def abandon(self, starting: asyncio.Future[Episode]) -> None:
@@ -78,6 +80,7 @@ class Sessions:
                 )
 
     async def close_all(self, reason: str) -> None:
+        """Close every session, and wait briefly for their episodes to close."""
         for session in list(self.open):
             session.close(reason)
         if self.closing:
@@ -85,7 +88,11 @@ class Sessions:
 
 
 class Session:
-    """Made by `Site.open_session`. `attached` says whether a client holds a connection to it."""
+    """One client's slot on the server. It holds at most one episode at a time.
+
+    Get one from `Site.open_session`, use it only on the event loop, and close it. `episode` is None
+    until the first `reset`. `attached` says whether a client holds a connection to it.
+    """
 
     def __init__(
         self,
@@ -104,20 +111,25 @@ class Session:
         self.on_close = on_close
         self.episode: Episode | None = None
         self.closed = False
-        # A session that no client can reset again has no use once its episode is unloaded.
+        # Set when no client can reset this session again, so that `unload` closes it too.
         self.ends_with_episode = False
         self._sessions = sessions
-        self._absence = _NOT_RESET
+        self._why_no_episode = _NOT_RESET
         self._queue = sessions.new_queue()
-        self._resets = 0
+        self._resets_running = 0
         self._ttl = sessions.idle_timeout if ttl is None else ttl
-        self._reaper: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
         if self._ttl:
-            self._reaper = asyncio.get_running_loop().call_later(self._ttl, self._close_if_idle)
+            self._idle_timer = asyncio.get_running_loop().call_later(self._ttl, self._close_if_idle)
 
     @property
     def status(self) -> Literal["idle", "active", "systemError"]:
-        """Active while a call runs, and while unloading would lose an attached client's rollout."""
+        """The status that readers of this episode are shown.
+
+        It is `active` while a call runs, and while a client is attached to an unrecorded episode,
+        which unloading would lose. It is `systemError` if recording failed or the last call
+        crashed.
+        """
         episode = self.episode
         is_calling = any(job.is_call for job in self._queue.jobs)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
@@ -127,11 +139,11 @@ class Session:
         return "idle"
 
     def touch(self) -> None:
-        """Count as activity, for the idle timeout."""
+        """Restart the idle timeout."""
         self._queue.used_at = time.monotonic()
 
     def tools(self) -> list[dict[str, Any]]:
-        """What the agent sees. It works before a reset too."""
+        """The tools that the agent sees, as `World.list_tools` gives them. It needs no episode."""
         if self.episode is not None:
             return self.episode.tools()
         with_task = self.launcher.scenarios or self.launcher.config.reset.get("scenario")
@@ -140,66 +152,82 @@ class Session:
     async def reset(
         self, options: Mapping[str, Any], metadata: Mapping[str, Any] | None = None
     ) -> Episode:
-        """Start an episode in place of this one. If that fails, this one goes on."""
+        """Start an episode in place of the current one. If that fails, the current one goes on.
+
+        It takes what `Launcher.start` takes. Raises `OptionError` for bad options, `RecordingError`
+        if a fork or resume fails, and `NoEpisode` if the session is closed.
+        """
         fork, resume, at = continuation(options)
         if self.episode is not None and self.episode.id == resume:
             if self.episode.failure is None:
                 return self.episode
             self.unload(_NOT_RESET)
         sessions, starting = self._sessions, None
-        self._resets += 1
+        self._resets_running += 1
         try:
             if resume is not None:
                 await sessions.await_handover(resume)
             if self.closed:
-                raise NoEpisode(self._absence)
+                raise NoEpisode(self._why_no_episode)
             if fork is not None and fork in sessions.live:
                 starting = sessions.live[fork]._fork_for(self.launcher, at)
             else:
                 # Not in this session's queue: a stuck tool must not block a fresh start.
-                starting = self._start_apart(partial(self.launcher.start, options, metadata))
+                starting = self._start_outside_queue(
+                    partial(self.launcher.start, options, metadata)
+                )
             # Unlike a plain await, this leaves the future alone when it is cancelled.
             await asyncio.wait([starting])
             if self.closed:
-                raise NoEpisode(self._absence)
+                raise NoEpisode(self._why_no_episode)
         except BaseException:
             if starting is not None:
                 starting.add_done_callback(sessions.abandon)
             raise
         finally:
-            self._resets -= 1
+            self._resets_running -= 1
             self.touch()
         episode = starting.result()
         self._drop_episode()
         self.episode, sessions.live[episode.id] = episode, self
         return episode
 
-    def _start_apart(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
+    def _start_outside_queue(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
         self._sessions.scheduler.submit(job := Job(start))
         return job.future
 
     def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
+        """Start a fork of this session's episode, for another session to hold."""
         parent, queue = self._current(), self._queue
         if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
             return queue.add(partial(launcher.fork, parent, at))
-        # Running turns again neither waits for this episode's calls nor holds them up.
-        return self._start_apart(lambda: launcher.fork(parent.recording(), at))
+        # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
+        return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at))
 
     def call(self, tool: Any, arguments: Any, *, hidden: bool = False) -> asyncio.Future[Outcome]:
-        """Take a turn, within the deadline. Only `NoEpisode` raises; the outcome has the rest."""
+        """Take a turn, within `limits.call_seconds`. Await the future for its outcome.
+
+        A failed call is an outcome with an `error`, not an exception. `hidden` also reaches hidden
+        tools. Raises `NoEpisode` if there is no episode.
+        """
         episode, turn = self._current(), Turn(tool, arguments, hidden)
         return self._queue.add(partial(episode._run, turn), partial(episode._expire, turn))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
-        """Run `work(episode)` off the loop, between calls."""
+        """Run `work(episode)` on a worker thread, between calls. Await the future for its result.
+
+        Raises `NoEpisode` if there is no episode. The future fails with `CallTimeout` if earlier
+        calls keep the work waiting for `limits.call_seconds`.
+        """
         return self._queue.add(partial(work, self._current()))
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
+        """The episode's state document, read between calls. It raises as `run` does."""
         return self.run(lambda episode: episode.state(format))
 
     def _current(self) -> Episode:
         if self.episode is None:
-            raise NoEpisode(self._absence)
+            raise NoEpisode(self._why_no_episode)
         return self.episode
 
     def _drop_episode(self) -> None:
@@ -214,33 +242,33 @@ class Session:
         if self.ends_with_episode:
             self.close(reason)
         else:
-            self._absence = self._with_way_back(reason)
+            self._why_no_episode = self._with_resume_hint(reason)
             self._drop_episode()
 
-    def _with_way_back(self, reason: str) -> str:
-        # Such a session is reached at an agent's address, which must not reveal the id.
+    def _with_resume_hint(self, reason: str) -> str:
+        # With `ends_with_episode` the reader is an agent, which must not learn the episode's id.
         if self.episode is None or self.episode.ephemeral or self.ends_with_episode:
             return reason
         return f'{reason}; continue it with reset(resume="{self.episode.id}")'
 
     def close(self, reason: str | None = None) -> None:
-        """Free the episode and the slot. With a `reason`, `on_close` is told it."""
+        """Free the episode and the slot. If a `reason` is given, `on_close` is called with it."""
         if not self.closed:
             self.closed = True
-            self._absence = self._with_way_back(reason or "the session was closed")
+            self._why_no_episode = self._with_resume_hint(reason or "the session was closed")
             self._drop_episode()
             self._sessions.open.discard(self)
-            if self._reaper is not None:
-                self._reaper.cancel()
+            if self._idle_timer is not None:
+                self._idle_timer.cancel()
             if reason is not None and self.on_close is not None:
-                self.on_close(self._absence)
+                self.on_close(self._why_no_episode)
             self.on_close = None
 
     def _close_if_idle(self) -> None:
         left = self._queue.used_at + self._ttl - time.monotonic()
-        if self._resets or not all(job.future.done() for job in self._queue.jobs):
+        if self._resets_running or not all(job.future.done() for job in self._queue.jobs):
             left = self._ttl
         if left > 0:
-            self._reaper = asyncio.get_running_loop().call_later(left, self._close_if_idle)
+            self._idle_timer = asyncio.get_running_loop().call_later(left, self._close_if_idle)
         else:
             self.close(f"the episode was closed after {self._ttl:g} s with no activity")

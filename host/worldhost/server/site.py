@@ -33,6 +33,7 @@ def _raise_open_file_limit() -> int:
 
 
 def _capacity(config: Config, worlds: Sequence[World]) -> int:
+    """How many episodes fit: `max_episodes`, or fewer if the limit on open files demands it."""
     files = _raise_open_file_limit()
     # A socket, a recording, and for each store a log and perhaps a private copy.
     each = 1 + config.server.record + 2 * max(len(world.plan().nodes) for world in worlds)
@@ -42,7 +43,11 @@ def _capacity(config: Config, worlds: Sequence[World]) -> int:
 
 
 class Server:
-    """`sites` is by world name. `episodes` has the live ones' sessions, by episode id."""
+    """What all the transports of one app share.
+
+    `sites` has the served worlds, by name. `episodes` has the session of each live episode, by the
+    episode's id. `capacity` is how many sessions may be open at once.
+    """
 
     def __init__(self, worlds: Sequence[tuple[str, World]], config: Config) -> None:
         self.config = config
@@ -64,6 +69,7 @@ class Server:
 
     @property
     def session_count(self) -> int:
+        """How many of the `capacity` slots are taken."""
         return len(self._sessions.open)
 
     async def run(self, work: Callable[[], T]) -> T:
@@ -85,6 +91,7 @@ class Site:
 
     @property
     def url(self) -> str:
+        """The address under which this world's routes are served."""
         return self.server.url + quote(self.prefix)
 
     def open_session(
@@ -105,7 +112,7 @@ class Site:
         """A mistake in the server's own options should stop it now, not fail each reset."""
         world, config = self.world, self.server.config
         for node in world.plan().nodes:
-            _ = node.world._schema.tracked
+            _ = node.world._schema.tracked  # Builds the schema, which raises if it is wrong.
         try:
             options = resolve(world, with_defaults(world, {}, config, self.launcher.scenarios))
             Clock(0, options.clock_mode)

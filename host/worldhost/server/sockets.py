@@ -1,4 +1,9 @@
-"""uvicorn's WebSocket protocol, changed for clients that send too much or read nothing."""
+"""uvicorn's WebSocket protocol, changed for clients that send too much or read nothing.
+
+uvicorn has no public way to do these things, so this overrides its internal methods. That is why
+`pyproject.toml` bounds its version. To raise the bound, compare each method here with the new
+uvicorn's, and run the tests.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +13,7 @@ from websockets.frames import Frame
 
 class WebSockets(WebSocketsSansIOProtocol):
     def data_received(self, data: bytes) -> None:
+        # After a bad frame, the rest is read only to be thrown away.
         if self.conn.parser_exc is None:
             super().data_received(data)
 
@@ -21,12 +27,17 @@ class WebSockets(WebSocketsSansIOProtocol):
         if self.read_paused or not self.queue.empty():
             super().send_receive_event_to_app()
             return
+        # uvicorn leaves the socket alone if it believes that reading is paused already.
         self.read_paused = True
         super().send_receive_event_to_app()
         self.read_paused = False
 
     def handle_parser_exception(self) -> None:
-        """Read on after a bad frame: closing with it unread resets TCP, which loses the 1009."""
+        """Send the close frame after a bad frame, but keep reading.
+
+        Closing a socket with unread data resets the connection, and the client would never see the
+        close code, such as 1009 for a frame that is too large.
+        """
         if self.conn.parser_exc is None or not self.handshake_complete or self.close_sent:
             super().handle_parser_exception()
             return

@@ -6,14 +6,15 @@ import contextlib
 import threading
 from collections.abc import Callable
 
-# What it returns runs once its worker is free again, so that whoever is told can reuse the worker.
+# Work returns a function that announces its end. The thread calls that only once it is idle again,
+# so that whoever is woken can reuse the thread and need not start another.
 Work = Callable[[], Callable[[], object]]
 
 _IDLE_SECONDS = 30
 
 
-class Worker(threading.Thread):
-    def __init__(self, idle: list[Worker], work: Work) -> None:
+class _WorkerThread(threading.Thread):
+    def __init__(self, idle: list[_WorkerThread], work: Work) -> None:
         super().__init__(name="worldhost-worker", daemon=True)
         self._idle = idle
         self._work: Work | None = work
@@ -31,29 +32,27 @@ class Worker(threading.Thread):
                 with contextlib.suppress(ValueError):
                     self._idle.remove(self)
                     return
+                # The pool took this thread off the idle list just now, so work is on its way.
                 self._wake.acquire()
 
     def _do(self, work: Work) -> None:
-        tell = work()
+        announce_end = work()
         self._work = None
         self._idle.append(self)
-        tell()
+        announce_end()
 
 
-class Workers:
+class ThreadPool:
+    """Threads are made when none is idle, and end after half a minute with no work."""
+
     def __init__(self) -> None:
-        self._idle: list[Worker] = []
-        self.put_back = self._idle.append
-
-    def reserve(self) -> Worker | None:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return None
+        self._idle: list[_WorkerThread] = []
 
     def start(self, work: Work) -> None:
-        """Raises RuntimeError if the system allows no more threads."""
-        if worker := self.reserve():
-            worker.give(work)
+        """Run `work` at once. Raises RuntimeError if the system allows no more threads."""
+        try:
+            thread = self._idle.pop()
+        except IndexError:
+            _WorkerThread(self._idle, work).start()
         else:
-            Worker(self._idle, work).start()
+            thread.give(work)

@@ -5,23 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
-if TYPE_CHECKING:
-    from worldhost.server.site import Server, Site
+from worldhost.server.site import Server, Site
 
 
 class NoOptions(BaseModel):
-    pass
+    """The options of a transport that has none."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transport:
-    """Every member is optional. Each function is also given the transport's checked options."""
+    """A protocol over which worlds are served, as a transport plugin describes it.
+
+    Every member is optional. Each function is also given the transport's checked options.
+    """
 
     # Checks the transport's table in the config.
     options: type[BaseModel] = NoOptions

@@ -35,11 +35,15 @@ def route_path(scope: Scope) -> str:
 
 
 def json_response(value: Any, status: int = 200) -> Response:
+    """A response whose body is `value` as JSON."""
     return Response(dump_json(value), status, media_type="application/json")
 
 
 def error_response(status: int, code: str, message: str, details: Any = None) -> Response:
-    """The header tells the server's own errors from those of a world's API."""
+    """A response with the body `{"error": {code, message, details}}`.
+
+    Its `X-Worldhost-Error` header lets a client tell it from an error of a world's own API.
+    """
     response = json_response(
         {"error": {"code": code, "message": message, "details": details}}, status
     )
@@ -50,6 +54,7 @@ def error_response(status: int, code: str, message: str, details: Any = None) ->
 
 
 def failure_response(error: Exception) -> Response:
+    """The `error_response` for an exception. An unexpected one is logged, and its text hidden."""
     if isinstance(error, HTTPException):
         code = _CODE.get(error.status_code, "bad_request")
         return error_response(error.status_code, code, error.detail)
@@ -85,7 +90,7 @@ async def read_body(request: Request) -> bytes:
 
 
 async def read_json(request: Request) -> dict[str, Any]:
-    """The body as a JSON object. An empty body is an empty object."""
+    """The body as a JSON object; `{}` if it is empty. Raises `OptionError` for anything else."""
     try:
         body = parse_json(await read_body(request) or b"{}")
     except ValueError as error:
