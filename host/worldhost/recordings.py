@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from worldhost.episodes.journal import make_private_folder
+from worldhost.episodes.prompting import HOW_TO_END, inline_references
 from worldhost.episodes.recording import Recording, Recordings
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ else:
 
 
 __all__ = [
+    "HOW_TO_END",
     "Difference",
     "Episode",
     "Launcher",
@@ -42,6 +44,7 @@ __all__ = [
     "Recordings",
     "choose_scenarios",
     "dump_json",
+    "inline_references",
     "jsonable",
     "make_private_folder",
     "parse_json",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from worldhost import OptionError, World, load_world
 from worldhost.command import did_you_mean, load_config
-from worldhost.recordings import Launcher, submit_tool
+from worldhost.recordings import Launcher, inline_references, submit_tool
 from worldhost_evals.selection import select, split_files
 from worldhost_evals.task import Task
 
@@ -44,9 +44,8 @@ class TaskSet:
     def tools(self) -> list[dict[str, Any]]:
         """With each schema's `$ref`s written out, since trainers look only at `properties`."""
         return [
-            tool | {"input_schema": _inlined(schema, schema.get("$defs", {}), ())}
+            tool | {"input_schema": inline_references(tool["input_schema"])}
             for tool in [*self.world.list_tools(), submit_tool()]
-            for schema in [tool["input_schema"]]
         ]
 
     def start(self, scenario: str, max_steps: int | None = None, **metadata: Any) -> Task:
@@ -55,17 +54,3 @@ class TaskSet:
             raise OptionError(f"{scenario!r} is not one of the chosen scenarios.{hint}")
         episode = self._launcher.start({"scenario": self.scenarios[scenario]}, metadata)
         return Task(episode, max_steps=max_steps)
-
-
-def _inlined(schema: Any, definitions: Mapping[str, Any], within: tuple[str, ...]) -> Any:
-    if isinstance(schema, list):
-        return [_inlined(each, definitions, within) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    rest = {key: value for key, value in schema.items() if key not in ("$defs", "$ref")}
-    if not isinstance(schema.get("$ref"), str):
-        return {key: _inlined(value, definitions, within) for key, value in rest.items()}
-    name = schema["$ref"].rpartition("/")[2]
-    # A type that holds itself cannot be written out. The world still checks it in full.
-    target = {} if name in within else definitions.get(name, {})
-    return _inlined(target | rest, definitions, (*within, name))

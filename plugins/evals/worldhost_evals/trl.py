@@ -16,13 +16,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from worldhost import World, WorldBug
+from worldhost.recordings import HOW_TO_END
 from worldhost_evals.task import Task, reply_text
 from worldhost_evals.taskset import Names, TaskSet
 
 __all__ = ["dataset_rows", "environment_factory"]
 
-# TRL never shows an environment the model's plain text.
-_HOW_TO_END = "When you have finished, call submit, with your answer if one is asked for."
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "null": type(None)}
 # What transformers would read as the docstring's own structure.
 _MARKERS = re.compile(r"(Args|Returns|Raises|\((?i:choices)):")
@@ -32,12 +31,15 @@ _SAID_BY_HINT = {"type", "enum", "const", "description", "title"}
 def dataset_rows(
     world: World | str, scenarios: Names = (), tags: Names = ()
 ) -> list[dict[str, Any]]:
-    """A row for each scenario, for `datasets.Dataset.from_list`."""
+    """A row for each scenario, for `datasets.Dataset.from_list`.
+
+    The system prompt says to call `submit`, because TRL shows an environment no plain text.
+    """
     return [
         {
             "scenario": each.id,
             "prompt": [
-                {"role": "system", "content": _joined(each.system, _HOW_TO_END)},
+                {"role": "system", "content": _joined(each.system, HOW_TO_END)},
                 {"role": "user", "content": each.prompt},
             ],
         }
@@ -82,7 +84,7 @@ class _Environment:
         texts = [prompt] if isinstance(prompt, str) else [each["content"] for each in prompt]
         if any(task.prompt in text for text in texts):
             return None
-        return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, _HOW_TO_END)
+        return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, HOW_TO_END)
 
     def get_reward(self) -> float | None:
         """The score. None is ungradeable, which TRL leaves out of the group's baseline."""

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
 import time
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Exit, Option, Typer
+from typer import BadParameter, Exit, Option, Typer
 
 from worldhost import RecordingError, UnknownEpisode, hookimpl
 from worldhost.command import (
     ConfigOption,
     DataDirOption,
     JsonOption,
-    WorldOption,
     print_json,
     print_table,
     printable,
 )
 from worldhost_threads.commands import shared
+from worldhost_threads.commands.export import export
 from worldhost_threads.entries import describe
 from worldhost_threads.rpc import Json
 
@@ -40,11 +38,6 @@ WorldFilter = Annotated[
     str | None, Option("--world", metavar="WORLD", help="Only the episodes of this world.")
 ]
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-class Format(StrEnum):
-    JSONL = "jsonl"
-    CHAT = "chat"
 
 
 def _warn(text: str) -> None:
@@ -103,57 +96,7 @@ def list_episodes(
         _warn(f"these are the newest {limit}; --limit 0 lists them all")
 
 
-@episodes.command()
-def export(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="Recorded episodes.")],
-    format: Annotated[
-        Format, Option(help="jsonl: a header, then a line per turn. chat: a line per episode.")
-    ] = Format.JSONL,
-    tools: Annotated[
-        bool, Option("--tools", help="Add the tools to a chat. This loads the world.")
-    ] = False,
-    world: WorldOption = None,
-    data_dir: DataDirOption = None,
-    config: ConfigOption = None,
-) -> None:
-    """Print episodes as JSON Lines, or as chat messages with tool calls for fine-tuning.
-
-    Example: worldhost episodes export ID --format chat --tools > train.jsonl
-    """
-    from worldhost_threads.chat import as_chat
-
-    if tools and format is not Format.CHAT:
-        raise BadParameter("it needs --format chat", param_hint="--tools")
-    _, recordings = shared.open_folder(config, data_dir)
-    # A wrong id fails before anything is printed.
-    opened = [recordings.open(episode_id) for episode_id in ids]
-    for recording in shared.with_progress(opened, "episodes exported"):
-        entries = shared.with_progress(recording.entries(), "turns exported")
-        if format is Format.JSONL:
-            _print_line(recording.header)
-            for entry in entries:
-                _print_line(entry)
-            continue
-        messages, grade = as_chat(recording.header, entries)
-        facts = {"episode_id": recording.id} | describe(recording.header, recording.turn_count)
-        offered = {"tools": _tools(recording, world)} if tools else {}
-        _print_line({"messages": messages, **offered, "metadata": facts | {"grade": grade}})
-
-
-def _print_line(value: Json) -> None:
-    # As ASCII, so that no control character reaches a terminal.
-    print(json.dumps(value, separators=(",", ":")))
-
-
-def _tools(recording: Recording, world: str | None) -> list[Json]:
-    from worldhost.recordings import submit_tool
-
-    listed = shared.recorded_world(recording, world)[1].list_tools()
-    functions = [
-        {"name": t["name"], "description": t["description"], "parameters": t["input_schema"]}
-        for t in [*listed, *([submit_tool()] if recording.header["scenario"] else [])]
-    ]
-    return [{"type": "function", "function": function} for function in functions]
+episodes.command()(export)
 
 
 def _seconds(age: str) -> float:

@@ -1,0 +1,1 @@
+"""Recordings as data to train on."""

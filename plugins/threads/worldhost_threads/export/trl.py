@@ -1,0 +1,120 @@
+"""`--format trl`: an episode as it would have gone in the TRL environment, for `SFTTrainer`.
+
+Chat templates want a call's arguments as an object, and text as every message's content. Some
+render only the first call of a message, or refuse a second, so each call has a message of its own.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from worldhost.recordings import HOW_TO_END
+from worldhost_threads.entries import message_text
+from worldhost_threads.export.dialogue import SUBMIT, Dialogue, Json, Passage, reply_text
+
+FORMAT = "worldhost.trl-chat/1"
+_EMPTY_SUBMIT: Json = {
+    "tool": SUBMIT,
+    "arguments": {},
+    "error": None,
+    "result": {"submitted": True},
+}
+
+
+def as_trl_chat(dialogue: Dialogue, *, has_scenario: bool) -> list[Json]:
+    """A graded episode ends with a call to `submit` that holds the answer that was graded."""
+    messages: list[Json] = []
+    is_submitted = False
+    for passage in dialogue.passages:
+        if passage.message is not None:
+            _add_message(messages, passage.message)
+        for turn in _playable_turns(passage):
+            is_submitted = has_scenario and turn["tool"] == SUBMIT and "grade" in turn
+            if is_submitted:
+                _add_submit(messages, turn["arguments"])
+                break
+            _add_call(messages, turn)
+        if is_submitted:
+            break
+    if has_scenario:
+        if dialogue.grade is not None and not is_submitted:
+            _add_submit(messages, {})
+        _say_how_to_end(messages)
+    return [each for each in messages if not _is_silent(each)]
+
+
+def _playable_turns(passage: Passage) -> list[Json]:
+    """Without the harness's hidden calls, and those whose arguments no template can show."""
+    turns = [call.turn for call in passage.calls if call.turn is not None]
+    return [
+        turn
+        for turn in sorted(turns, key=lambda turn: turn["n"])
+        if isinstance(turn["arguments"], dict) and not turn.get("hidden") and "refused" not in turn
+    ]
+
+
+def _is_silent(message: Json) -> bool:
+    return message == {"role": "assistant", "content": ""}
+
+
+def _ends_in_plain_reply(messages: list[Json]) -> bool:
+    return bool(messages) and messages[-1]["role"] == "assistant"
+
+
+def _add_message(messages: list[Json], recorded: Json) -> None:
+    role = "system" if recorded.get("role") == "developer" else str(recorded.get("role", "user"))
+    message = {"role": role, "content": message_text(recorded)}
+    thought = recorded.get("reasoning_content") or recorded.get("reasoning")
+    if role == "assistant" and thought and isinstance(thought, str):
+        message["reasoning_content"] = thought
+    # A plain reply ends a rollout in TRL, so the assistant never speaks twice in a row.
+    if role == "assistant" and _ends_in_plain_reply(messages):
+        for key in ("content", "reasoning_content"):
+            if message.get(key):
+                messages[-1][key] = _joined(messages[-1].get(key), message[key])
+    else:
+        messages.append(message)
+
+
+def _add_call(messages: list[Json], turn: Json) -> None:
+    if not _ends_in_plain_reply(messages):
+        messages.append({"role": "assistant", "content": ""})
+    # Mistral's templates take only nine letters and digits.
+    call_id = f"c{len(messages):08d}"
+    function = {"name": turn["tool"], "arguments": turn["arguments"]}
+    messages[-1]["tool_calls"] = [{"id": call_id, "type": "function", "function": function}]
+    reply = {"name": turn["tool"], "tool_call_id": call_id, "content": reply_text(turn)}
+    messages.append({"role": "tool"} | reply)
+
+
+def _add_submit(messages: list[Json], arguments: Json) -> None:
+    is_answer_said = (
+        "answer" in arguments
+        and _ends_in_plain_reply(messages)
+        and _spells(messages[-1]["content"], arguments["answer"])
+    )
+    if is_answer_said:
+        messages[-1]["content"] = ""
+    _add_call(messages, _EMPTY_SUBMIT | {"arguments": arguments})
+
+
+def _spells(text: str, answer: Any) -> bool:
+    """Whether the text is the answer and nothing more, bare or as JSON."""
+    if isinstance(answer, str) and text.strip() == answer.strip():
+        return True
+    try:
+        return bool(json.loads(text) == answer)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _say_how_to_end(messages: list[Json]) -> None:
+    if not messages or messages[0]["role"] != "system":
+        messages.insert(0, {"role": "system", "content": ""})
+    if HOW_TO_END not in messages[0]["content"]:
+        messages[0]["content"] = _joined(messages[0]["content"], HOW_TO_END)
+
+
+def _joined(*paragraphs: str | None) -> str:
+    return "\n\n".join(filter(None, paragraphs))
