@@ -4,26 +4,50 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from worldhost.cli import flags
 from worldhost.cli.output import print_json, print_table
 from worldhost.errors import PluginError, printable
-from worldhost.plugins.discovery import Plugin, find_plugin, find_plugins
-from worldhost.plugins.middleware import factories_of
-from worldhost.plugins.specs import HOOKS, hookimpl
+from worldhost.plugins.calling import gather
+from worldhost.plugins.discovery import (
+    DECLARATIONS,
+    Plugin,
+    find_plugin,
+    find_plugins,
+    hook_of,
+    plugin_kinds,
+)
+from worldhost.plugins.manager import hookimpl
+
+
+def _try_out(plugin: Plugin) -> list[str]:
+    """The names of what the plugin offers, if it offers several. Raises `PluginError`."""
+    find_plugin(plugin.kind, plugin.name)
+    if plugin.kind == DECLARATIONS:
+        return [plugin.load().__name__]
+    # There is no value to give a hook's arguments here, so such a plugin is only imported.
+    if plugin.takes_argument():
+        return []
+    hook = hook_of(plugin.kind)
+    if hook.firstresult or hook.defaults:
+        if not hook.defaults or plugin.kind == "worlds":
+            plugin.load()
+        return []
+    gathered = gather(plugin.kind)
+    if plugin.kind == "middleware":
+        gathered.names()  # This marks the plugins that gave no dict as broken.
+    if plugin in gathered.broken:
+        raise gathered.broken[plugin]
+    own = [offer.value for offer in gathered.offers if offer.plugin == plugin]
+    return [str(name) for value in own if isinstance(value, Mapping) for name in value]
 
 
 def _describe(plugin: Plugin, transports: list[str]) -> dict[str, Any]:
     offers, broken = [], None
     try:
-        find_plugin(plugin.kind, plugin.name)
-        if plugin.kind == "middleware":
-            offers = list(factories_of(plugin))
-        # A hook that takes an argument may need one, so only its import is tried.
-        elif not plugin.takes_argument():
-            plugin.load()
+        offers = _try_out(plugin)
     except PluginError as error:
         broken = str(error)
     return {
@@ -44,7 +68,8 @@ def plugins(config: flags.ConfigOption = None, as_json: flags.JsonOption = False
     """
     transports = flags.load_config(config).enabled_transports()
     with contextlib.redirect_stdout(sys.stderr):
-        found = [_describe(plugin, transports) for kind in HOOKS for plugin in find_plugins(kind)]
+        installed = [plugin for kind in plugin_kinds() for plugin in find_plugins(kind)]
+        found = [_describe(plugin, transports) for plugin in installed]
     if as_json:
         print_json(found)
         return

@@ -1,4 +1,4 @@
-"""The five hooks. An entry point names a module that implements one with `@worldhost.hookimpl`.
+"""The host's hooks. An entry point names a module that implements one with `@worldhost.hookimpl`.
 
 A hook may leave out the arguments that it does not use. None runs per call.
 """
@@ -8,9 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import pluggy
+from worldhost.plugins.manager import hookimpl as hookimpl
+from worldhost.plugins.manager import hookspec
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
     from typer import Typer
 
     from worldhost.instance.world import World
@@ -18,39 +20,32 @@ if TYPE_CHECKING:
     from worldhost.server.transport import Transport
     from worldhost.world.call import Middleware
 
-hookspec = pluggy.HookspecMarker("worldhost")
-hookimpl = pluggy.HookimplMarker("worldhost")
 
-# By the last part of the entry-point group, as in `worldhost.worlds`.
-HOOKS = {
-    "worlds": "worldhost_world",
-    "middleware": "worldhost_middleware",
-    "lints": "worldhost_lint_rules",
-    "transports": "worldhost_transport",
-    "commands": "worldhost_command",
-}
-
-
-@hookspec(firstresult=True)
+@hookspec("worlds", firstresult=True)
 def worldhost_world(argument: str | None) -> World | None:
     """The world that the entry point names. `argument` is what follows `name/`, if anything."""
 
 
-@hookspec(firstresult=True)
+@hookspec("middleware")
 def worldhost_middleware() -> Mapping[str, Callable[..., Middleware]] | None:
     """Factories by name. Each takes its options as keywords."""
 
 
-@hookspec(firstresult=True)
+@hookspec("lints")
 def worldhost_lint_rules() -> Iterable[Rule] | None:
     """Rules for `worldhost check`."""
 
 
-@hookspec(firstresult=True)
+@hookspec("transports", firstresult=True)
 def worldhost_transport() -> Transport | None:
     """A way to reach episodes. Config enables it by the entry point's name."""
 
 
-@hookspec(firstresult=True)
+@hookspec("commands", firstresult=True)
 def worldhost_command() -> Callable[..., Any] | Typer | None:
     """A Typer command function or group. `--help` imports its module, so keep that light."""
+
+
+@hookspec("config", noun="config table", firstresult=True)
+def worldhost_config() -> type[BaseModel] | None:
+    """The model that checks a table of the config. The entry point's name is the table's."""

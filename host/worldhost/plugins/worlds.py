@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from worldhost.errors import PluginError
-from worldhost.plugins.discovery import find_plugin, find_plugins, import_whole, load_failure
+from worldhost.plugins.discovery import find_plugin, find_plugins
+from worldhost.plugins.importing import import_whole, load_failure
 from worldhost.plugins.project import nearest_project
 from worldhost.world.declarations import Declarations
 
