@@ -16,7 +16,8 @@ _HOMES = {
     "scenario.scenario": "Scenario",
     "ids": "Ids",
     "limits": "Limits get_limits set_limits",
-    "plugins.specs": "hookimpl",
+    "plugins.discovery": "register",
+    "plugins.manager": "hookimpl",
     "plugins.worlds": "load_world",
     "instance.calllog": "CallRecord",
     "instance.context": "Ctx InstanceInfo WorldHandle Worlds",
@@ -36,6 +37,7 @@ _FACADES = (
     "expect",
     "fixtures",
     "helpers",
+    "hooks",
     "lint",
     "recordings",
     "sandbox",
@@ -46,6 +48,7 @@ _FACADES = (
 if TYPE_CHECKING:
     from worldhost import expect as expect
     from worldhost import helpers as helpers
+    from worldhost import hooks as hooks
     from worldhost.clock import Clock as Clock
     from worldhost.clock import ClockMode as ClockMode
     from worldhost.errors import ArgumentError as ArgumentError
@@ -75,7 +78,8 @@ if TYPE_CHECKING:
     from worldhost.limits import Limits as Limits
     from worldhost.limits import get_limits as get_limits
     from worldhost.limits import set_limits as set_limits
-    from worldhost.plugins.specs import hookimpl as hookimpl
+    from worldhost.plugins.discovery import register as register
+    from worldhost.plugins.manager import hookimpl as hookimpl
     from worldhost.plugins.worlds import load_world as load_world
     from worldhost.scenario.grade import Grade as Grade
     from worldhost.scenario.scenario import Scenario as Scenario

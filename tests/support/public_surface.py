@@ -18,6 +18,7 @@ MODULES = [
     "worldhost",
     *(f"worldhost.{name}" for name in FACADES),
     "worldhost.scenarios",
+    "worldhost.hooks",
     "worldhost_evals",
     "worldhost_evals.trl",
     "worldhost_http",

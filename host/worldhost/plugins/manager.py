@@ -29,9 +29,7 @@ os.register_at_fork(
 )
 
 
-def hookspec(
-    kind: str, *, noun: str | None = None, firstresult: bool = False
-) -> Callable[[F], F]:
+def hookspec(kind: str, *, noun: str | None = None, firstresult: bool = False) -> Callable[[F], F]:
     """Declare a hook. The decorated function gives its name, arguments and documentation.
 
     Its plugins are in the entry-point group `worldhost.<kind>`, and errors call one a `noun`.
@@ -66,7 +64,7 @@ class Hook:
 
 
 def declared_hooks(source: object) -> dict[str, Hook]:
-    """The hooks that a module or object declares with `@hookspec`, by kind."""
+    """The hooks that a module or object declares with `@hookspec`, by kind, in source order."""
     hooks = {}
     for name in dir(source):
         function = inspect.getattr_static(source, name, None)
@@ -74,7 +72,7 @@ def declared_hooks(source: object) -> dict[str, Hook]:
         if inspect.isfunction(function) and "worldhost_hook" in vars(function):
             kind, noun, firstresult = vars(function)["worldhost_hook"]
             hooks[kind] = Hook(kind, noun, firstresult, getattr(source, name))
-    return hooks
+    return dict(sorted(hooks.items(), key=lambda item: item[1].function.__code__.co_firstlineno))
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,10 +135,10 @@ def _name_in_manager(hook: Hook) -> str:
 
 def _adapter(hook: Hook, implementation: Implementation) -> Callable[..., Any]:
     function = implementation.function
-    # pluggy does not pass an argument that has a default, which would lose it silently.
+    # The adapter picks the arguments itself, because older pluggy skips any that has a default.
     wanted = [name for name in inspect.signature(function).parameters if name in hook.defaults]
 
-    def answer(*_: Any) -> Any:
+    def answer(*_: Any, **__: Any) -> Any:
         call = _current_call.get()
         if implementation not in call.taking_part:
             return None
@@ -152,7 +150,7 @@ def _adapter(hook: Hook, implementation: Implementation) -> Callable[..., Any]:
         call.answers.append((implementation, result))
         return result
 
-    def wrap(*_: Any) -> Generator[None, Any, Any]:
+    def wrap(*_: Any, **__: Any) -> Generator[None, Any, Any]:
         call = _current_call.get()
         if implementation not in call.taking_part:
             return (yield)
