@@ -11,10 +11,12 @@ _HOMES = {
     "world.call": "Call Handler Middleware",
     "world.tool": "Tool",
     "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError NoEpisode OptionError "
-    "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError",
+    "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError "
+    "QueryError did_you_mean printable",
     "scenario.grade": "Grade",
     "scenario.scenario": "Scenario",
     "ids": "Ids",
+    "jsontext": "is_deeper_than",
     "limits": "Limits get_limits set_limits",
     "plugins.discovery": "register",
     "plugins.manager": "hookimpl",
@@ -38,10 +40,12 @@ _FACADES = (
     "fixtures",
     "helpers",
     "hooks",
+    "jsonrpc",
     "lint",
     "recordings",
     "sandbox",
     "scenarios",
+    "sqlite",
     "transport",
 )
 
@@ -59,12 +63,15 @@ if TYPE_CHECKING:
     from worldhost.errors import NoEpisode as NoEpisode
     from worldhost.errors import OptionError as OptionError
     from worldhost.errors import PluginError as PluginError
+    from worldhost.errors import QueryError as QueryError
     from worldhost.errors import RecordingError as RecordingError
     from worldhost.errors import ToolError as ToolError
     from worldhost.errors import UnknownEpisode as UnknownEpisode
     from worldhost.errors import UnknownTool as UnknownTool
     from worldhost.errors import WorldBug as WorldBug
     from worldhost.errors import WorldhostError as WorldhostError
+    from worldhost.errors import did_you_mean as did_you_mean
+    from worldhost.errors import printable as printable
     from worldhost.ids import Ids as Ids
     from worldhost.instance.calllog import CallRecord as CallRecord
     from worldhost.instance.context import Ctx as Ctx
@@ -75,6 +82,7 @@ if TYPE_CHECKING:
     from worldhost.instance.instance import Instance as Instance
     from worldhost.instance.state import NodeReport as NodeReport
     from worldhost.instance.world import World as World
+    from worldhost.jsontext import is_deeper_than as is_deeper_than
     from worldhost.limits import Limits as Limits
     from worldhost.limits import get_limits as get_limits
     from worldhost.limits import set_limits as set_limits

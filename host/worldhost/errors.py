@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 # They call world code for the host, so a failure is never theirs to fix.
 _HOST_LIBRARIES = frozenset({"click", "importlib_metadata", "pluggy", "typer"})
@@ -106,6 +106,22 @@ class DbError(ToolError):
         if self.sqlite_message in self.message:
             return self.message
         return f"{self.message}: {self.sqlite_message}"
+
+
+class QueryError(DbError):
+    """Untrusted SQL failed or was refused. The message is meant for whoever wrote that SQL.
+
+    `kind` is `sql` for SQLite's own complaint, `refused` for something that the statement may not
+    do, and `limit` for a statement that costs too much.
+    """
+
+    def __init__(
+        self, kind: Literal["sql", "refused", "limit"], message: str, sqlite_code: int | None = None
+    ) -> None:
+        message = printable(message, limit=2000)
+        super().__init__(message, sqlite_code, message=message)
+        self.kind = kind
+        self.details = {"kind": kind}
 
 
 class UnknownTool(ToolError):

@@ -88,6 +88,24 @@ def jsonable(value: Any, depth: int = 190) -> Any:
     return f"<{kind.__name__}>"
 
 
+def is_deeper_than(value: Any, levels: int) -> bool:
+    """Whether anything in JSON data lies more than `levels` deep. `value` itself is level 1.
+
+    It does not recurse, so it is safe on data of any depth.
+    """
+    level = [value]
+    for _ in range(levels):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return True
+
+
 def is_utf8(text: str) -> bool:
     try:
         text.encode()

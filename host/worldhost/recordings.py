@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from worldhost.episodes.journal import make_private_folder
 from worldhost.episodes.prompting import HOW_TO_END, inline_references
 from worldhost.episodes.recording import Recording, Recordings
+from worldhost.episodes.summary import episode_summary
 
 if TYPE_CHECKING:
     from worldhost.episodes.episode import Episode, submit_tool
     from worldhost.episodes.launcher import Launcher
     from worldhost.episodes.outcome import Outcome
     from worldhost.episodes.replay import Difference
-    from worldhost.episodes.reset import choose_scenarios
+    from worldhost.episodes.reset import choose_scenarios, with_defaults
     from worldhost.jsontext import dump_json, jsonable, parse_json
 else:
     # A reader needs none of these, and they bring in the whole engine.
@@ -26,6 +27,7 @@ else:
         "jsonable": "jsontext",
         "parse_json": "jsontext",
         "submit_tool": "episodes.episode",
+        "with_defaults": "episodes.reset",
     }
 
     def __getattr__(name):
@@ -44,9 +46,11 @@ __all__ = [
     "Recordings",
     "choose_scenarios",
     "dump_json",
+    "episode_summary",
     "inline_references",
     "jsonable",
     "make_private_folder",
     "parse_json",
     "submit_tool",
+    "with_defaults",
 ]

@@ -13,7 +13,18 @@ import typer
 from worldhost.command import find_plugins
 from worldhost.transport import create_app
 
-FACADES = ("command", "expect", "fixtures", "helpers", "lint", "recordings", "sandbox", "transport")
+FACADES = (
+    "command",
+    "expect",
+    "fixtures",
+    "helpers",
+    "jsonrpc",
+    "lint",
+    "recordings",
+    "sandbox",
+    "sqlite",
+    "transport",
+)
 MODULES = [
     "worldhost",
     *(f"worldhost.{name}" for name in FACADES),

@@ -19,6 +19,7 @@ from worldhost.instance.state import find_format
 from worldhost.limits import Limits, get_limits
 from worldhost.store.fixtures import Fixture
 from worldhost.store.guard import Activity
+from worldhost.store.raw import setup_access
 from worldhost.store.store import Store
 from worldhost.store.vfs import Log
 from worldhost.store.workdir import workdir
@@ -79,11 +80,7 @@ def create(
     engine, start = instance._engine, instance._origin.start
     try:
         if options.setup_sql:
-            from worldhost.store.setup_sql import run_setup_sql
-
-            engine.activity.clock._hold(start)
-            run_setup_sql(engine.stores, options.setup_sql)
-            engine.activity.clock._held = None
+            _run_setup_sql(engine, options.setup_sql, start)
         if hooks := [(node, hook) for node in plan.startup_order for hook in node.world._startup]:
             with engine.block(start, logging=False):
                 for node, hook in hooks:
@@ -94,6 +91,17 @@ def create(
         instance.destroy()
         raise
     return instance
+
+
+def _run_setup_sql(engine: Engine, sql: str, start: int) -> None:
+    # Imported here, so that an instance without `setup_sql` does not search for plugins.
+    from worldhost.plugins.calling import call_hook
+
+    engine.activity.clock._hold(start)
+    with setup_access(engine.stores) as raw:
+        if not call_hook("setup", raw=raw, sql=sql):
+            raise OptionError("no installed plugin ran setup_sql; reinstall worldhost")
+    engine.activity.clock._held = None
 
 
 def _own(value: Any) -> Any:

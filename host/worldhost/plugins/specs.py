@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from worldhost.instance.world import World
     from worldhost.lint import Rule
     from worldhost.server.transport import Transport
+    from worldhost.store.raw import RawAccess
     from worldhost.world.call import Middleware
 
 
@@ -44,6 +45,14 @@ def worldhost_transport() -> Transport | None:
 @hookspec("commands", firstresult=True)
 def worldhost_command() -> Callable[..., Any] | Typer | None:
     """A Typer command function or group. `--help` imports its module, so keep that light."""
+
+
+@hookspec("setup", noun="setup_sql runner", firstresult=True)
+def worldhost_setup_sql(raw: RawAccess, sql: str) -> bool | None:
+    """Run the text of the `setup_sql` reset option on a new instance, and return True.
+
+    Return None to leave it to another plugin. Raise `OptionError` if it cannot be run.
+    """
 
 
 @hookspec("config", noun="config table", firstresult=True)

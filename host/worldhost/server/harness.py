@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from worldhost.episodes.episode import Episode
+from worldhost.episodes.summary import episode_summary
 from worldhost.errors import NoEpisode, OptionError, UnknownEpisode
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.server.agents import AgentRouter
@@ -22,13 +23,10 @@ T = TypeVar("T")
 
 
 def _summary(session: Session, episode: Episode) -> dict[str, Any]:
-    header = episode.header
+    summary = episode_summary(episode.header)
     return {
         "episode_id": episode.id,
-        "world": header["world"]["name"],
-        "fixture": header["options"]["fixture"],
-        "seed": header["options"]["seed"],
-        "scenario": header["scenario"] and header["scenario"]["id"],
+        **{key: summary[key] for key in ("world", "fixture", "seed", "scenario")},
         "status": session.status,
         "ephemeral": episode.ephemeral,
         "turns": episode.turn_count,

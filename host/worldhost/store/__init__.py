@@ -1,1 +1,1 @@
-"""SQLite: files, `Db`, change capture, fixtures and the sandbox for agents' SQL."""
+"""SQLite: files, `Db`, change capture and fixtures."""

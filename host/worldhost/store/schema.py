@@ -17,15 +17,11 @@ from worldhost.clock import Clock
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.ids import Ids
 from worldhost.names import quote
+from worldhost.sqltext import hashed_form
 from worldhost.store.randomness import seed_sql
 from worldhost.store.vfs import VFS_NAME, Base, sql_time
 from worldhost.store.workdir import workdir
 
-_TOKEN = re.compile(
-    r"""--[^\n]*|/\*.*?(?:\*/|\Z)"""
-    r"""|('(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]|\w+|\S)""",
-    re.DOTALL,
-)
 _VIRTUAL_COLUMN = 2
 _REAL_TYPE = re.compile(r"(?!.*(INT|CHAR|CLOB|TEXT|BLOB)).*(REAL|FLOA|DOUB)", re.IGNORECASE)
 
@@ -103,9 +99,7 @@ def definitions(connection: apsw.Connection) -> dict[str, str]:
         " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'"
         " AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')"
     ).fetchall()
-    return {
-        f"{kind} {name}": " ".join(filter(None, _TOKEN.findall(sql))) for kind, name, sql in objects
-    }
+    return {f"{kind} {name}": hashed_form(sql) for kind, name, sql in objects}
 
 
 class _WatchedClock(Clock):

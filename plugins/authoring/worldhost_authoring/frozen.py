@@ -12,7 +12,7 @@ from typing import Any
 import apsw
 
 from worldhost import Fixture, WorldBug
-from worldhost_authoring.sql import quote
+from worldhost.sqlite import quote
 
 _TABLES = (
     "SELECT name FROM pragma_table_list WHERE schema = ? AND type = 'table'"

@@ -10,9 +10,8 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.routing import Route
 
-from worldhost import OptionError, UnknownEpisode
+from worldhost import OptionError, QueryError, UnknownEpisode
 from worldhost.recordings import Recording
-from worldhost.sandbox import QueryError
 from worldhost.transport import (
     RESET_SCHEMA,
     Server,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from worldhost import RecordingError, UnknownEpisode
-from worldhost.recordings import Recording, Recordings
+from worldhost.recordings import Recording, Recordings, episode_summary
 from worldhost.transport import Episode
 
 # A filter that matches little answers with what it has so far, and a cursor to go on from.
@@ -62,13 +62,7 @@ def summarize(recording: Recording, *, live: bool) -> dict[str, Any]:
     header, grade = recording.header, _last_grade(recording)
     return {
         "episode_id": recording.id,
-        "world": header["world"]["name"],
-        "fixture": header["options"]["fixture"],
-        "seed": header["options"]["seed"],
-        "scenario": header["scenario"] and header["scenario"]["id"],
-        "model": header["metadata"].get("model"),
-        "label": header["metadata"].get("label"),
-        "forked_from": header["forked_from"],
+        **episode_summary(header),
         "created_at": header["created_at"],
         "live": live,
         "ephemeral": recording.path is None,

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from worldhost import Db
-from worldhost.sandbox import run_query
+from worldhost.sqlite import quote, schema_name
 from worldhost.transport import Episode
 
 
@@ -18,12 +18,8 @@ class SqlQuery(BaseModel):
     max_rows: int = Field(500, ge=1)
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _describe(db: Db, schema: str, name: str, kind: str) -> dict[str, Any]:
-    reference = f"{_quoted(schema)}.{_quoted(name)}"
+    reference = f"{quote(schema)}.{quote(name)}"
     # Counting a view would run it, outside the sandbox's limits.
     rows = None if kind == "view" else db.rows(f"SELECT count(*) AS n FROM {reference}")[0]["n"]
     return {"name": name, "kind": kind, "reference": reference, "rows": rows}
@@ -34,7 +30,7 @@ def list_tables(episode: Episode) -> dict[str, Any]:
     everything = sorted(db.rows("PRAGMA table_list"), key=lambda table: table["name"])
     stores = []
     for node in episode.instance.world.plan().nodes:
-        schema = node.path.replace("/", "__")
+        schema = schema_name(node.path)
         tables = [
             _describe(db, schema, table["name"], table["type"])
             for table in everything
@@ -47,4 +43,7 @@ def list_tables(episode: Episode) -> dict[str, Any]:
 
 
 def answer_query(query: SqlQuery, episode: Episode) -> dict[str, Any]:
+    # Imported here, so that a server loads the SQL plugin only once someone runs a query.
+    from worldhost.sandbox import run_query
+
     return run_query(episode.instance.inspect(), query.sql, max_rows=query.max_rows).to_dict()

@@ -6,8 +6,17 @@ import copy
 import logging
 from typing import Any
 
-from worldhost import ArgumentError, Call, Ctx, DbError, Handler, Middleware, ToolError, WorldBug
-from worldhost.sandbox import QueryError
+from worldhost import (
+    ArgumentError,
+    Call,
+    Ctx,
+    DbError,
+    Handler,
+    Middleware,
+    QueryError,
+    ToolError,
+    WorldBug,
+)
 from worldhost_middleware.options import Name, Options, parse
 
 _log = logging.getLogger("worldhost.error_handler")

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from worldhost_lints.sql import comments
+from worldhost.sqlite import comments
 from worldhost_lints.sql_sources import python_tokens
 
 _IGNORE = re.compile(r"worldhost:\s*ignore\s*\[([^]]*)]")

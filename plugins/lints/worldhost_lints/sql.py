@@ -1,8 +1,7 @@
-"""SQL text as tokens and statements, and the database that a schema builds from them."""
+"""The statements of a schema, and the database objects that they build."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,19 +10,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-_LEXEME = re.compile(
-    r"""
-    (?P<comment> --.* | /\*[\s\S]*?(?:\*/|\Z) )
-    | (?:'[^']*')+ | (?:"[^"]*")+ | (?:`[^`]*`)+ | \[[^]]*] | [\w$]+ | \S
-    """,
-    re.VERBOSE,
-)
-
-
-class Token(NamedTuple):
-    text: str
-    offset: int
-
+from worldhost.sqlite import Token, quote, tokens
 
 Statement = tuple[Token, ...]
 
@@ -61,14 +48,6 @@ class Build:
     statements: list[Statement]
     objects: list[SchemaObject] = field(default_factory=list)
     failure: tuple[str, Spot] | None = None
-
-
-def tokens(sql: str) -> list[Token]:
-    return [Token(m[0], m.start()) for m in _LEXEME.finditer(sql) if not m["comment"]]
-
-
-def comments(sql: str) -> list[Token]:
-    return [Token(m[0], m.start()) for m in _LEXEME.finditer(sql) if m["comment"]]
 
 
 def _text(sql: str, statement: Statement) -> str:
@@ -139,7 +118,7 @@ def _inspect(item: SchemaObject, db: apsw.Connection) -> None:
     listed: list[Any] = db.execute(
         "SELECT type, strict FROM pragma_table_list(?) WHERE schema = 'main'", (item.name,)
     ).fetchall()
-    name = _quoted(item.name)
+    name = quote(item.name)
     if item.kind == "view":
         item.unusable = _compile_error(db, f"SELECT * FROM {name}")
     elif item.kind == "table" and listed[0][0] == "table":
@@ -149,16 +128,12 @@ def _inspect(item: SchemaObject, db: apsw.Connection) -> None:
         item.is_ordinary_table = True
         item.is_strict = bool(listed[0][1])
         item.has_key = any(key for _, key in columns)
-        every_column = ", ".join(f"{_quoted(column)} = NULL" for column, _ in columns)
+        every_column = ", ".join(f"{quote(column)} = NULL" for column, _ in columns)
         item.unusable = (
             _compile_error(db, f"INSERT INTO {name} DEFAULT VALUES")
             or _compile_error(db, f"UPDATE {name} SET {every_column}")
             or _compile_error(db, f"DELETE FROM {name}")
         )
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _compile_error(db: apsw.Connection, sql: str) -> str | None:

@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 from worldhost import World
 from worldhost.lint import Subject
-from worldhost_lints.sql import Spot, Statement, build, tokens
+from worldhost.sqlite import tokens
+from worldhost_lints.sql import Spot, Statement, build
 
 Place = tuple[Path, int]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from starlette.types import Scope, Send
 
+from worldhost.jsonrpc import result_frame
 from worldhost.transport import dump_json
 from worldhost_mcp.frames import Frame
 from worldhost_mcp.tools import Exchange, call_tool
@@ -33,8 +34,9 @@ class DirectCalls:
         ending = self._result_ending(exchange.frame, scope["headers"])
         if ending is None:
             return False
-        request_id, result = dump_json(exchange.frame.envelope["id"]), await call_tool(exchange)
-        body = b'{"jsonrpc":"2.0","id":%b,"result":%b%b}' % (request_id, result[:-1], ending)
+        result = await call_tool(exchange)
+        # `ending` takes the place of the result's closing brace.
+        body = result_frame(exchange.frame.envelope["id"], result[:-1] + ending)
         headers = [(b"content-type", _JSON), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})

@@ -9,10 +9,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from worldhost.transport import jsonable, parse_json
+from worldhost.jsonrpc import RpcError, error_reply, is_request_id, parse_frame
+from worldhost.transport import jsonable
 
-PARSE_ERROR = -32700
-INVALID_REQUEST = -32600
 # Far more than an envelope needs, and within what the SDK parses.
 _ENVELOPE_DEPTH = 64
 
@@ -20,10 +19,8 @@ _ENVELOPE_DEPTH = 64
 class BadFrame(Exception):
     """A frame that is no JSON-RPC message. `reply` is the error to send back."""
 
-    def __init__(self, code: int, message: str, request_id: Any = None) -> None:
-        error = {"code": code, "message": jsonable(message)}
-        known_id = jsonable(request_id) if is_request_id(request_id) else None
-        self.reply = {"jsonrpc": "2.0", "id": known_id, "error": error}
+    def __init__(self, error: RpcError, request_id: Any = None) -> None:
+        self.reply = error_reply(request_id if is_request_id(request_id) else None, error)
 
 
 class Frame(NamedTuple):
@@ -34,22 +31,18 @@ class Frame(NamedTuple):
     arguments: Any = None
 
 
-def is_request_id(value: Any) -> bool:
-    return type(value) in (int, str)
-
-
 def read_frame(data: bytes) -> Frame:
-    """Raises `BadFrame`."""
+    """Parse a frame and take out a call's arguments. Raises `BadFrame` if it is no message."""
     try:
-        message = parse_json(data)
-    except ValueError as error:
-        raise BadFrame(PARSE_ERROR, f"the message is not JSON ({error}); send UTF-8 JSON") from None
+        message = parse_frame(data)
+    except RpcError as error:
+        raise BadFrame(error) from None
     if not isinstance(message, dict):
-        raise BadFrame(INVALID_REQUEST, "the message is not a JSON object; send one at a time")
+        raise BadFrame(RpcError("the message is not a JSON object; send one at a time"))
     tool = arguments = None
     params = message.get("params")
     if message.get("method") == "tools/call" and isinstance(params, dict):
         if not is_request_id(message.get("id")):
-            raise BadFrame(INVALID_REQUEST, "tools/call needs an id; give text or an integer")
+            raise BadFrame(RpcError("tools/call needs an id; give text or an integer"))
         tool, arguments = params.get("name"), params.pop("arguments", None)
     return Frame(jsonable(message, _ENVELOPE_DEPTH), tool, {} if arguments is None else arguments)

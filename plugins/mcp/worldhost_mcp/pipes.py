@@ -10,8 +10,9 @@ import sys
 from collections.abc import Iterator
 from typing import IO
 
+from worldhost.jsonrpc import RpcError
 from worldhost.transport import parse_json
-from worldhost_mcp.frames import INVALID_REQUEST, BadFrame
+from worldhost_mcp.frames import BadFrame
 
 _END_BYTES = 512
 _ID = rb'"id"\s*:\s*(-?[1-9]\d*|0|"[ !#-\[\]-~]*")'
@@ -57,7 +58,7 @@ class Pipes:
             while line := stream.readline(limit + 1):
                 if len(line) > limit and not line.endswith(b"\n"):
                     message = f"the message is larger than {limit} bytes; send less"
-                    yield BadFrame(INVALID_REQUEST, message, _skip_line(line, stream))
+                    yield BadFrame(RpcError(message), _skip_line(line, stream))
                 elif not line.isspace():
                     yield line
 

@@ -13,9 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.types import Message, Receive, Scope, Send
 
 from worldhost import World
+from worldhost.jsonrpc import RpcError
 from worldhost.transport import dump_json, harness_error, jsonable, parse_json
 from worldhost_mcp.direct import DirectCalls
-from worldhost_mcp.frames import INVALID_REQUEST, BadFrame
+from worldhost_mcp.frames import BadFrame
 from worldhost_mcp.tools import Exchange, call_tool, list_tools
 
 _IS_V1 = hasattr(Server, "list_tools")
@@ -115,9 +116,8 @@ def to_message(exchange: Exchange) -> SessionMessage:
         message = _MESSAGE.validate_python(envelope)
     except ValidationError:
         fix = 'send {"jsonrpc": "2.0", "id": ID, "method": NAME, "params": {...}}'
-        raise BadFrame(
-            INVALID_REQUEST, f"the message is not JSON-RPC; {fix}", envelope.get("id")
-        ) from None
+        error = RpcError(f"the message is not JSON-RPC; {fix}")
+        raise BadFrame(error, envelope.get("id")) from None
     return SessionMessage(message, ServerMessageMetadata(request_context=exchange))
 
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import anyio
 
+from worldhost.jsonrpc import is_request_id
 from worldhost.transport import Server, Session, dump_json
 from worldhost_mcp import sdk
-from worldhost_mcp.frames import BadFrame, is_request_id, read_frame
+from worldhost_mcp.frames import BadFrame, read_frame
 from worldhost_mcp.pipes import Pipes
 from worldhost_mcp.tools import Exchange
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import Any, NamedTuple
 
-from worldhost import NoEpisode
+from worldhost import NoEpisode, is_deeper_than
 from worldhost.transport import Session, dump_json, jsonable, parse_json
 from worldhost_mcp.frames import Frame
 
@@ -63,22 +63,8 @@ def _failure(error: dict[str, Any]) -> bytes:
 def _result(data: bytes, *, is_error: bool) -> bytes:
     start = _RESULT_START % (dump_json(data.decode()), dump_json(is_error))
     may_be_deep = data.count(b"[") + data.count(b"{") > _STRUCTURED_DEPTH
-    if may_be_deep and _is_too_deep(parse_json(data)):
+    if may_be_deep and is_deeper_than(parse_json(data), _STRUCTURED_DEPTH):
         return start + b"}"
     # Before revision 2026-07-28, structured content has to be an object.
     structured = data if data.startswith(b"{") else b'{"result":%b}' % data
     return b'%b,"structuredContent":%b}' % (start, structured)
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(_STRUCTURED_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-        if not level:
-            return False
-    return True

@@ -10,36 +10,37 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from worldhost.transport import Site, dump_json, harness_error, jsonable, parse_json, read_body
+from worldhost.jsonrpc import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    METHOD_NOT_FOUND,
+    RpcError,
+    error_reply,
+    parse_frame,
+    result_frame,
+)
+from worldhost.transport import Site, dump_json, harness_error, jsonable, read_body
 from worldhost_openenv.environment import Environment, NamedSessions, NoSession
 from worldhost_openenv.replies import task_of
 
-_PARSE_ERROR, _BAD_REQUEST, _NO_METHOD, _BAD_PARAMS, _FAILED = (
-    -32700,
-    -32600,
-    -32601,
-    -32602,
-    -32603,
-)
-_CODES = {"capacity_reached": -32000, "invalid_options": _BAD_PARAMS}
+_CODES = {"capacity_reached": -32000, "invalid_options": INVALID_PARAMS}
 _CALLED = (
     b'{"content":[{"type":"text","text":%b}],"structured_content":%b,"data":%b,'
     b'"is_error":false,"meta":%b}'
 )
 
 
-class _Refusal(Exception):
-    def __init__(self, code: int, message: str, data: Any = None) -> None:
-        self.error = {"code": code, "message": message, "data": data}
+def _refusal_of(described: dict[str, Any], **data: Any) -> RpcError:
+    """An error of the host's, as `harness_error` or an outcome describes it."""
+    code = _CODES.get(str(described["code"]), INTERNAL_ERROR)
+    return RpcError(described["message"], code, data={"worldhost_error": described, **data})
 
 
-def _refusal_of(described: dict[str, Any], **data: Any) -> _Refusal:
-    code = _CODES.get(str(described["code"]), _FAILED)
-    return _Refusal(code, described["message"], {"worldhost_error": described, **data})
-
-
-def _failed(request_id: Any, refusal: _Refusal) -> bytes:
-    return dump_json({"jsonrpc": "2.0", "id": request_id, "error": refusal.error})
+def _failed(request_id: Any, error: RpcError) -> bytes:
+    reply = error_reply(request_id, error)
+    # An error in OpenEnv's dialect always has this member.
+    reply["error"].setdefault("data", None)
+    return dump_json(reply)
 
 
 def _session_id(params: dict[str, Any]) -> str:
@@ -64,7 +65,7 @@ class Rpc:
         try:
             reply = await self._answer_text(await read_body(request))
         except HTTPException as error:
-            reply = _failed(None, _Refusal(_BAD_REQUEST, error.detail))
+            reply = _failed(None, RpcError(error.detail))
         return Response(reply, media_type="application/json")
 
     async def socket(self, socket: WebSocket) -> None:
@@ -78,9 +79,9 @@ class Rpc:
 
     async def _answer_text(self, text: str | bytes) -> bytes:
         try:
-            request = parse_json(text)
-        except ValueError as error:
-            return _failed(None, _Refusal(_PARSE_ERROR, jsonable(f"this is not JSON: {error}")))
+            request = parse_frame(text)
+        except RpcError as error:
+            return _failed(None, error)
         return await self.answer(request)
 
     async def answer(self, request: Any, own: Environment | None = None) -> bytes:
@@ -90,23 +91,23 @@ class Rpc:
         request_id = jsonable(request_id) if type(request_id) in (str, int, float) else None
         try:
             if fields.get("jsonrpc") != "2.0" or type(method) is not str:
-                raise _Refusal(_BAD_REQUEST, 'send {"jsonrpc": "2.0", "id", "method", "params"}')
+                raise RpcError('send {"jsonrpc": "2.0", "id", "method", "params"}')
             if method not in self._methods:
-                raise _Refusal(
-                    _NO_METHOD,
+                raise RpcError(
                     f"this is OpenEnv's dialect, with {', '.join(self._methods)}; an MCP client "
                     "needs the mcp_url that POST /episodes gives, or `worldhost mcp`",
+                    METHOD_NOT_FOUND,
                 )
             if not isinstance(params, dict | None):
-                raise _Refusal(_BAD_PARAMS, "params must be an object")
+                raise RpcError("params must be an object", INVALID_PARAMS)
             result = await self._methods[method](params or {}, own)
-        except _Refusal as refusal:
+        except RpcError as refusal:
             return _failed(request_id, refusal)
         except NoSession as error:
-            return _failed(request_id, _Refusal(_BAD_PARAMS, str(error)))
+            return _failed(request_id, RpcError(str(error), INVALID_PARAMS))
         except Exception as error:
             return _failed(request_id, _refusal_of(harness_error(error)))
-        return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (dump_json(request_id), result)
+        return result_frame(request_id, result)
 
     def _environment(self, params: dict[str, Any], own: Environment | None) -> Environment:
         if own is not None and params.get("session_id") is None:
@@ -118,7 +119,7 @@ class Rpc:
     async def _create(self, params: dict[str, Any], _: Environment | None) -> bytes:
         options = params.get("reset")
         if params.keys() - {"reset"} or not isinstance(options, dict | None):
-            raise _Refusal(_BAD_PARAMS, "the only param is reset, an object of reset options")
+            raise RpcError("the only param is reset, an object of reset options", INVALID_PARAMS)
         session_id, environment = self._sessions.create()
         if options is None:
             return dump_json({"session_id": session_id})
@@ -148,14 +149,14 @@ class Rpc:
 
     async def _call(self, params: dict[str, Any], own: Environment | None) -> bytes:
         if type(params.get("name")) is not str:
-            raise _Refusal(_BAD_PARAMS, "name must be the name of a tool")
+            raise RpcError("name must be the name of a tool", INVALID_PARAMS)
         session = self._environment(params, own).session
         outcome = await session.call(params["name"], params.get("arguments", {}))
         progress = {"reward": outcome.reward, "done": outcome.done}
         if outcome.error is not None:
             # OpenEnv's client ignores `is_error`.
             refusal = _refusal_of(outcome.error, **progress)
-            refusal.error["code"] = _FAILED
+            refusal.code = INTERNAL_ERROR
             raise refusal
         data = outcome.result_json
         structured = data if data.startswith(b"{") else b'{"result":%b}' % data

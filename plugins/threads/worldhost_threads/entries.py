@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from worldhost.recordings import episode_summary
 from worldhost_threads.rpc import Json
 
 
@@ -36,15 +37,6 @@ def message_text(message: Json) -> str:
 
 
 def describe(header: Json, turn_count: int) -> Json:
-    """What tells one episode from another."""
-    return {
-        "world": header["world"]["name"],
-        "version": header["world"]["version"],
-        "fixture": header["options"]["fixture"],
-        "seed": header["options"]["seed"],
-        "scenario": header["scenario"] and header["scenario"]["id"],
-        "model": header["metadata"].get("model"),
-        "label": header["metadata"].get("label"),
-        "forked_from": header["forked_from"],
-        "turns": turn_count,
-    }
+    """The episode's summary, with its world's version and its number of turns."""
+    world = {"world": header["world"]["name"], "version": header["world"]["version"]}
+    return world | episode_summary(header) | {"turns": turn_count}

@@ -14,10 +14,11 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync import client
 
 from worldhost import __version__
+from worldhost.jsonrpc import RpcError
 from worldhost_threads.client.address import Address
 from worldhost_threads.client.failure import Failure
 from worldhost_threads.client.loose import as_dict, as_list, as_text
-from worldhost_threads.rpc import Json, RpcError
+from worldhost_threads.rpc import Json
 
 _FIXES = {
     401: "pass its token with --token",

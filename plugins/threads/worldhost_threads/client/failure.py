@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from worldhost_threads.rpc import NOT_LOADED, RpcError
+from worldhost.jsonrpc import RpcError
+from worldhost_threads.rpc import NOT_LOADED
 
 T = TypeVar("T")
 Kind = Literal["unknown-thread", "rpc-error", "transport", "bad-reply", "door-closed", "timeout"]

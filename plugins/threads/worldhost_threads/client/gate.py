@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from worldhost.jsonrpc import RpcError
 from worldhost_threads.client.connection import Connection
 from worldhost_threads.client.failure import Failure
 from worldhost_threads.client.loose import as_dict, as_list, as_text, tag_of
-from worldhost_threads.rpc import NOT_LOADED, RELEASE, Ask, Json, RpcError
+from worldhost_threads.rpc import NOT_LOADED, RELEASE, Ask, Json, says_method_is_missing
 
 _AT_REST = ("idle", "notLoaded", "systemError")
 _MOST_PAGES = 1000
@@ -74,7 +75,7 @@ def _survey(ask: Ask, verdict: Verdict) -> None:
         try:
             return as_dict(ask(method, {"threadId": thread_id}).get("thread"))
         except RpcError as error:
-            if method != "thread/read" or not error.lacks(method):
+            if method != "thread/read" or not says_method_is_missing(error, method):
                 raise
         method = "thread/resume"
         return thread_of(thread_id)

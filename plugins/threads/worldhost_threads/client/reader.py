@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from worldhost.jsonrpc import RpcError
 from worldhost_threads.client.gists import cut, summarize
 from worldhost_threads.client.loose import as_dict, as_dicts, as_text, tag_of
-from worldhost_threads.rpc import Ask, Json, RpcError
+from worldhost_threads.rpc import Ask, Json, says_method_is_missing
 
 MOST_ITEMS = 1000
 MOST_PAGES = 6
@@ -86,7 +87,7 @@ def _turns(ask: Ask, thread_id: str, wanted: Wanted) -> tuple[list[Json], bool]:
     try:
         return [_with_listed_items(ask, thread_id, turn, wanted) for turn in turns], more
     except RpcError as error:
-        if not error.lacks("thread/items/list"):
+        if not says_method_is_missing(error, "thread/items/list"):
             raise
     turns, more = listed("full")
     return [_with_own_items(turn, "full", wanted) for turn in turns], more

@@ -7,12 +7,13 @@ import sys
 from typing import Any
 
 from worldhost import __version__
-from worldhost.transport import Episode, Server, parse_json
+from worldhost.jsonrpc import INTERNAL_ERROR, RpcError, is_request_id, parse_frame
+from worldhost.transport import Episode, Server
 from worldhost_threads import rpc
 from worldhost_threads.protocol import shapes
 from worldhost_threads.protocol.paging import Page, parameter, unknown_variant
 from worldhost_threads.protocol.stored import ID_PATTERN, METHODS, StoredThreads
-from worldhost_threads.rpc import Json, RpcError
+from worldhost_threads.rpc import Json
 
 log = logging.getLogger("worldhost")
 
@@ -25,12 +26,12 @@ class Conversation:
     async def reply(self, frame: str | bytes) -> Json | None:
         """The answer to a frame. A notification gets none."""
         try:
-            request = parse_json(frame)
-        except ValueError:
-            return _failure(None, RpcError("the frame is not JSON", rpc.PARSE_ERROR))
+            request = parse_frame(frame)
+        except RpcError as error:
+            return _failure(None, error)
         if isinstance(request, dict) and "id" not in request:
             return None
-        if not isinstance(request, dict) or type(request["id"]) not in (int, str):
+        if not isinstance(request, dict) or not is_request_id(request["id"]):
             return _failure(None, RpcError("Invalid request: send {id, method, params}"))
         try:
             method, params = parameter(request, "method", str), request.get("params")
@@ -41,7 +42,7 @@ class Conversation:
             return _failure(request["id"], error)
         except Exception:
             log.exception("the thread protocol failed on %r", request["method"])
-            fault = RpcError("internal error; see the server's log", rpc.INTERNAL_ERROR)
+            fault = RpcError("internal error; see the server's log", INTERNAL_ERROR)
             return _failure(request["id"], fault)
 
     async def _answer(self, method: str, params: Json) -> Json:
@@ -108,4 +109,5 @@ class Conversation:
 
 
 def _failure(request_id: Any, error: RpcError) -> Json:
-    return {"id": request_id, "error": {"code": error.code, "message": error.message}}
+    # This protocol leaves out the "jsonrpc" member.
+    return {"id": request_id, "error": error.to_dict()}

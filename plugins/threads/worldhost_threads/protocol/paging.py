@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from worldhost_threads.rpc import Json, RpcError
+from worldhost.jsonrpc import RpcError
+from worldhost_threads.rpc import Json
 
 _KINDS = {str: "a string", int: "an integer", bool: "a boolean", list: "a list"}
 

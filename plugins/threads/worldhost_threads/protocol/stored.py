@@ -7,10 +7,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 
 from worldhost import RecordingError, UnknownEpisode
+from worldhost.jsonrpc import INTERNAL_ERROR, RpcError
 from worldhost.recordings import Recording, Recordings
 from worldhost_threads.protocol import shapes
 from worldhost_threads.protocol.paging import Page, choice, parameter, unknown_variant
-from worldhost_threads.rpc import INTERNAL_ERROR, NOT_LOADED, Json, RpcError
+from worldhost_threads.rpc import NOT_LOADED, Json
 
 ID_PATTERN = r"[0-9a-f-]{36}"
 _DIGITS = 12

@@ -10,11 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from worldhost.cli import flags
-from worldhost.cli.output import format_change, print_json
-from worldhost.errors import ToolError, WorldBug
-from worldhost.plugins.discovery import find_plugins
-from worldhost.plugins.specs import hookimpl
+from worldhost import ToolError, WorldBug, command, hookimpl
+from worldhost.command import find_plugins, format_change, print_json
 
 Words = Annotated[
     list[str],
@@ -58,32 +55,32 @@ def _value(text: str, types: set[str]) -> Any:
 
 def call(
     words: Words,
-    world: flags.WorldOption = None,
-    fixture: flags.FixtureOption = None,
-    seed: flags.SeedOption = None,
-    now: flags.NowOption = None,
-    clock_mode: flags.ClockModeOption = None,
-    extra: flags.ResetOptionsOption = None,
-    config: flags.ConfigOption = None,
-    as_json: flags.JsonOption = False,
+    world: command.WorldOption = None,
+    fixture: command.FixtureOption = None,
+    seed: command.SeedOption = None,
+    now: command.NowOption = None,
+    clock_mode: command.ClockModeOption = None,
+    extra: command.ResetOptionsOption = None,
+    config: command.ConfigOption = None,
+    as_json: command.JsonOption = False,
 ) -> None:
     """Make one call on a throwaway instance; show its result and the rows it changed.
 
     Example: worldhost call projecttracker get_issue key=ENG-12 --fixture small_startup
     """
-    from worldhost.episodes.reset import with_defaults
+    from worldhost.recordings import with_defaults
 
     names = [word for word in words if "=" not in word]
     if not 1 <= len(names) <= 2 or words[: len(names)] != names:
         raise typer.BadParameter("write WORLD TOOL, then each argument as name=value")
-    settings = flags.load_config(config)
+    settings = command.load_config(config)
     is_world = names[0] in (plugin.name for plugin in find_plugins("worlds"))
     if len(names) == 1 and is_world and not world:
         raise typer.BadParameter(f"name a tool too; `worldhost tools {names[0]}` lists them")
-    chosen = flags.find_world(names[0] if len(names) == 2 else None, world, settings)
+    chosen = command.find_world(names[0] if len(names) == 2 else None, world, settings)
     route = chosen.plan().routes.get(names[-1])
     arguments = _arguments(words[len(names) :], route.tool.input_schema if route else {})
-    given = flags.reset_options(
+    given = command.reset_options(
         fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra
     )
     result = error = None

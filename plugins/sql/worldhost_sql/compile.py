@@ -1,4 +1,7 @@
-"""Compiling a statement without running it. A cached one would skip the authorizer."""
+"""Compiling a statement without running it.
+
+Nothing here uses the statement cache, because SQLite does not authorize a cached statement again.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import apsw
-
-from worldhost.store.db import column_names
 
 # Address, opcode, p1, p2, p3, p4, p5, comment.
 Instruction: TypeAlias = tuple[Any, ...]
@@ -21,7 +22,10 @@ class Prepared(NamedTuple):
 
 @contextlib.contextmanager
 def plain_cursor(connection: apsw.Connection) -> Iterator[apsw.Cursor]:
-    """A cursor that no cursor factory sees. A traceback could keep it open, so it is closed."""
+    """A cursor made without the connection's cursor factory, which world code can influence.
+
+    It is closed when the block ends, because a traceback could otherwise keep it open.
+    """
     cursor = apsw.Cursor(connection)
     try:
         yield cursor
@@ -30,10 +34,12 @@ def plain_cursor(connection: apsw.Connection) -> Iterator[apsw.Cursor]:
 
 
 def prepare(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> Prepared:
+    """Compile `sql`, and report its column names and whether it only reads."""
     found = []
 
     def describe(cursor: apsw.Cursor, *_: object) -> bool:
-        found.append(Prepared(column_names(cursor), cursor.is_readonly))
+        columns = tuple(column[0] for column in cursor.get_description())
+        found.append(Prepared(columns, cursor.is_readonly))
         return False
 
     with plain_cursor(connection) as cursor, contextlib.suppress(apsw.ExecTraceAbort):
@@ -43,6 +49,7 @@ def prepare(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> Pre
 
 
 def explain(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> list[Instruction]:
+    """The bytecode program that `sql` compiles to."""
     program: list[Instruction] = []
     with plain_cursor(connection) as cursor:
         cursor.execute(sql, params, can_cache=False, explain=1)
@@ -50,7 +57,7 @@ def explain(connection: apsw.Connection, sql: str, params: Sequence[Any]) -> lis
             try:
                 program.extend(cursor)
             except UnicodeDecodeError:
-                # EXPLAIN gives a blob literal's bytes as text. The cursor goes on past it.
+                # EXPLAIN shows a blob literal as text, which may not decode. Note it and read on.
                 program.append((len(program), "Blob", 0, 0, 0, None))
             else:
                 return program

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from worldhost.cli.flags import (
+from worldhost import hookimpl
+from worldhost.command import (
     ConfigOption,
     JsonOption,
     WorldArgument,
     WorldOption,
     find_world,
     load_config,
+    print_json,
+    printable,
 )
-from worldhost.cli.output import print_json
-from worldhost.errors import printable
-from worldhost.plugins.specs import hookimpl
 
 
 def tools(

@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import apsw
 
-from worldhost.store.sandbox.errors import QueryError
-from worldhost.store.sandbox.tokens import Statement, unquote, word_set
+from worldhost import QueryError
+from worldhost.sqlite import unquote
+from worldhost_sql.statement import Statement, word_set
 
 # Left out: snippet, median and percentile (quadratic, and cannot be interrupted); changes and
 # total_changes (they differ in a fork); whatever loads code or reports on the library's insides.
@@ -35,6 +37,7 @@ ALLOWED_FUNCTIONS = word_set(
     bm25 highlight match
     """
 )
+"""The names of the SQL functions that a sandboxed statement may call."""
 
 _BOUNDED = "worldhost_bounded"
 # With a second argument, these cost the product of their first two arguments' lengths.
@@ -50,12 +53,14 @@ _JSON_GROUPS = {
     "json_group_object": ("json", "{", "}"),
     "jsonb_group_object": ("jsonb", "{", "}"),
 }
-# The wrapper marks the result as JSON again, which a Python function cannot.
+# A Python function's result is plain text to SQLite, so these are wrapped to make it JSON again.
 _JSON_BOUNDED = {"json_patch": "json", "jsonb_patch": "jsonb", "json_pretty": ""}
 _REWRITTEN = _SEARCHES.union(_JSON_GROUPS, _JSON_BOUNDED)
 
 
 class _Rewriter:
+    """Collects `edits`, new text by token position, that turn costly calls into bounded ones."""
+
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
         self._words = statement.words
@@ -75,7 +80,7 @@ class _Rewriter:
         return self._words[index] if index < len(self._words) else ""
 
     def _argument_ends(self, opener: int) -> list[int]:
-        """The token after each argument: a comma, then ORDER or the closing bracket."""
+        """The position of the token that ends each argument: a comma, ORDER or the last bracket."""
         ends, index = [], opener + 1
         while index < self._closers[opener] and self._words[index] != "order":
             if self._words[index] == ",":
@@ -92,6 +97,7 @@ class _Rewriter:
         return end
 
     def bound_call(self, index: int, name: str) -> None:
+        """Rewrite the call of `name` at token `index`, unless it is cheap as written."""
         opener = index + 1
         if opener not in self._closers:
             return
@@ -112,6 +118,7 @@ class _Rewriter:
         return end == comma + 2 and word[0] == "'" and len(word) <= _SHORT_LITERAL
 
     def _as_group_concat(self, index: int, name: str, ends: list[int]) -> None:
+        """Build the JSON with group_concat, which stops as soon as it passes the length limit."""
         wrapper, opening, closing = _JSON_GROUPS[name]
         self.edits[index] = f" {wrapper}('{opening}'||ifnull(group_concat"
         if opening == "[":
@@ -133,9 +140,9 @@ def with_bounded_functions(statement: Statement) -> str | None:
     """
     words = statement.words
     calls = [
-        (index - 1, name)
-        for index, word in enumerate(words)
-        if word == "(" and index and (name := unquote(words[index - 1])) in _REWRITTEN
+        (index, unquote(word))
+        for index, (word, following) in enumerate(pairwise(words))
+        if following == "(" and unquote(word) in _REWRITTEN
     ]
     if not calls:
         return None
@@ -191,6 +198,7 @@ def _bounded(owner: weakref.ref[apsw.Connection]) -> Callable[..., Any]:
 
 
 def add_bounded_function(connection: apsw.Connection) -> None:
+    """Give `connection` the SQL function that rewritten statements call, if it lacks it."""
     if connection not in _equipped:
         call = _bounded(weakref.ref(connection))
         apsw.Connection.create_scalar_function(connection, _BOUNDED, call, deterministic=True)

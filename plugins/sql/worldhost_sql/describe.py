@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from worldhost.errors import WorldBug, did_you_mean
-from worldhost.store.db import Db
-from worldhost.store.sandbox.tokens import fold
+from worldhost import Db, WorldBug, did_you_mean
+from worldhost.sqlite import fold
 
 _INSIDE_A_VIRTUAL_TABLE = 1
 
@@ -41,7 +40,7 @@ def _foreign_keys(db: Db, table: str, visible: set[str]) -> list[dict[str, Any]]
 
 
 def describe_tables(db: Db, tables: Sequence[str]) -> list[dict[str, Any]]:
-    """Keys that lead to other tables are left out, as the agent cannot follow them."""
+    """The columns and keys of `tables`. Foreign keys to any table not listed are left out."""
     visible = set(map(fold, tables))
     return [
         {

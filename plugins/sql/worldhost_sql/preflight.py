@@ -1,7 +1,8 @@
-"""Preparing a statement in a capped process first, where its size could explode.
+"""The preflight: a statement that could be huge once expanded is first prepared in another process.
 
 SQLite copies an expression wherever its name is used, so a short statement can take gigabytes to
 prepare. Nothing interrupts that, and SQLite's only cap on memory is shared by the whole process.
+So a worker process with caps of its own tries the statement on an empty copy of the schema.
 """
 
 from __future__ import annotations
@@ -18,10 +19,11 @@ from typing import Any
 
 import apsw
 
-from worldhost.store.sandbox.errors import QueryError, too_complex
-from worldhost.store.sandbox.tokens import Statement
+from worldhost import QueryError
+from worldhost_sql.errors import too_complex
+from worldhost_sql.statement import Statement
 
-_WORKER = os.path.join(os.path.dirname(__file__), "rehearsal_worker.py")
+_WORKER = os.path.join(os.path.dirname(__file__), "preflight_worker.py")
 _SAFE_NODES = 200_000
 _CHARACTERS_PER_NODE = 64
 _IDLE_WORKERS = 2
@@ -31,8 +33,9 @@ _SCOPES = ("select", "values", "update", "delete")
 def may_explode(statement: Statement) -> bool:
     """Whether the statement's expressions could grow past a few megabytes.
 
-    Each SELECT copies in two stages: its sources' columns, then its own aliases and windows. The
-    growth is greatest when the tokens are shared evenly among the stages.
+    SQLite expands each SELECT in two stages: it copies in the columns of its sources, and then its
+    own aliases and windows. The sizes of the stages multiply, so the worst case has the tokens
+    shared evenly among them: (nodes / stages) ** stages, compared here as logarithms.
     """
     words = statement.words
     nodes = len(words) - sum(map(words.count, "(),.")) + len(statement.text) // _CHARACTERS_PER_NODE
@@ -64,7 +67,7 @@ class _Worker:
         return pickle.load(replies)
 
     def stop(self) -> None:
-        # In a forked child this only closes the pipes: the worker is not its to signal.
+        # In a forked child, kill() does nothing to the parent's worker, so only the pipes close.
         with contextlib.suppress(OSError), self.process:
             self.process.kill()
 
@@ -83,18 +86,24 @@ os.register_at_fork(after_in_child=_stop_idle_workers)
 
 def _take_worker() -> _Worker:
     """An idle worker or a new one, so that no statement waits for another."""
+    # Another thread may take the last idle worker at any moment, so pop without checking first.
     with contextlib.suppress(IndexError):
-        while (worker := _idle.pop()).process.poll() is not None:
+        while True:
+            worker = _idle.pop()
+            if worker.process.poll() is None:
+                return worker
             worker.stop()
-        return worker
     try:
         return _Worker()
     except OSError as error:
         raise QueryError("limit", "the statement cannot be checked now; try again") from error
 
 
-def rehearse(request: tuple[Any, ...], seconds: float) -> str | None:
-    """SQLite's complaint about the statement, or None. Raises if preparing costs too much."""
+def preflight(request: tuple[Any, ...], seconds: float) -> str | None:
+    """Have a worker prepare a statement, and return SQLite's complaint about it, or None.
+
+    Raises `QueryError` if the worker passes one of its caps, and `TimeoutError` after `seconds`.
+    """
     worker = _take_worker()
     try:
         complaint: str | None = worker.ask(request, seconds)

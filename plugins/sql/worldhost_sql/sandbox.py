@@ -9,24 +9,21 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from worldhost.errors import CallTimeout
-from worldhost.names import quote, schema_name
-from worldhost.store.failures import SQL_FAILURES, db_error
-from worldhost.store.sandbox.access import Access
-from worldhost.store.sandbox.budget import Budget, watchdog
-from worldhost.store.sandbox.catalog import read_catalog, scope_of
-from worldhost.store.sandbox.compile import explain, plain_cursor, prepare
-from worldhost.store.sandbox.errors import QueryError, too_complex
-from worldhost.store.sandbox.functions import (
+from worldhost import QueryError
+from worldhost.sqlite import SQL_FAILURES, RawAccess, fold, quote
+from worldhost_sql.access import Access
+from worldhost_sql.budget import Budget, watchdog
+from worldhost_sql.catalog import read_catalog, scope_of
+from worldhost_sql.compile import explain, plain_cursor, prepare
+from worldhost_sql.errors import as_query_error, too_complex
+from worldhost_sql.functions import (
     ALLOWED_FUNCTIONS,
     add_bounded_function,
     with_bounded_functions,
 )
-from worldhost.store.sandbox.program import MAX_VALUE_BYTES, check_searches, value_limit
-from worldhost.store.sandbox.rehearsal import may_explode, rehearse
-from worldhost.store.sandbox.tokens import Statement, fold
-from worldhost.store.store import Store
-from worldhost.store.vfs import scratch
+from worldhost_sql.preflight import may_explode, preflight
+from worldhost_sql.program import MAX_VALUE_BYTES, check_searches, value_limit
+from worldhost_sql.statement import Statement
 
 MAX_GROWTH_BYTES = 64 * 1024 * 1024
 
@@ -37,12 +34,12 @@ _SQLITE_LIMITS = {
     apsw.SQLITE_LIMIT_FUNCTION_ARG: 64,
     apsw.SQLITE_LIMIT_VDBE_OP: 250_000,
 }
-# A store's connection hides these members from world code.
-_Raw = apsw.Connection
+# A `ctx.db` connection hides members such as `limit` from world code. The class still has them.
+_Unguarded = apsw.Connection
 
 
 class Checked(NamedTuple):
-    """A statement that may run."""
+    """A statement that has passed every check, with what is needed to run it."""
 
     sql: str
     params: Sequence[Any]
@@ -52,43 +49,43 @@ class Checked(NamedTuple):
     access: Access
 
 
-class Session:
-    """Statements that share one budget. The first of `stores` is the connection's `main`."""
+class Sandbox:
+    """Checks and runs statements on one connection. They all share one budget."""
 
     def __init__(
         self,
-        connection: apsw.Connection,
-        stores: Sequence[Store],
+        raw: RawAccess,
         *,
         tables: Iterable[str] | None,
         read_only: bool,
         functions: Iterable[str] = (),
     ) -> None:
-        self._connection = connection
-        self._activity = stores[0].activity
+        self._raw = raw
+        self._connection = connection = raw.connection
         self._read_only = read_only
         self._functions = ALLOWED_FUNCTIONS
         if functions:
             self._functions |= set(map(fold, functions))
-        names = ["main", *(schema_name(store.path) for store in stores[1:])]
         self._catalogs = {
-            name: read_catalog(connection, name, store.schema)
-            for name, store in zip(names, stores, strict=True)
+            name: read_catalog(connection, name, schema) for name, schema in raw.schemas.items()
         }
         listed = None if tables is None else tuple(tables)
         self._scope = scope_of(tuple(self._catalogs.values()), listed)
-        self._budget = Budget(connection, self._activity, lambda: stores[0].touch_count)
-        self._usual_authorizer = _Raw.authorizer.__get__(connection)  # type: ignore[union-attr]
+        self._budget = Budget(raw)
+        self._usual_authorizer = _Unguarded.authorizer.__get__(connection)  # type: ignore[union-attr]
 
     @contextlib.contextmanager
     def _confined(self, access: Access, longest: int) -> Iterator[None]:
+        """Apply the authorizer, budget and limits in the block. `longest` caps a value's bytes."""
         connection, budget = self._connection, self._budget
         limits = _SQLITE_LIMITS | {apsw.SQLITE_LIMIT_LENGTH: longest}
-        usual = {which: _Raw.limit(connection, which, value) for which, value in limits.items()}
+        usual = {
+            which: _Unguarded.limit(connection, which, value) for which, value in limits.items()
+        }
         try:
-            _Raw.set_authorizer(connection, access.authorize)
-            _Raw.set_progress_handler(connection, budget.count_steps, budget.steps_per_count)
-            scratch.open = budget.open_temporary_file
+            _Unguarded.set_authorizer(connection, access.authorize)
+            _Unguarded.set_progress_handler(connection, budget.count_steps, budget.steps_per_count)
+            self._raw.set_temporary_file_opener(budget.open_temporary_file)
             watchdog.watch(budget)
             yield
             budget.check()
@@ -96,16 +93,16 @@ class Session:
             raise self._failure(error, access, longest) from error
         finally:
             watchdog.release(budget)
-            scratch.open = None
-            _Raw.set_progress_handler(connection, None)
-            _Raw.set_authorizer(connection, self._usual_authorizer)
+            self._raw.set_temporary_file_opener(None)
+            _Unguarded.set_progress_handler(connection, None)
+            _Unguarded.set_authorizer(connection, self._usual_authorizer)
             for which, value in usual.items():
-                _Raw.limit(connection, which, value)
+                _Unguarded.limit(connection, which, value)
 
     def _failure(self, error: BaseException, access: Access, longest: int) -> Exception:
-        if self._activity.cancelled:
-            return CallTimeout(self._activity.committed)
-        if reason := self._budget.exceeded or access.refusal:
+        """The real cause of `error`. SQLite reports a refusal or a spent budget only vaguely."""
+        reason = self._raw.timeout() or self._budget.exceeded or access.refusal
+        if reason is not None:
             return reason
         if isinstance(error, (MemoryError, apsw.NoMemError)):
             return too_complex()
@@ -119,24 +116,24 @@ class Session:
             )
         return as_query_error(error)
 
-    def _rehearse(self, sql: str) -> None:
+    def _preflight(self, sql: str) -> None:
         connection = self._connection
         listed: list[Any] = connection.execute("PRAGMA function_list").fetchall()
         added = {(name, kind, count) for name, builtin, kind, _, count, _ in listed if not builtin}
         databases = tuple((name, each.definitions) for name, each in self._catalogs.items())
         request = databases, tuple(sorted(added)), _SQLITE_LIMITS, sql
         try:
-            complaint = rehearse(request, self._budget.deadline - time.monotonic())
+            complaint = preflight(request, self._budget.deadline - time.monotonic())
         except TimeoutError:
             self._budget.time_out()
             self._budget.check()
             raise
         if complaint is not None:
-            # What fails there might get further here, so it is not tried.
+            # Do not retry it here: it might get past that error and then expand without a cap.
             raise QueryError("sql", complaint, apsw.SQLITE_ERROR)
 
     def check(self, statement: Statement, params: Sequence[Any] = ()) -> Checked:
-        """Refuse the statement, or say how to run it. Nothing runs yet."""
+        """Check the statement without running it. Raises `QueryError` if it may not run."""
         connection = self._connection
         access = Access(statement, self._scope, self._functions, self._read_only)
         bounded = with_bounded_functions(statement)
@@ -144,7 +141,7 @@ class Session:
             add_bounded_function(connection)
         sql = bounded or statement.text
         if may_explode(statement):
-            self._rehearse(sql)
+            self._preflight(sql)
         with self._confined(access, MAX_VALUE_BYTES):
             access.check_tables(lambda text: prepare(connection, text, params))
             # Column names and SQLite's complaints come from the statement as it was written.
@@ -156,8 +153,9 @@ class Session:
 
     def run(self, checked: Checked, take_rows: Callable[[Iterator[Any]], object]) -> None:
         """Run a statement. One that writes runs to its end, however many rows are taken."""
-        if self._activity.cancelled:
-            raise CallTimeout(self._activity.committed)
+        timeout = self._raw.timeout()
+        if timeout is not None:
+            raise timeout
         confined = self._confined(checked.access, checked.value_limit)
         with confined, plain_cursor(self._connection) as cursor:
             take_rows(cursor.execute(checked.sql, checked.params, can_cache=False))
@@ -166,12 +164,12 @@ class Session:
                     pass
 
     def _pragma(self, text: str) -> Any:
-        _Raw.set_authorizer(self._connection, None)
+        _Unguarded.set_authorizer(self._connection, None)
         try:
             with plain_cursor(self._connection) as cursor:
                 return cursor.execute(f"PRAGMA {text}", can_cache=False).get
         finally:
-            _Raw.set_authorizer(self._connection, self._usual_authorizer)
+            _Unguarded.set_authorizer(self._connection, self._usual_authorizer)
 
     def _set_page_cap(self, database: str, pages: int) -> None:
         while True:
@@ -192,9 +190,3 @@ class Session:
                 undo.callback(self._set_page_cap, name, usual)
                 self._set_page_cap(name, min(usual, pages + MAX_GROWTH_BYTES // size))
             yield
-
-
-def as_query_error(error: BaseException) -> QueryError:
-    """SQLite's own complaint, for whoever wrote the statement."""
-    failure = db_error(error)
-    return QueryError("sql", failure.sqlite_message, failure.sqlite_code)

@@ -10,10 +10,9 @@ from typing import Any
 
 import apsw
 
-from worldhost.errors import WorldBug, did_you_mean
-from worldhost.names import quote
-from worldhost.store.sandbox.tokens import fold, names_in
-from worldhost.store.schema import Schema
+from worldhost import WorldBug, did_you_mean
+from worldhost.sqlite import fold, quote
+from worldhost_sql.statement import names_in
 
 _JSON_TABLES = frozenset({"json_each", "json_tree", "jsonb_each", "jsonb_tree"})
 _SCHEMA_TABLE = frozenset({"sqlite_master", "sqlite_schema"})
@@ -21,21 +20,22 @@ _SCHEMA_TABLE = frozenset({"sqlite_master", "sqlite_schema"})
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """Names are folded."""
+    """The tables, views and virtual-table modules of one database, by their folded names."""
 
     tables: frozenset[str]
     # Each view, with the names in its definition.
     views: dict[str, set[str]]
     virtual_tables: frozenset[str]
     modules: frozenset[str]
-    # The statements that build an empty twin of the database.
+    # The statements that rebuild the database without its rows, for the preflight.
     definitions: tuple[str, ...]
 
 
-_catalogs: weakref.WeakKeyDictionary[Schema, Catalog] = weakref.WeakKeyDictionary()
+_catalogs: weakref.WeakKeyDictionary[object, Catalog] = weakref.WeakKeyDictionary()
 
 
-def read_catalog(connection: apsw.Connection, database: str, schema: Schema) -> Catalog:
+def read_catalog(connection: apsw.Connection, database: str, schema: object) -> Catalog:
+    """The catalog of `database`, cached under `schema`, its key in `RawAccess.schemas`."""
     catalog = _catalogs.get(schema)
     if catalog is None:
         objects: list[Any] = connection.execute(
@@ -81,22 +81,25 @@ class Scope:
             readable |= _SCHEMA_TABLE
         if listed is None:
             readable |= {"sqlite_sequence"}
-        # The change log leaves virtual tables out. Only starting state may write to them.
+        # Writes to a virtual table are not logged, so a tool that lists tables may not make them.
         self.unlogged: frozenset[str] = frozenset()
         if listed is not None:
             self.unlogged = self.unlogged.union(*(each.virtual_tables for each in catalogs))
         self._known = own.union(*(catalog.modules for catalog in catalogs))
         # A view that is not listed may be read if all that it names may be.
         self.readable = readable
-        while more := {
-            view
-            for view in self.views - self.readable
-            if not any(self.hides(name) for name in views[view] - {view})
-        }:
+        while True:
+            more = {
+                view
+                for view in self.views - self.readable
+                if not any(self.hides(name) for name in views[view] - {view})
+            }
+            if not more:
+                break
             self.readable |= more
 
     def hides(self, name: str) -> bool:
-        """Whether `name` is a table, or one that SQLite provides, which is out of bounds."""
+        """Whether `name` is a table that may not be read, be it the world's or SQLite's own."""
         return name not in self.readable and (
             name in self._known or name.startswith(("sqlite_", "pragma_"))
         )

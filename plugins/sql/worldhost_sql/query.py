@@ -9,34 +9,35 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from worldhost.errors import DbError, WorldBug
-from worldhost.limits import Limits
-from worldhost.store.db import Db, StoreDb
-from worldhost.store.failures import SQL_FAILURES, db_error
-from worldhost.store.records import json_value
-from worldhost.store.sandbox.errors import QueryError
-from worldhost.store.sandbox.session import Session
-from worldhost.store.sandbox.tokens import Statement, statements
-from worldhost.store.view import ReadOnlyDb
+from worldhost import Db, DbError, Limits, QueryError, WorldBug
+from worldhost.sqlite import json_value, raw_access
+from worldhost_sql.sandbox import Sandbox
+from worldhost_sql.statement import Statement, statements
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=json_value).encode
 
 
 @dataclass(slots=True)
 class QueryResult:
-    """`rows` hold SQLite's values as they are; `to_dict()` gives them as strict JSON."""
+    """What `run_query` returns.
+
+    `columns` names the result's columns, and `rows` holds SQLite's values as they are. `truncated`
+    says that rows were left out to keep within a limit. `changed` counts the rows that the
+    statement itself inserted, updated or deleted.
+    """
 
     columns: list[str]
     rows: list[list[Any]] = field(default_factory=list)
     truncated: bool = False
-    # How many rows the statement itself inserted, updated or deleted.
     changed: int = 0
 
     @property
     def row_count(self) -> int:
+        """How many rows were returned, after any truncation."""
         return len(self.rows)
 
     def to_dict(self) -> dict[str, Any]:
+        """`{columns, rows, row_count, truncated}` as strict JSON data, with blobs in base64."""
         return {
             "columns": self.columns,
             "rows": [list(map(json_value, row)) for row in self.rows],
@@ -46,6 +47,7 @@ class QueryResult:
 
 
 def _fill(result: QueryResult, rows: Iterator[Any], max_rows: int, max_bytes: int) -> None:
+    """Add rows to `result` until either cap is reached. Bytes are those of a row's JSON."""
     for row in rows:
         if len(result.rows) < max_rows:
             text = _encode(row)
@@ -58,7 +60,7 @@ def _fill(result: QueryResult, rows: Iterator[Any], max_rows: int, max_bytes: in
 
 
 def check_text(sql: str, limits: Limits) -> None:
-    """Refuse text that SQLite would cut short or cannot be given."""
+    """Refuse SQL that is too long, is not valid text, or has a NUL, at which SQLite would stop."""
     try:
         size = len(sql.encode())
     except UnicodeEncodeError:
@@ -96,45 +98,36 @@ def run_query(
 ) -> QueryResult:
     """Run one untrusted statement on `ctx.db` or `inst.inspect()`, or raise `QueryError`.
 
-    `tables=None` allows every table that `db` sees. `functions` adds to `ALLOWED_FUNCTIONS`.
-    `max_rows` and `max_bytes` can lower the instance's limits. A write is all or nothing.
+    `params` fill the statement's `?`s. `tables` lists the tables and views that it may use, and
+    None allows every table that `db` sees. `functions` adds to `ALLOWED_FUNCTIONS`. `max_rows` and
+    `max_bytes` can lower the instance's limits on the result.
+
+    With `read_only=False` the statement may also insert, update or delete, all or nothing. That
+    needs `ctx.db`; on `inspect()` it raises `WorldBug`.
     """
     if isinstance(tables, str) or isinstance(functions, str):
         raise WorldBug("tables and functions are lists of names; write ['name'], not 'name'")
-    hold: contextlib.AbstractContextManager[object]
-    if isinstance(db, StoreDb):
-        stores, hold = [db.store], contextlib.nullcontext()
-    elif isinstance(db, ReadOnlyDb) and read_only:
-        stores, hold = list(db.stores), db.exclusive()
-    else:
-        raise WorldBug("the sandbox runs on ctx.db or, if read_only, on inst.inspect()")
-    limits = stores[0].activity.limits
-    statement = _only_statement(sql, limits)
-    caps = _at_most(max_rows, limits.sql_rows), _at_most(max_bytes, limits.sql_bytes)
-    with hold:
-        try:
-            connection = db.store.for_writing() if isinstance(db, StoreDb) else db.conn
-            session = Session(
-                connection, stores, tables=tables, read_only=read_only, functions=functions
-            )
-            checked = session.check(statement, tuple(params))
-            result = QueryResult(list(checked.columns))
-            if checked.only_reads:
-                session.run(checked, lambda rows: _fill(result, rows, *caps))
-                return result
-            with _all_or_nothing(db), session.bounded_growth():
-                session.run(checked, lambda rows: _fill(result, rows, *caps))
-                result.changed = connection.changes()
+    with raw_access(db) as raw:
+        if raw.read_only and not read_only:
+            raise WorldBug("the sandbox runs on ctx.db or, if read_only, on inst.inspect()")
+        limits = raw.limits
+        statement = _only_statement(sql, limits)
+        caps = _at_most(max_rows, limits.sql_rows), _at_most(max_bytes, limits.sql_bytes)
+        sandbox = Sandbox(raw, tables=tables, read_only=read_only, functions=functions)
+        checked = sandbox.check(statement, tuple(params))
+        result = QueryResult(list(checked.columns))
+        if checked.only_reads:
+            sandbox.run(checked, lambda rows: _fill(result, rows, *caps))
             return result
-        except SQL_FAILURES as error:
-            raise (
-                db.store.explain(error) if isinstance(db, StoreDb) else db_error(error)
-            ) from error
+        with _all_or_nothing(db), sandbox.bounded_growth():
+            sandbox.run(checked, lambda rows: _fill(result, rows, *caps))
+            result.changed = raw.connection.changes()
+        return result
 
 
 @contextlib.contextmanager
 def _all_or_nothing(db: Db) -> Iterator[None]:
-    """A transaction whose failure to commit is put in words for the statement's author."""
+    """A transaction that, if it cannot commit, shows SQLite's reason to whoever wrote the SQL."""
     try:
         with db.transaction():
             yield

@@ -7,10 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from worldhost.cli import flags
-from worldhost.cli.output import print_json, print_table
-from worldhost.errors import printable
-from worldhost.plugins.specs import hookimpl
+from worldhost import command, hookimpl
+from worldhost.command import print_json, print_table, printable
 
 
 def _mermaid_text(text: str) -> str:
@@ -47,10 +45,10 @@ def _print_text(plan: dict[str, Any]) -> None:
 
 
 def explain(
-    name: flags.WorldArgument = None,
-    world: flags.WorldOption = None,
-    config: flags.ConfigOption = None,
-    as_json: flags.JsonOption = False,
+    name: command.WorldArgument = None,
+    world: command.WorldOption = None,
+    config: command.ConfigOption = None,
+    as_json: command.JsonOption = False,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid diagram.")] = False,
 ) -> None:
     """Show a world's nodes, their startup order, and each tool's route and middleware.
@@ -59,8 +57,8 @@ def explain(
     """
     if as_json and mermaid:
         raise typer.BadParameter("choose one of --json and --mermaid")
-    settings = flags.load_config(config)
-    plan = flags.find_world(name, world, settings).plan().to_dict()
+    settings = command.load_config(config)
+    plan = command.find_world(name, world, settings).plan().to_dict()
     plan["config_middleware"] = list(settings.middleware)
     if as_json:
         print_json(plan)

@@ -1,7 +1,8 @@
-"""What one statement may reach.
+"""Which tables and functions one statement may use.
 
-A statement can only reach a table or function by naming it. What it does not name is the schema's
-own doing (a view, a trigger, a foreign key, the insides of a full-text index), and is let through.
+SQLite's authorizer also reports what the schema does on the statement's behalf, in a view, a
+trigger, a foreign key or a full-text index. Those uses are allowed. They are told apart by name:
+a statement can reach a table or function directly only if its text names it.
 """
 
 from __future__ import annotations
@@ -12,25 +13,28 @@ from typing import Any
 
 import apsw
 
-from worldhost.store.sandbox.catalog import Scope
-from worldhost.store.sandbox.errors import QueryError
-from worldhost.store.sandbox.tokens import Statement, fold, unquote, word_set
+from worldhost import QueryError
+from worldhost.sqlite import fold, unquote
+from worldhost_sql.catalog import Scope
+from worldhost_sql.statement import Statement, word_set
 
 _WRITES = (apsw.SQLITE_INSERT, apsw.SQLITE_UPDATE, apsw.SQLITE_DELETE)
 _HARMLESS = (apsw.SQLITE_SELECT, apsw.SQLITE_RECURSIVE)
 _PRAGMAS_OF_VIRTUAL_TABLES = ("data_version", "page_size")
-# SQLite does not ask the authorizer about all of these.
+# Refused by their first word, because SQLite does not ask the authorizer about all of them.
 _OTHER_STATEMENTS = word_set(
     """
     alter analyze attach begin commit create detach drop end explain pragma reindex release rollback
     savepoint vacuum
     """
 )
-# Unguessable, or a statement could define a CTE of this name and so pass for harmless.
+# Replaces hidden names in `check_tables`. It is random, so no statement can define it as a CTE.
 _STAND_IN = f"hidden_{os.urandom(12).hex()}_"
 
 
 class Access:
+    """The authorizer for one statement. `refusal` holds the first reason it gave for denying."""
+
     def __init__(
         self, statement: Statement, scope: Scope, functions: frozenset[str], read_only: bool
     ) -> None:
@@ -39,6 +43,7 @@ class Access:
         self._functions = functions
         self._read_only = read_only
         self._names = statement.names()
+        # Words that match a hidden table. Each may also be an innocent alias, column or string.
         self._suspects = {name for name in self._names if scope.hides(name)}
         self._cleared: set[str] = set()
         self.refusal: QueryError | None = None
@@ -58,18 +63,20 @@ class Access:
     def check_tables(self, prepare: Callable[[str], object]) -> None:
         """Refuse a statement that uses a hidden table, even where the authorizer is not told.
 
-        SQLite does not report the columns that USING and NATURAL compare. So hidden names are
-        swapped for names of nothing: a CTE, alias or string survives that, and a table does not.
+        SQLite does not report the columns that USING and NATURAL compare. So the statement is
+        prepared with each hidden name replaced by one that does not exist. If the name was only a
+        CTE, an alias or a string, that still compiles. If it was a table, it fails.
         """
         if not self._suspects:
             return
         statement, suspects = self._statement, sorted(self._suspects)
         numbers = {name: number for number, name in enumerate(suspects)}
-        stand_ins = {
-            index: ("'{}'" if word[0] == "'" else " {} ").format(f"{_STAND_IN}{numbers[name]}")
-            for index, word in enumerate(statement.words)
-            if (name := unquote(word)) in numbers
-        }
+        stand_ins = {}
+        for index, word in enumerate(statement.words):
+            number = numbers.get(unquote(word))
+            if number is not None:
+                stand_in = f"{_STAND_IN}{number}"
+                stand_ins[index] = f"'{stand_in}'" if word[0] == "'" else f" {stand_in} "
         try:
             prepare(statement.edited(stand_ins))
         except apsw.Error as error:
@@ -87,6 +94,7 @@ class Access:
             self._cleared = self._suspects
 
     def authorize(self, action: int, first: Any, second: Any, _db: Any, source: Any) -> int:
+        """SQLite's authorizer callback. `source` is the trigger or view that is acting, if any."""
         refusal = None if action in _HARMLESS else self._judge(action, first, second, source)
         if refusal is None:
             return apsw.SQLITE_OK
@@ -98,7 +106,7 @@ class Access:
             table = fold(first)
             if table in self._scope.readable or table not in self._names or table in self._cleared:
                 return None
-            # A read of no column is reported for a CTE as well.
+            # `second` is the column. With none, as in count(*), `first` may be just a CTE's name.
             return self._hidden(first) if second or table in self._suspects else None
         if action == apsw.SQLITE_FUNCTION:
             name = fold(second)
@@ -119,6 +127,6 @@ class Access:
         return self._not_allowed("this statement")
 
     def check_effect(self, only_reads: bool) -> None:
-        """Hold the prepared statement to `read_only`, by SQLite's own account of it."""
+        """Under `read_only`, refuse a prepared statement that SQLite says may write."""
         if self._read_only and not only_reads:
             raise self._not_allowed("changing rows")

@@ -1,7 +1,8 @@
 """Bounds that follow from a statement's compiled program, as EXPLAIN lists it.
 
-SQLite looks for an interrupt only where the program jumps, and keeps every register it fills. So
-what the instructions can cost, each run once, has to be bounded before any of them runs.
+SQLite checks for an interrupt only where the program jumps, and it keeps the value in every
+register until the end. A long stretch without jumps can therefore use any amount of time and
+memory. So the cost of one pass over the instructions is bounded here, before the program runs.
 """
 
 from __future__ import annotations
@@ -10,11 +11,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from worldhost.store.sandbox.compile import Instruction
-from worldhost.store.sandbox.errors import QueryError, too_complex
-from worldhost.store.sandbox.tokens import word_set
+from worldhost import QueryError
+from worldhost_sql.compile import Instruction
+from worldhost_sql.errors import too_complex
+from worldhost_sql.statement import word_set
 
 MAX_VALUE_BYTES = 1_000_000
+"""The longest string or blob that a sandboxed statement may handle. A complex one gets less."""
 _ALL_VALUES_BYTES = 200_000_000
 _SMALLEST_VALUE_LIMIT = 2_000
 # Each has a page cache of about 2 MB.
@@ -29,7 +32,7 @@ _HOLDS_A_VALUE = word_set(
     """
 )
 _OPENS_A_TEMPORARY_TABLE = frozenset({"OpenAutoindex", "OpenEphemeral", "SorterOpen"})
-# The time of one call, in copies of its longest argument.
+# How many times longer one call takes than copying its longest argument would.
 _SLOW_FUNCTIONS = {"like": 50, "glob": 50, "trim": 8, "ltrim": 8, "rtrim": 8, "unhex": 8}
 # FTS5 describes its plan by a letter for each argument, with a column number after some.
 _FTS_PLAN = re.compile(r"(?:[MLG]\d+|[r=<>])+")
@@ -43,7 +46,7 @@ def _function_weight(description: str) -> int:
 
 
 def value_limit(program: Sequence[Instruction]) -> int:
-    """How long a value may be, so that all which the program holds at once stay in bounds."""
+    """The length to allow each value, so that the program's values fit in memory together."""
     weight = temporary_tables = 0
     for _, opcode, _, p2, _, p4, *_ in program:
         if opcode in _HOLDS_A_VALUE:
@@ -67,7 +70,8 @@ def _constant(before: Sequence[Instruction], register: int, params: Sequence[Any
         if opcode == "Blob":
             return None
         if register in ((p2,) if opcode in ("Integer", "Variable") else (p1, p2, p3)):
-            # The last branch of a CASE or coalesce() is one that the others jump over.
+            # If something jumps past this instruction, it is only one branch of a CASE or
+            # coalesce(), and the register may hold another branch's value.
             if any(each[1] in ("Goto", "NotNull") and each[3] == address + 1 for each in before):
                 return None
             if opcode == "Variable":
@@ -80,7 +84,7 @@ def check_searches(program: Sequence[Instruction], params: Sequence[Any]) -> Non
     """Refuse a full-text query that may be long: FTS5's cost is quadratic in its terms."""
     for position, (address, opcode, _, _, p3, plan, *_) in enumerate(program):
         if address != position:
-            # The programs of the world's own triggers follow.
+            # Addresses start again at the programs of the world's own triggers, which are trusted.
             return
         if opcode != "VFilter" or not _FTS_PLAN.fullmatch(plan or ""):
             continue

@@ -1,4 +1,4 @@
-"""The capped process of `rehearsal`: a script that imports only apsw, to start quickly."""
+"""The worker process of `preflight.py`. It imports only apsw, so that it starts quickly."""
 
 from __future__ import annotations
 
@@ -41,36 +41,36 @@ def _connect(functions: Iterable[tuple[str, str, int]]) -> apsw.Connection:
 
 
 @lru_cache(maxsize=8)
-def _empty_twin(
+def _empty_copy(
     databases: tuple[tuple[str, tuple[str, ...]], ...], functions: tuple[tuple[str, str, int], ...]
 ) -> apsw.Connection:
-    twin = _connect(functions)
+    copy = _connect(functions)
     for name, definitions in databases:
         built = _connect(functions)
         for definition in definitions:
-            # If the statement needs what cannot be built here, it fails here too.
+            # Skip what cannot be built here. A statement that needs it is then refused.
             with contextlib.suppress(apsw.Error):
                 built.execute(definition)
         if name != "main":
-            twin.execute("ATTACH ':memory:' AS ?", (name,))
+            copy.execute("ATTACH ':memory:' AS ?", (name,))
         if definitions:
-            twin.deserialize(name, built.serialize("main"))
-    # The schemas are read now, before the limits on a statement could reject them.
-    twin.execute("PRAGMA table_list").fetchall()
-    twin.exec_trace = lambda *_: False
-    return twin
+            copy.deserialize(name, built.serialize("main"))
+    # Make SQLite load the schemas now. Later it would hold them to the sandbox's limits.
+    copy.execute("PRAGMA table_list").fetchall()
+    copy.exec_trace = lambda *_: False
+    return copy
 
 
 def _complaint(databases: Any, functions: Any, limits: dict[int, int], sql: str) -> str | None:
     apsw.hard_heap_limit(0)
-    twin = _empty_twin(databases, functions)
+    copy = _empty_copy(databases, functions)
     for which, value in limits.items():
-        twin.limit(which, value)
+        copy.limit(which, value)
     apsw.hard_heap_limit(apsw.memory_used() + _HEAP_BYTES)
-    # The signal's default action ends the process, as does the MemoryError past the heap limit.
+    # Passing either cap ends this process: by SIGPROF for time, and by an error for memory.
     signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
     try:
-        twin.execute(sql)
+        copy.execute(sql)
     except (apsw.ExecTraceAbort, apsw.BindingsError):
         pass
     except apsw.NoMemError:

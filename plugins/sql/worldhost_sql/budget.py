@@ -7,33 +7,31 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
 
 import apsw
 from typing_extensions import Buffer
 
-from worldhost.store.guard import Activity
-from worldhost.store.sandbox.errors import QueryError, too_slow
+from worldhost import QueryError
+from worldhost.sqlite import RawAccess
+from worldhost_sql.errors import too_slow
 
 MAX_CHANGED_ROWS = 100_000
 MAX_TEMPORARY_BYTES = 256 * 1024 * 1024
 
-# Each count takes the interpreter's lock, which can be slow to get beside a busy thread.
+# Steps are counted rarely, because each count needs the GIL, which a busy thread may be holding.
 _STEPS_PER_COUNT = 100_000
 _WATCH_SECONDS = 0.05
 _IDLE_WATCHES = 20
 
 
 class Budget:
-    """`exceeded` is the reason for which it stopped the statement."""
+    """Counts what SQL spends, and stops it at a limit. `exceeded` then holds the error to raise."""
 
-    def __init__(
-        self, connection: apsw.Connection, activity: Activity, touches: Callable[[], int]
-    ) -> None:
-        self._connection = connection
-        self._limits = activity.limits
-        self._touches = touches
-        self._touches_before = touches()
+    def __init__(self, raw: RawAccess) -> None:
+        self._connection = raw.connection
+        self._limits = raw.limits
+        self._rows_written = raw.rows_written
+        self._rows_written_before = raw.rows_written()
         self._steps = 0
         self._temporary_bytes = 0
         self.steps_per_count = max(1, min(_STEPS_PER_COUNT, self._limits.sql_steps // 100))
@@ -49,18 +47,20 @@ class Budget:
         return self.exceeded is not None
 
     def _count_rows(self) -> None:
-        if self._touches() - self._touches_before > MAX_CHANGED_ROWS:
+        if self._rows_written() - self._rows_written_before > MAX_CHANGED_ROWS:
             self._stop(f"a statement may change at most {MAX_CHANGED_ROWS:,} rows")
 
     def _stop(self, message: str) -> None:
         self.exceeded = self.exceeded or QueryError("limit", message)
 
     def check(self) -> None:
+        """Raise `QueryError` if any limit has been passed."""
         self._count_rows()
         if self.exceeded is not None:
             raise self.exceeded
 
     def time_out(self) -> None:
+        """Stop the statement for being too slow. Any thread may call this."""
         self.exceeded = self.exceeded or too_slow(self._limits.sql_seconds)
         with contextlib.suppress(apsw.ConnectionClosedError):
             self._connection.interrupt()
@@ -69,6 +69,7 @@ class Budget:
         return _TemporaryFile(self, flags)
 
     def use_disk(self, size: int) -> None:
+        """Count `size` more bytes of temporary files, or fewer if it is negative."""
         self._temporary_bytes += size
         if size > 0 and self._temporary_bytes > MAX_TEMPORARY_BYTES and self.exceeded is None:
             self._stop(
@@ -81,12 +82,13 @@ class Budget:
 class _TemporaryFile(apsw.VFSFile):
     def __init__(self, budget: Budget, flags: list[int]) -> None:
         super().__init__("", None, flags)
-        # The file of a statement journal can outlive its statement.
+        # A weak reference, because SQLite may keep a statement's journal open after it ends.
         self._budget = weakref.ref(budget)
         self._size = 0
 
     def _resize(self, size: int) -> None:
-        if budget := self._budget():
+        budget = self._budget()
+        if budget is not None:
             budget.use_disk(size - self._size)
         self._size = size
 
@@ -102,7 +104,7 @@ class _TemporaryFile(apsw.VFSFile):
 
 
 class _Watchdog:
-    """One thread for every deadline, since a timer for each would cost more than most queries."""
+    """One thread that watches all deadlines. A timer for each would cost more than most queries."""
 
     def __init__(self) -> None:
         self.reset()
@@ -137,7 +139,7 @@ class _Watchdog:
                     return
 
     def _interrupt_overdue(self) -> None:
-        # Again at each watch: SQLite forgets an interrupt that lands between statements.
+        # Interrupt on every pass, because SQLite ignores an interrupt between statements.
         now = time.monotonic()
         for budget in self._budgets:
             if now > budget.deadline:

@@ -1,0 +1,61 @@
+"""SQL as text: its tokens, its comments and the names in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_SPACE = r"[ \t\n\f\r\ufeff]+"
+_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+# A doubled quote stands for itself, so 'it''s' is two quoted parts with nothing between them.
+_QUOTED = r"""(?:'[^']*+')++|(?:"[^"]*+")++|(?:`[^`]*+`)++|\[[^\]]*+\]"""
+_LETTER = r"(?:[A-Za-z0-9_$]|[^\x00-\x7f])"
+# SQLite lets a named parameter end in a bracketed suffix, in which quotes have no meaning.
+_PARAMETER = rf"\?[0-9]*|[$@:#](?:{_LETTER}|::)++(?:\([^\s)]*\)?)?"
+_PIECE = re.compile(
+    rf"{_SPACE}|(?P<comment>{_COMMENT})|(?P<token>{_QUOTED}|{_PARAMETER}|{_LETTER}++|.)",
+    re.DOTALL | re.ASCII,
+)
+# Fixtures store the hash of this text, so where it cuts a word can never change.
+_HASHED_PIECE = re.compile(rf"{_COMMENT}|({_QUOTED}|\w+|\S)", re.DOTALL)
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+class Token(NamedTuple):
+    """A piece of SQL as it was written, and the index of its first character."""
+
+    text: str
+    offset: int
+
+
+def tokens(sql: str) -> Iterator[Token]:
+    """The words, strings, quoted names, parameters and punctuation of `sql`, in order.
+
+    Strings, names and comments begin and end where SQLite says they do. Punctuation comes one
+    character at a time, and so does a quote that is never closed. Any text is accepted.
+    """
+    return (Token(m[0], m.start()) for m in _PIECE.finditer(sql) if m.lastgroup == "token")
+
+
+def comments(sql: str) -> Iterator[Token]:
+    """The `--` and `/* */` comments of `sql`, with their markers."""
+    return (Token(m[0], m.start()) for m in _PIECE.finditer(sql) if m.lastgroup == "comment")
+
+
+def hashed_form(sql: str) -> str:
+    """`sql` without its comments and layout, as a schema's hash reads it."""
+    return " ".join(filter(None, _HASHED_PIECE.findall(sql)))
+
+
+def unquote(token: str) -> str:
+    """The name that a token stands for. SQLite also takes a string where it expects a name."""
+    mark = token[0]
+    if mark in "'\"`":
+        return token[1:-1].replace(mark * 2, mark)
+    return token[1:-1] if mark == "[" else token
+
+
+def fold(name: str) -> str:
+    """`name` in the form in which SQLite compares names: only ASCII letters are lowered."""
+    return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)

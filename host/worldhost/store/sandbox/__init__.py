@@ -1,1 +1,0 @@
-"""Running SQL that nobody vouches for, within bounds on what it reaches and what it costs."""
