@@ -132,7 +132,7 @@ class Episode:
     def _expire(self, turn: Turn) -> Outcome | None:
         """Answer `timeout` from another thread. None means that the answer is on its way."""
         with self._answering:
-            timeout = None if turn.outcome else self.instance._engine.expire(turn)
+            timeout = None if turn.outcome else turn.expire(self.instance._engine.stores)
             return None if timeout is None else self._answer(turn, Outcome(error=timeout.to_dict()))
 
     def _submit(self, turn: Turn, outcome: Outcome) -> Grade | None:

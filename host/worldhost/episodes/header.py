@@ -81,10 +81,7 @@ def describe_fork(parent: Mapping[str, Any], at: int) -> dict[str, Any]:
 
 
 def rename(instance: Instance, episode_id: str) -> None:
-    engine = instance._engine
-    engine.info = dataclasses.replace(engine.info, id=episode_id)
-    for ctx in engine.contexts:
-        ctx.instance = engine.info
+    instance._engine.rename(episode_id)
 
 
 def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | None) -> Instance:

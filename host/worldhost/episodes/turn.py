@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from worldhost.episodes.outcome import Outcome
-from worldhost.instance.engine import Attempt
+from worldhost.instance.supervised import SupervisedCall
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.world.argument_limits import Refused, admit
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from worldhost.scenario.grade import Grade
 
 
-class Turn(Attempt):
+class Turn(SupervisedCall):
     """One call, from when it is asked for until it is answered."""
 
     outcome: Outcome | None = None

@@ -5,14 +5,21 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+from worldhost.errors import ToolError, WorldBug
 from worldhost.jsontext import jsonable
-from worldhost.store.capture import Step
+from worldhost.store.activity import Activity
+from worldhost.store.capture import ChangeSet
+from worldhost.world.results import check_result
 
 INTERNAL_ERROR = "internal error"
 
 
-class CallRecord(Step):
-    """`i` is the call's number, and `records` the rows that it changed."""
+class CallRecord(ChangeSet):
+    """One entry of `Instance.call_log()`, whether the call succeeded or failed.
+
+    `i` is the call's number, from 0, `tool` the name that was called, and `records` the rows that
+    it changed. `error` is the message of a failure, and `marks` the notes left with `Call.mark`.
+    """
 
     __slots__ = ("_arguments", "_tool_error", "error", "marks", "reading", "tool")
 
@@ -39,9 +46,30 @@ class CallRecord(Step):
         return copy.deepcopy(self._tool_error)
 
     def to_dict(self) -> dict[str, Any]:
+        """`{tool, arguments, error}` as JSON data, with `marks` if there are any."""
         described = {"tool": self.tool, "arguments": self._arguments, "error": self.error}
         plain: dict[str, Any] = jsonable(described | ({"marks": self.marks} if self.marks else {}))
         return plain
+
+    def _note_failure(self, error: BaseException, activity: Activity) -> BaseException:
+        """Record that the call failed, and return the error that its caller should get."""
+        if isinstance(error, SystemExit):
+            error = WorldBug(f"tool '{self.tool}' raised SystemExit; raise a ToolError instead")
+        elif isinstance(error, Exception) and not isinstance(error, ToolError):
+            # A veto is the cause, and whatever the tool raised after it only a symptom.
+            error = activity.veto or error
+        elif isinstance(error, ToolError) and isinstance(activity.veto, WorldBug):
+            # A world must not hide its own bug behind a ToolError.
+            error = activity.veto
+        if isinstance(error, ToolError):
+            try:
+                check_result(error.to_dict(), self.tool, activity.limits.result_bytes, "error")
+            except (WorldBug, ToolError) as unsendable:
+                error = unsendable
+        self.error = INTERNAL_ERROR
+        if isinstance(error, ToolError):
+            self.error, self._tool_error = error.message, jsonable(error.to_dict())
+        return error
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CallRecord) and self.to_dict() == other.to_dict()

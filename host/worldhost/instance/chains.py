@@ -3,62 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from worldhost.errors import WorldBug, did_you_mean
-from worldhost.world.call import Call, Handler, Middleware
+from worldhost.world.call import Handler, Middleware
 from worldhost.world.plan import Layer, Node, Plan, own_chain
-from worldhost.world.results import check_result
 from worldhost.world.shapes import label
 from worldhost.world.tool import Tool
 
-if TYPE_CHECKING:
-    from worldhost.instance.context import Ctx
-
 
 class Target(NamedTuple):
+    """What a call runs: `handler` is the middleware chain around `tool`, which `node` owns."""
+
     tool: Tool
     node: Node
     handler: Handler
 
 
-def run_tool(ctx: Ctx[Any], call: Call) -> Any:
-    """The end of every chain: validation, transaction, tool, result check, commit."""
-    tool, engine, store = call.tool, ctx._engine, ctx._store
-    keywords = tool._arguments.validate(call.arguments)
-    outer_call, engine.current_call = engine.current_call, call
-    depth, touched = len(store.levels), store.touch_count
-    transaction = tool.transaction or tool.read_only
-    try:
-        if transaction:
-            store.begin()
-        result = tool.fn(ctx, **keywords)
-        if len(store.levels) != depth + transaction:
-            raise WorldBug(f"tool '{tool.name}' left ctx.db.transaction() open; use it in `with`")
-        if tool.read_only and store.touch_count != touched:
-            raise WorldBug(f"tool '{tool.name}' is read_only but wrote rows; remove one of the two")
-        check_result(result, tool.name, store.activity.limits.result_bytes)
-        if transaction:
-            store.commit()
-    except BaseException:
-        store.rollback_to(depth)
-        raise
-    finally:
-        engine.current_call = outer_call
-    engine.checked_result = result
-    return result
-
-
 def wrap(middleware: Middleware, next_: Handler) -> Handler:
+    """`middleware` around `next_`, as one handler."""
     return lambda ctx, call: middleware(ctx, call, next_)
 
 
 def _at_node(index: int, next_: Handler) -> Handler:
+    """A handler that calls `next_` with the `ctx` of node `index`, whichever it is given."""
     return lambda ctx, call: next_(ctx._engine.contexts[index], call)
 
 
-def _fold(chain: Sequence[Layer], start: Node, owner: Node) -> Handler:
-    """`chain` around the tool, for a caller that holds the `ctx` of `start`."""
+def _fold(chain: Sequence[Layer], run_tool: Handler, start: Node, owner: Node) -> Handler:
+    """`chain` around `run_tool`, as one handler that takes the `ctx` of `start`.
+
+    Each middleware is given the `ctx` of its own node, and the tool that of `owner`.
+    """
     handler: Handler = run_tool
     inside = owner
     for layer in reversed(chain):
@@ -69,9 +45,12 @@ def _fold(chain: Sequence[Layer], start: Node, owner: Node) -> Handler:
 
 
 class Chains:
-    def __init__(self, plan: Plan) -> None:
+    """A plan, ready to run. `surface` has a target for each tool that an agent sees, by name."""
+
+    def __init__(self, plan: Plan, run_tool: Handler) -> None:
         self.plan = plan
-        # Instances can move to a later plan only if this is the same.
+        self._run_tool = run_tool
+        # The stores that the plan needs. A live instance can adopt a newer plan of the same shape.
         self.shape = [(node.path, node.world, node.scope) for node in plan.nodes]
         self._own: dict[Node, Handler] = {}
         folded: dict[tuple[tuple[Node, ...], bool], Handler] = {}
@@ -79,17 +58,17 @@ class Chains:
         for name, route in plan.routes.items():
             key = route.hosts, route.tool.use_middleware
             if key not in folded:
-                folded[key] = _fold(route.chain, plan.nodes[0], route.node)
+                folded[key] = _fold(route.chain, run_tool, plan.nodes[0], route.node)
             self.surface[name] = Target(route.tool, route.node, folded[key])
 
     def own(self, node: Node, tool: Tool) -> Target:
         """`tool` behind its owner's middleware alone."""
         if node not in self._own:
-            self._own[node] = _fold(own_chain(node), node, node)
-        return Target(tool, node, self._own[node] if tool.use_middleware else run_tool)
+            self._own[node] = _fold(own_chain(node), self._run_tool, node, node)
+        return Target(tool, node, self._own[node] if tool.use_middleware else self._run_tool)
 
     def surface_name(self, function: Callable[..., Any]) -> str:
-        """The name that offers `function`. Over a diamond, that of the shortest route."""
+        """The name under which agents see `function`: that of its shortest route."""
         routes = [route for route in self.plan.routes.values() if route.tool.fn == function]
         if not routes:
             raise WorldBug(
@@ -102,7 +81,11 @@ class Chains:
         return min(routes, key=lambda route: len(route.hosts)).name
 
     def below(self, index: int, wanted: str | Callable[..., Any]) -> Target:
-        """What a call through the handle on node `index` runs."""
+        """The target of a call through a handle on node `index`.
+
+        A name must be one of that world's own tools. A function may also be of a world that it
+        adds.
+        """
         start = self.plan.nodes[index]
         if isinstance(wanted, str):
             tools = start.world.tools

@@ -26,22 +26,25 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, slots=True)
 class InstanceInfo:
+    """`ctx.instance`: the instance's id, and the fixture and seed that it started from."""
+
     id: str
     fixture: str | None
     seed: int | None
 
 
-class _Lease:
-    """Access to one node, for the call or block that is running on this thread."""
+class _NodeAccess:
+    """Access to one node. It works only on the thread, and in the call or block, that made it."""
 
     def __init__(self, engine: Engine, index: int) -> None:
         self._engine = engine
         self._index = index
-        self._during = engine.activity.serial, threading.get_ident()
+        self._valid_in = engine.activity.serial, threading.get_ident()
 
     def _ctx(self) -> Ctx[Any]:
+        """The node's context. Raises `WorldBug` if this access is no longer valid."""
         activity = self._engine.activity
-        if activity.step is None or self._during != (activity.serial, threading.get_ident()):
+        if activity.changes is None or self._valid_in != (activity.serial, threading.get_ident()):
             raise WorldBug(
                 "a world handle was used outside the call it belongs to; "
                 "take it from ctx.worlds in each call"
@@ -49,8 +52,11 @@ class _Lease:
         return self._engine.contexts[self._index]
 
 
-class Worlds(_Lease):
-    """The worlds that a world adds. To type them, subclass this and annotate `ctx: Ctx[Sub]`."""
+class Worlds(_NodeAccess):
+    """`ctx.worlds`: a `WorldHandle` on each added world, by attribute or by `[name]`.
+
+    For type checking, subclass this with `name: WorldHandle` lines and annotate `ctx: Ctx[Sub]`.
+    """
 
     def __getitem__(self, name: str) -> WorldHandle:
         self._ctx()
@@ -72,6 +78,8 @@ class Worlds(_Lease):
 
 
 class _AnyWorlds(Worlds):
+    """The default for `Ctx`, on which type checkers accept any name."""
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> WorldHandle: ...
@@ -80,8 +88,12 @@ class _AnyWorlds(Worlds):
 W = TypeVar("W", bound=Worlds, default=_AnyWorlds, covariant=True)
 
 
-class WorldHandle(_Lease):
-    """An added world. A call through it commits in that world's store, apart from the caller."""
+class WorldHandle(_NodeAccess):
+    """An added world, as its host's code sees it. Take it from `ctx.worlds` anew in each call.
+
+    What is written through it commits in that world's store at once, and stays if the caller then
+    fails. A `read_only` tool may only read through it.
+    """
 
     @overload
     def call(self, tool: str, /, **arguments: Any) -> Any: ...
@@ -98,20 +110,29 @@ class WorldHandle(_Lease):
 
     @property
     def db(self) -> Db:
+        """The added world's database."""
         return self._ctx().db
 
     @property
     def state(self) -> dict[str, Any]:
+        """The added world's `ctx.state`."""
         return self._ctx().state
 
     @property
     def worlds(self) -> _AnyWorlds:
+        """The worlds that the added world itself adds."""
         self._ctx()
         return _AnyWorlds(self._engine, self._index)
 
 
 class Ctx(Generic[W]):
-    """One node of one instance. Its `db` works only while a call, hook or `bulk()` runs."""
+    """The first argument of every tool, middleware and hook: one world's part of one instance.
+
+    - `db` is the world's database. It works only while a call, a hook or `bulk()` runs.
+    - `clock` and `ids` give the time and new ids in a way that replays exactly.
+    - `state` is a dict that lasts as long as the instance. It is not logged or rolled back.
+    - `instance` has the instance's id, fixture and seed.
+    """
 
     __slots__ = ("_engine", "_index", "_store", "clock", "db", "ids", "instance", "state")
 
@@ -127,6 +148,7 @@ class Ctx(Generic[W]):
 
     @property
     def call(self) -> Call:
+        """The running call. Raises `WorldBug` in a hook or in `bulk()`, where there is none."""
         call = self._engine.current_call
         if call is None:
             raise WorldBug("ctx.call exists only during a call, not in a hook or in bulk()")
@@ -134,10 +156,12 @@ class Ctx(Generic[W]):
 
     @property
     def limits(self) -> Limits:
+        """The limits that this instance runs under."""
         return self._store.activity.limits
 
     @property
     def worlds(self) -> W:
+        """Handles on the worlds that this one adds, as in `ctx.worlds.chat.call(...)`."""
         return cast(W, _AnyWorlds(self._engine, self._index))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:

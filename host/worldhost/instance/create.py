@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +16,8 @@ from worldhost.instance.instance import Instance, Origin
 from worldhost.instance.options import Options, check_startup, outer_middleware
 from worldhost.instance.state import find_format
 from worldhost.limits import Limits, get_limits
+from worldhost.store.activity import Activity
 from worldhost.store.fixtures import Fixture
-from worldhost.store.guard import Activity
 from worldhost.store.raw import setup_access
 from worldhost.store.store import Store
 from worldhost.store.vfs import Log
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
 
 
 def _start_time(options: Options, frozen_at: int | None) -> int:
+    """When the clock starts: at `now`, else when the fixture was frozen, else at the real time."""
     if options.now is None:
         return wall_ms() if frozen_at is None or options.clock_mode == "wall" else frozen_at
     if options.clock_mode == "wall":
@@ -44,6 +44,7 @@ def _start_time(options: Options, frozen_at: int | None) -> int:
 def _unstarted(
     world: World, options: Options, start: int | None, limits: Limits, id: str | None = None
 ) -> Instance:
+    """An instance with its stores, on which neither `setup_sql` nor a startup hook has run."""
     if here.in_call:
         raise WorldBug("a tool cannot make an instance; add the world and use ctx.worlds instead")
     loaded = None if options.fixture is None else world._fixture_cache.load(options.fixture)
@@ -53,16 +54,18 @@ def _unstarted(
     activity = Activity(Clock(start, options.clock_mode), limits, folder)
     stores, streams = [], set()
     for node in world._chains().plan.nodes:
-        # Not by path, which changes when a shorter route to a shared node is added.
+        # Ids are seeded by world and scope. A path would be less stable: it changes when a
+        # shorter route to a shared node is added. It only tells apart worlds of one name.
         stream = f"{node.world.name}\0{node.scope}"
-        stream += node.path if stream in streams else ""
+        if stream in streams:
+            stream += node.path
         streams.add(stream)
         ids, schema = Ids(f"{options.fixture}\0{options.seed}\0{stream}"), node.world._schema
         base = loaded.bases[node.index] if loaded else schema.blank(Clock(start), ids)
         stores.append(Store(node.path, schema, base, Log(folder), ids, activity))
     info = InstanceInfo(id or new_episode_id(), options.fixture, options.seed)
     engine = Engine(world, info, stores, [{} for _ in stores], outer_middleware(options.middleware))
-    return Instance(engine, Origin(options, loaded.fixture if loaded else None, start))
+    return Instance(engine, Origin(world, options, loaded.fixture if loaded else None, start))
 
 
 def create(
@@ -72,7 +75,7 @@ def create(
     limits: Limits | None = None,
     id: str | None = None,
 ) -> Instance:
-    """`start`, `limits` and `id` repeat those of an earlier instance."""
+    """Make and start an instance. To repeat an earlier one, give its `start`, `limits` and `id`."""
     plan = world._chains().plan
     find_format(world, options.state_format)
     check_startup(plan, options.startup)
@@ -81,12 +84,11 @@ def create(
     try:
         if options.setup_sql:
             _run_setup_sql(engine, options.setup_sql, start)
-        if hooks := [(node, hook) for node in plan.startup_order for hook in node.world._startup]:
+        hooks = [(node, hook) for node in plan.startup_order for hook in node.world._startup]
+        if hooks:
             with engine.block(start, logging=False):
                 for node, hook in hooks:
-                    given = {**options.startup, **node.bound}
-                    keywords = {key: _own(given[key]) for key in given if hook.accepts(key)}
-                    hook.fn(engine.contexts[node.index], **keywords)
+                    hook.run(engine.contexts[node.index], {**options.startup, **node.bound})
     except BaseException:
         instance.destroy()
         raise
@@ -104,11 +106,6 @@ def _run_setup_sql(engine: Engine, sql: str, start: int) -> None:
     engine.activity.clock._held = None
 
 
-def _own(value: Any) -> Any:
-    """A copy of data, so that no hook changes what another instance starts from."""
-    return copy.deepcopy(value) if isinstance(value, dict | list | set) else value
-
-
 def build_fixture(
     world: World,
     options: Options,
@@ -116,6 +113,7 @@ def build_fixture(
     foreign_keys: bool,
     freeze_as: tuple[str, str, Path | None],
 ) -> Fixture:
+    """Run `fill` on a new instance, and freeze it as `freeze_as`: `(id, description, folder)`."""
     with _unstarted(world, options, None, get_limits()) as instance:
         engine = instance._engine
         with engine.block(logging=False) as ctx:

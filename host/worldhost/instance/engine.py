@@ -2,230 +2,213 @@
 
 from __future__ import annotations
 
+import dataclasses
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from worldhost.errors import ArgumentError, CallTimeout, DbError, ToolError, UnknownTool, WorldBug
+from worldhost.errors import ArgumentError, CallTimeout, UnknownTool, WorldBug
 from worldhost.instance.caches import keep_cache
-from worldhost.instance.calllog import INTERNAL_ERROR, CallRecord
-from worldhost.instance.chains import Target, wrap
+from worldhost.instance.calllog import CallRecord
+from worldhost.instance.chains import Chains, Target, wrap
 from worldhost.instance.context import Ctx, InstanceInfo
 from worldhost.instance.gate import gate, here
-from worldhost.jsontext import jsonable
-from worldhost.store.capture import Step
+from worldhost.instance.supervised import SupervisedCall
+from worldhost.instance.transactions import commit_all, left_open, others_unwritten, wrote_rows
+from worldhost.store.capture import ChangeSet
 from worldhost.store.records import sort_records
 from worldhost.store.store import Store
 from worldhost.world.argument_limits import Refused, admit
 from worldhost.world.call import Call, Handler, Middleware
 from worldhost.world.results import check_result
-
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
+from worldhost.world.tool import Tool
 
 
-class Attempt:
-    """A served or replayed call: what the server may do to it, and what it learns from it."""
+class Sealable(Protocol):
+    """What an engine needs of its `World`."""
 
-    # Given, the clock is set to it; afterwards it is what the call read.
-    reading: int | None = None
-    expired = False
-    # Set to replay a call that timed out: it takes its number and its tick, and does not run.
-    skip = False
-    record: CallRecord | None = None
-    refused: Refused | None = None
+    name: str
+    _sealed: Any
+
+    @property
+    def tools(self) -> Mapping[str, Tool]: ...
+    def _chains(self) -> Chains: ...
 
 
 class Engine:
+    """Runs the calls of one instance, one at a time, and keeps their log.
+
+    `Instance` is its public face. Others read its fields, but only its own methods change them.
+    """
+
     def __init__(
         self,
-        world: World,
+        world: Sealable,
         info: InstanceInfo,
         stores: Sequence[Store],
         states: Sequence[dict[str, Any]],
         outer: Sequence[Middleware],
+        forked_from: Engine | None = None,
     ) -> None:
-        self.world = world
+        self._world = world
         self.info = info
         self.chains = world._chains()
+        # One store and one context for each node of the plan, the root first.
         self.stores = stores
-        self.activity = stores[0].activity
         self.contexts: list[Ctx[Any]] = [
             Ctx(self, index, store, states[index]) for index, store in enumerate(stores)
         ]
+        self.activity = stores[0].activity
+        # The `middleware` reset option, which runs outside the world's own chains.
         self.outer = outer
         self.lock = threading.RLock()
-        self.calls: list[CallRecord] = []
-        # The steps that changed rows, in order.
-        self.steps: list[Step] = []
+        self.calls: list[CallRecord] = forked_from.calls.copy() if forked_from else []
+        # The calls and blocks that changed rows, in order.
+        self.change_sets: list[ChangeSet] = forked_from.change_sets.copy() if forked_from else []
         self.current_call: Call | None = None
-        self.checked_result: Any = None
         self.destroyed = False
-        self.has_cache = False
-        self._open_steps: list[Step] = []
-        self._attempt: Attempt | None = None
-        self._wrapped: dict[Handler, Handler] = {}
+        # The change sets of the running call or block, whose rows have not been read yet.
+        self._unfinished: list[ChangeSet] = []
+        # The result that `run_tool` checked. If middleware returns another, that is checked too.
+        self._checked_result: Any = None
+        self._has_cache = False
+        self._with_outer: dict[Handler, Handler] = {}
 
     def check_usable(self) -> None:
+        """Raise if the instance cannot run. If its world has declared more, adopt the new plan."""
         if self.destroyed:
             raise WorldBug("this instance was destroyed; make a new one")
-        if self.world._sealed is not self.chains:
-            chains = self.world._chains()
+        if self._world._sealed is not self.chains:
+            chains = self._world._chains()
             if chains.shape != self.chains.shape:
                 raise WorldBug(
-                    f"world '{self.world.name}' gained a store after this instance was made; "
+                    f"world '{self._world.name}' gained a store after this instance was made; "
                     "call add_world before making instances, or make a new instance"
                 )
             self.chains = chains
 
     def call(
-        self, name: str, arguments: Any, hidden: bool = False, attempt: Attempt | None = None
+        self,
+        name: str,
+        arguments: Any,
+        hidden: bool = False,
+        supervised: SupervisedCall | None = None,
     ) -> Any:
+        """Wait for the gate and for the instance's lock, find the tool, and run the call."""
         if not self.activity.folder.ours:
             self.activity.check_process()
         past_gate, in_call = here.past_gate, here.in_call
-        queued = gate.limit and not past_gate
-        if queued:
+        uses_gate = gate.limit and not past_gate
+        if uses_gate:
             gate.enter()
         try:
             here.past_gate = here.in_call = True
             with self.lock:
-                if self.world._sealed is not self.chains or self.destroyed:
+                if self._world._sealed is not self.chains or self.destroyed:
                     self.check_usable()
-                if not self.has_cache:
+                if not self._has_cache:
+                    self._has_cache = True
                     keep_cache(self)
                 target = self.chains.surface.get(name) if type(name) is str else None
-                if hidden or target is None:
-                    target = self._other_target(name, hidden, target)
-                return self._run(name, target, arguments, attempt)
+                if hidden and type(name) is str and name in self._world.tools:
+                    target = self.chains.own(self.chains.plan.nodes[0], self._world.tools[name])
+                if target is None:
+                    raise UnknownTool(name, self.chains.surface)
+                return self._run(name, target, arguments, supervised)
         finally:
             here.past_gate, here.in_call = past_gate, in_call
-            if queued:
+            if uses_gate:
                 gate.leave()
 
-    def _other_target(self, name: str, hidden: bool, offered: Target | None) -> Target:
-        if hidden and type(name) is str and name in self.world.tools:
-            return self.chains.own(self.chains.plan.nodes[0], self.world.tools[name])
-        if offered is None:
-            raise UnknownTool(name, self.chains.surface)
-        return offered
-
-    def _run(self, name: str, target: Target, arguments: Any, attempt: Attempt | None) -> Any:
+    def _run(
+        self, name: str, target: Target, arguments: Any, supervised: SupervisedCall | None
+    ) -> Any:
+        """Number the call, hold the clock, run the middleware chain, and log what happened."""
         activity = self.activity
         if self.current_call is not None:
             raise WorldBug("a tool cannot call its own instance; call the function, or a handle")
         refused = None
         try:
-            logged = admit(arguments, activity.limits)
+            logged_arguments = admit(arguments, activity.limits)
         except Refused as refusal:
-            refused, logged = refusal, refusal.shown
-        record = CallRecord(len(self.calls), name, logged)
-        if attempt is None:
+            refused, logged_arguments = refusal, refusal.shown
+        record = CallRecord(len(self.calls), name, logged_arguments)
+        if supervised is None:
             record.reading = activity.clock._hold(None, tick=True)
         else:
-            self._start(attempt, record, refused)
-        in_block = activity.step is not None
+            record.reading = supervised.start(activity, record, refused)
+        in_block = activity.changes is not None
         tool, node, handler = target
         try:
             try:
-                activity.step = record
+                activity.log_to(record)
                 self.calls.append(record)
-                self._open_steps.append(record)
-                if attempt is not None and attempt.skip:
-                    activity.cancelled = True
+                self._unfinished.append(record)
+                if supervised is not None and supervised.skip:
+                    activity.cancel()
                     raise CallTimeout
                 if refused is not None:
                     raise ArgumentError(name, [refused.violation])
                 if self.outer:
-                    handler = self._with_outer(handler)
+                    handler = self._inside_outer_middleware(handler)
                 call = self.current_call = Call(name, arguments, tool, node.path, record)
                 result = handler(self.contexts[0], call)
                 if activity.veto is not None:
                     raise activity.veto
-                if result is not self.checked_result:
+                if result is not self._checked_result:
                     check_result(result, name, activity.limits.result_bytes)
             finally:
-                self.current_call = self.checked_result = None
-                if attempt is not None:
-                    self._stop(record)
+                self.current_call = self._checked_result = None
+                if supervised is not None:
+                    supervised.stop(self.stores, record)
             return result
         except BaseException as error:
-            told = self._note_failure(record, error)
-            if told is error:
+            for_caller = record._note_failure(error, activity)
+            if for_caller is error:
                 raise
-            raise told from error
+            raise for_caller from error
         finally:
             if in_block:
-                self._open_step()
+                self._start_block_changes()
             else:
                 try:
                     self._finish()
                 except BaseException:
-                    # Ctrl-C must not leave what was committed out of the log.
+                    # Once more: a Ctrl-C must not leave committed rows out of the log.
                     self._finish()
                     raise
 
-    def _with_outer(self, inner: Handler) -> Handler:
-        if inner not in self._wrapped:
-            handler = inner
-            for middleware in reversed(self.outer):
-                handler = wrap(middleware, handler)
-            self._wrapped[inner] = handler
-        return self._wrapped[inner]
-
-    def _start(self, attempt: Attempt, record: CallRecord, refused: Refused | None) -> None:
-        with self.activity.commit_lock:
-            if attempt.expired:
-                raise CallTimeout
-            attempt.reading = record.reading = self.activity.clock._hold(attempt.reading, tick=True)
-            attempt.record, attempt.refused, self._attempt = record, refused, attempt
-            self.activity.committed = False
-
-    def _stop(self, record: CallRecord) -> None:
-        activity = self.activity
-        with activity.commit_lock:
-            self._attempt = None
-            cancelled, activity.cancelled = activity.cancelled, False
-        if cancelled:
-            # How far the tool drew from its streams is unknown, so a replay could not follow it.
-            for store in self.stores:
-                store.ids._restart(f"timeout {record.i}")
-            activity.veto = CallTimeout(activity.committed)
-            raise activity.veto
-
-    def expire(self, attempt: Attempt) -> CallTimeout | None:
-        """Stop `attempt` from any thread. None means that it had ended already."""
-        with self.activity.commit_lock:
-            if attempt.record is None:
-                attempt.expired = True
-                return CallTimeout()
-            if self._attempt is not attempt:
-                return None
-            self.activity.cancelled = attempt.expired = True
-            for store in self.stores:
-                store.interrupt()
-            return CallTimeout(self.activity.committed)
-
-    def _note_failure(self, record: CallRecord, error: BaseException) -> BaseException:
-        """Log a failure, and return the error that the caller should get."""
-        if isinstance(error, SystemExit):
-            error = WorldBug(f"tool '{record.tool}' raised SystemExit; raise a ToolError instead")
-        elif isinstance(error, Exception) and not isinstance(error, ToolError):
-            error = self.activity.veto or error
-        elif isinstance(error, ToolError) and isinstance(self.activity.veto, WorldBug):
-            error = self.activity.veto
-        if isinstance(error, ToolError):
-            try:
-                check_result(
-                    error.to_dict(), record.tool, self.activity.limits.result_bytes, "error"
-                )
-            except (WorldBug, ToolError) as worse:
-                error = worse
-        record.error = INTERNAL_ERROR
-        if isinstance(error, ToolError):
-            record.error, record._tool_error = error.message, jsonable(error.to_dict())
-        return error
+    @staticmethod
+    def run_tool(ctx: Ctx[Any], call: Call) -> Any:
+        """The end of every chain: validation, transaction, tool, result check, commit."""
+        tool, engine, store = call.tool, ctx._engine, ctx._store
+        keywords = tool._arguments.validate(call.arguments)
+        outer_call, engine.current_call = engine.current_call, call
+        depth, touched = len(store.levels), store.touch_count
+        transaction = tool.transaction or tool.read_only
+        try:
+            if transaction:
+                store.begin()
+            if tool.read_only and engine.chains.plan.nodes[ctx._index].children:
+                with others_unwritten(engine.stores, store, tool.name):
+                    result = tool.fn(ctx, **keywords)
+            else:
+                result = tool.fn(ctx, **keywords)
+            if len(store.levels) != depth + transaction:
+                raise left_open(tool.name)
+            if tool.read_only and store.touch_count != touched:
+                raise wrote_rows(tool.name)
+            check_result(result, tool.name, store.activity.limits.result_bytes)
+            if transaction:
+                store.commit()
+        except BaseException:
+            store.rollback_to(depth)
+            raise
+        finally:
+            engine.current_call = outer_call
+        engine._checked_result = result
+        return result
 
     def call_inside(self, index: int, wanted: Any, arguments: dict[str, Any]) -> Any:
         """A call through a handle: part of the running call, with no number of its own."""
@@ -238,70 +221,101 @@ class Engine:
         finally:
             self.current_call = outer_call
 
-    def _open_step(self) -> None:
-        self.activity.step = step = Step(None)
-        self._open_steps.append(step)
+    def _inside_outer_middleware(self, inner: Handler) -> Handler:
+        if inner not in self._with_outer:
+            handler = inner
+            for middleware in reversed(self.outer):
+                handler = wrap(middleware, handler)
+            self._with_outer[inner] = handler
+        return self._with_outer[inner]
 
     def _finish(self) -> None:
-        """Log what the activity committed. If this is interrupted, it can run again."""
+        """Log the rows that were committed. If this is interrupted, it can run again."""
         activity = self.activity
         try:
-            while activity.used:
-                activity.used[-1].finish()
-                del activity.used[-1]
+            if activity.used:
+                activity.finish_stores()
             changed = []
-            for step in self._open_steps:
-                if step.records:
-                    sort_records(step.records)
-                    changed.append(step)
-            self.steps += changed
-            self._open_steps = []
+            for changes in self._unfinished:
+                if changes.records:
+                    sort_records(changes.records)
+                    changed.append(changes)
+            self.change_sets += changed
+            self._unfinished = []
         finally:
-            activity.step = activity.veto = activity.clock._held = None
-            activity.serial += 1
+            activity.end()
 
     @contextmanager
     def block(self, reading: int | None = None, *, logging: bool = True) -> Iterator[Ctx[Any]]:
-        """One transaction per store, with no number and no tick."""
-        self.activity.check_process()
+        """Let code that is not a call write: `bulk()`, `advance()` and startup hooks.
+
+        Each store gets one transaction. The block has no call number, and the clock does not tick:
+        it is held at `reading`, or else where it stands.
+        """
         activity = self.activity
+        activity.check_process()
         with self.lock:
             self.check_usable()
             if self.current_call is not None:
                 raise WorldBug("bulk() and advance() cannot run inside a call; use ctx.db")
-            outermost = activity.step is None
+            outermost = activity.changes is None
             depths = [len(store.levels) for store in self.stores]
             past_gate, here.past_gate = here.past_gate, True
             try:
                 if outermost:
-                    activity.logging = logging
+                    if not logging:
+                        activity.stop_logging()
                     activity.clock._hold(reading)
-                    self._open_step()
+                    self._start_block_changes()
                 for store in self.stores:
                     store.begin()
                 yield self.contexts[0]
-                self._commit_all(depths, outermost)
+                commit_all(self.stores, depths, outermost)
             finally:
                 here.past_gate = past_gate
                 try:
                     self._end_block(depths, outermost)
                 except BaseException:
+                    # Once more: a Ctrl-C must not leave a transaction open.
                     self._end_block(depths, outermost)
                     raise
+
+    def _start_block_changes(self) -> None:
+        """Log what the block writes from here on under no call's number."""
+        changes = ChangeSet(None)
+        self.activity.log_to(changes)
+        self._unfinished.append(changes)
 
     def _end_block(self, depths: list[int], outermost: bool) -> None:
         for store, depth in zip(self.stores, depths, strict=True):
             store.rollback_to(depth)
         if outermost:
             self._finish()
-            self.activity.logging = True
 
-    def _commit_all(self, depths: list[int], outermost: bool) -> None:
-        for store, depth in zip(self.stores, depths, strict=True):
-            if len(store.levels) != depth + 1:
-                raise WorldBug("ctx.db.transaction() was left open; use it in a `with` block")
-            if outermost and store.breaks_foreign_key():
-                raise DbError(f"FOREIGN KEY constraint failed in store '{store.path}'")
-            store.check_transaction()
-        for store in self.stores:
-            store.commit()
+    def rename(self, instance_id: str) -> None:
+        """Change the id that world code reads from `ctx.instance`."""
+        self.info = dataclasses.replace(self.info, id=instance_id)
+        for ctx in self.contexts:
+            ctx.instance = self.info
+
+    def release_cache(self) -> None:
+        """Free SQLite's page caches, unless a call is running. Any thread may ask."""
+        if not self.activity.folder.ours:
+            return
+        self._has_cache = False
+        if self.lock.acquire(blocking=False):
+            try:
+                for store in self.stores:
+                    if store.connection is not None:
+                        store.connection.release_memory()
+            finally:
+                self.lock.release()
+
+    def destroy(self) -> None:
+        """Close the stores and delete their files. Hold `lock`. The logs stay readable."""
+        if not self.destroyed:
+            self.destroyed = True
+            for store in self.stores:
+                store.destroy()
+            # Each context refers back to this engine. Without them, memory is freed at once.
+            self.contexts = []

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
+    """How to build a fixture on demand."""
+
     fill: Callable[[Ctx[Any]], object]
     description: str
     now: str
@@ -33,10 +35,13 @@ class Recipe:
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
+    """A verified fixture, whose `bases` all its instances share."""
+
     fixture: Fixture
     now: int
     # In the order of the plan's nodes.
     bases: list[Base]
+    # The fixture's files, their `_stamp` and the plan's shape. If any changes, it is loaded again.
     files: list[str]
     stamp: list[tuple[int, ...]]
     shape: object
@@ -62,6 +67,7 @@ def composition_drift(world: World, fixture: Fixture) -> list[str]:
 
 
 def _stamp(files: list[str]) -> list[tuple[int, ...]]:
+    """Something cheap to read that changes when any of `files` does."""
     try:
         return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
     except OSError:
@@ -69,10 +75,12 @@ def _stamp(files: list[str]) -> list[tuple[int, ...]]:
 
 
 class FixtureCache:
+    """The fixtures of one world. Each is verified and copied once in a process."""
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._loaded: dict[tuple[str, Path], Loaded] = {}
-        # By process: a child of os.fork() must not wait for a thread of its parent.
+        # Keyed by process id too: a child of os.fork() must not wait for its parent's threads.
         self._loading: dict[tuple[int, str], threading.Lock] = {}
 
     def ids(self) -> list[str]:
@@ -80,6 +88,7 @@ class FixtureCache:
         return sorted({*frozen, *self._world._recipes})
 
     def find(self, fixture_id: str) -> Fixture:
+        """A fixture's description, after building it if need be. Its rows are not read."""
         check_id(fixture_id)
         world = self._world
         if fixture_id in world._recipes:
@@ -123,6 +132,7 @@ class FixtureCache:
         return load_fixture(folder / fixture_id)
 
     def load(self, fixture_id: str) -> Loaded:
+        """The fixture, ready for instances. Raises `OptionError` if it does not fit the world."""
         key = fixture_id, self._world.fixtures_dir
         loaded = self._loaded.get(key)
         if loaded is not None and self._is_current(loaded):

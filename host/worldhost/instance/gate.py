@@ -10,16 +10,20 @@ from worldhost.errors import ConfigError
 
 
 class _Here(threading.local):
-    # True inside a call or a `bulk()` block, whose own calls skip the gate.
+    """What the current thread is in the middle of."""
+
+    # True inside a call or a `bulk()` block. Calls made from there skip the gate.
     past_gate = False
     in_call = False
 
 
-# Not a context variable: those are copied into worker threads, which must queue like any other.
+# A context variable would be copied into threads that a tool starts, and let them skip the gate.
 here = _Here()
 
 
 class Gate:
+    """A fair semaphore whose `limit` can change while it is in use. A limit of 0 is no bound."""
+
     def __init__(self) -> None:
         self.limit = 0
         self.reset()
@@ -30,19 +34,19 @@ class Gate:
         self._lock = threading.Lock()
 
     def enter(self) -> None:
-        turn = threading.Event()
+        admitted = threading.Event()
         with self._lock:
-            self._waiting.append(turn)
+            self._waiting.append(admitted)
             self._admit()
         try:
-            turn.wait()
+            admitted.wait()
         except BaseException:
             with self._lock:
-                if turn.is_set():
+                if admitted.is_set():
                     self._running -= 1
                     self._admit()
                 else:
-                    self._waiting.remove(turn)
+                    self._waiting.remove(admitted)
             raise
 
     def leave(self) -> None:

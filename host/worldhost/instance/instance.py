@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -12,17 +10,16 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self,
 
 from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
 from worldhost.errors import OptionError, WorldBug
-from worldhost.ids import new_episode_id
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.context import Ctx
 from worldhost.instance.engine import Engine
+from worldhost.instance.fork import fork_engine
 from worldhost.instance.gate import here
 from worldhost.instance.options import Options
 from worldhost.instance.state import NodeReport, state_document
 from worldhost.names import RESET_OPTIONS
 from worldhost.store.db import Db
 from worldhost.store.fixtures import Fixture, check_id, write_fixture
-from worldhost.store.guard import Activity
 from worldhost.store.records import LogRecord, net_change
 from worldhost.store.view import ReadOnlyDb
 
@@ -38,13 +35,19 @@ R = TypeVar("R")
 class Origin(NamedTuple):
     """All that an instance started from."""
 
+    world: World
     options: Options
     fixture: Fixture | None
+    # When the clock started, in milliseconds since 1970.
     start: int
 
 
 class Instance:
-    """Made by `World.instance`. Any thread may use it; its calls run one at a time."""
+    """One private run of a world, with its own rows, clock and ids.
+
+    Make it with `World.instance`, in a `with` block or followed by `destroy()`. Any thread may use
+    it; its calls run one at a time.
+    """
 
     def __init__(self, engine: Engine, origin: Origin) -> None:
         self._engine = engine
@@ -53,22 +56,27 @@ class Instance:
 
     @property
     def id(self) -> str:
+        """A unique id. World code reads it as `ctx.instance.id`."""
         return self._engine.info.id
 
     @property
     def world(self) -> World:
-        return self._engine.world
+        """The world that this is an instance of."""
+        return self._origin.world
 
     @property
     def fixture(self) -> str | None:
+        """The id of the fixture that it started from, or None for the bare schema."""
         return self._engine.info.fixture
 
     @property
     def clock(self) -> Clock:
+        """The instance's clock. Move it with `advance`."""
         return self._engine.activity.clock
 
     @property
     def scenario(self) -> Scenario | None:
+        """The scenario that it was started with, which `grade` scores."""
         return self._origin.options.scenario
 
     @property
@@ -79,6 +87,7 @@ class Instance:
 
     @property
     def call_count(self) -> int:
+        """How many calls it has had, failed ones included."""
         return len(self._engine.calls)
 
     @overload
@@ -88,7 +97,11 @@ class Instance:
         self, tool: Callable[Concatenate[Any, P], R], /, *args: P.args, **arguments: P.kwargs
     ) -> R: ...
     def call(self, tool: Any, /, *args: Any, **arguments: Any) -> Any:
-        """Call a tool by its name or its function, as one transaction."""
+        """Call a tool by its name or its function, as one transaction, and return its result.
+
+        Raises the tool's own `ToolError`, `ArgumentError` for arguments that do not fit, and
+        `UnknownTool`. Any other exception is a bug in the world.
+        """
         if args:
             raise WorldBug("a tool takes named arguments; write name=value")
         if callable(tool):
@@ -96,35 +109,41 @@ class Instance:
         return self._engine.call(tool, arguments)
 
     def invoke(self, name: str, arguments: Mapping[str, Any], *, hidden: bool = False) -> Any:
-        """`call`, for arguments as an agent sent them. `hidden` also reaches hidden tools."""
+        """Like `call`, with the arguments in one mapping. `hidden` also reaches hidden tools."""
         is_mapping = isinstance(arguments, Mapping)
         return self._engine.call(name, dict(arguments) if is_mapping else arguments, hidden)
 
     def tools(self) -> list[dict[str, Any]]:
+        """What an agent sees: `[{name, description, input_schema}]`."""
         with self._exclusive():
             return self.world.list_tools()
 
     def change_log(self) -> list[LogRecord]:
-        """One record per row per call. Like the other logs, it outlasts `destroy()`."""
+        """One record for each row that each call changed, in order. It works after `destroy()`."""
         self._engine.activity.check_process()
         with self._engine.lock:
-            return [record for step in self._engine.steps for record in step.records]
+            return [record for changes in self._engine.change_sets for record in changes.records]
 
     def diff(self) -> list[LogRecord]:
-        """The net change since the start."""
+        """One record for each row that is now different from how it started."""
         return net_change(self.change_log())
 
     def call_log(self) -> list[CallRecord]:
+        """One record for each call, failed ones included, in order. It works after `destroy()`."""
         self._engine.activity.check_process()
         with self._engine.lock:
             return list(self._engine.calls)
 
     def state(self, format: str | None = None) -> dict[str, Any]:
-        """The state document, as strict JSON data."""
+        """The state document, as strict JSON data, in `format` or else the instance's own.
+
+        Raises `OptionError` for a format that the world does not have.
+        """
         with self._at_rest("state()"):
             return state_document(self, format or self._origin.options.state_format)
 
     def composition(self) -> list[NodeReport]:
+        """A report on each of the instance's stores, the root's first."""
         fixture = self._origin.fixture
         frozen = {node.path: node.world_version for node in fixture.nodes} if fixture else {}
         return [
@@ -141,7 +160,10 @@ class Instance:
         ]
 
     def inspect(self) -> Db:
-        """A read-only view of what is committed. An added store is under its path, `/` as `__`."""
+        """A read-only `Db` over what is committed, which stays current.
+
+        An added world's tables are under its path, with `/` written as `__`, as in `chat.messages`.
+        """
         with self._exclusive():
             if self._view is None:
                 self._view = ReadOnlyDb(self._engine.stores, self._exclusive)
@@ -149,7 +171,10 @@ class Instance:
 
     @contextmanager
     def bulk(self) -> Iterator[Ctx[Any]]:
-        """The root's `ctx`, with one transaction per store, for loading rows."""
+        """Write rows outside any call: `with inst.bulk() as ctx: ctx.db.execute(...)`.
+
+        It gives the root's `ctx`, with one transaction for each store. The changes are logged.
+        """
         with self._engine.block() as ctx:
             yield ctx
 
@@ -176,7 +201,10 @@ class Instance:
                 raise
 
     def freeze(self, id: str, description: str, *, directory: Path | str | None = None) -> Fixture:
-        """Save the rows as a new fixture, in `directory` or the world's `fixtures_dir`."""
+        """Save the rows as a new fixture, in `directory` or the world's `fixtures_dir`.
+
+        Raises `WorldBug` if a fixture with that `id` is there already.
+        """
         check_id(id)
         if not isinstance(description, str):
             raise WorldBug("a fixture's description is text; say in a sentence what it holds")
@@ -191,27 +219,12 @@ class Instance:
             )
 
     def fork(self) -> Instance:
-        """An exact, independent copy. It costs what has changed, not the fixture's size."""
-        engine = self._engine
+        """An exact, independent copy. Its cost follows what has changed, not the fixture's size.
+
+        Raises `WorldBug` if `ctx.state` holds something that cannot be copied.
+        """
         with self._at_rest("fork()"):
-            clock, ids = self.clock._copy(), [store.ids._copy() for store in engine.stores]
-            # A clock or stream that is kept in ctx.state becomes the fork's own.
-            own: dict[int, Any] = {id(self.clock): clock}
-            for store, copied in zip(engine.stores, ids, strict=True):
-                own[id(store.ids)] = copied
-                own |= {id(s): copied.stream(name) for name, s in store.ids._streams.items()}
-            try:
-                states = copy.deepcopy([ctx.state for ctx in engine.contexts], own)
-            except Exception as error:
-                raise WorldBug(
-                    f"cannot fork: ctx.state cannot be copied ({error}); keep only data in it"
-                ) from error
-            activity = Activity(clock, engine.activity.limits, engine.activity.folder)
-            stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
-            info = dataclasses.replace(engine.info, id=new_episode_id())
-            twin = Engine(self.world, info, stores, states, engine.outer)
-            twin.calls, twin.steps = engine.calls.copy(), engine.steps.copy()
-            return Instance(twin, self._origin)
+            return Instance(fork_engine(self.world, self._engine), self._origin)
 
     def sibling(self) -> Instance:
         """A new instance that starts exactly as this one started."""
@@ -240,24 +253,21 @@ class Instance:
         if not engine.activity.folder.ours:
             return
         with engine.lock:
-            if engine.activity.step is not None:
+            if engine.activity.changes is not None:
                 raise WorldBug("destroy() cannot run inside a call or bulk(); call it afterwards")
-            if not engine.destroyed:
-                engine.destroyed = True
-                if self._view is not None:
-                    self._view.close()
-                    self._view = None
-                for store in engine.stores:
-                    store.destroy()
-                # Breaks the cycles, so that memory is freed now.
-                engine.contexts = []
+            if self._view is not None:
+                self._view.close()
+                self._view = None
+            engine.destroy()
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
+        """Keep calls on other threads out until the block ends."""
         self._engine.activity.check_process()
         with self._engine.lock:
             self._engine.check_usable()
-            # Whoever holds the gate's slots may be waiting for this lock.
+            # A call made in the block must skip the gate, or it could deadlock: the calls that
+            # fill the gate may all be waiting for this lock.
             past_gate, here.past_gate = here.past_gate, True
             try:
                 yield
@@ -266,8 +276,9 @@ class Instance:
 
     @contextmanager
     def _at_rest(self, what: str) -> Iterator[None]:
+        """Like `_exclusive`, for what cannot be done from inside a call or a `bulk()` block."""
         with self._exclusive():
-            if self._engine.activity.step is not None:
+            if self._engine.activity.changes is not None:
                 raise WorldBug(f"{what} cannot run inside a call or bulk(); use it afterwards")
             yield
 
@@ -278,8 +289,9 @@ class Instance:
         self.destroy()
 
     def __del__(self) -> None:
-        # The garbage collector cannot see through a connection's hooks, so it would never close.
-        if not self._engine.destroyed and self._engine.activity.step is None:
+        # A connection's hooks refer to its store, in a cycle that the garbage collector cannot
+        # see. Without this, the connection of a forgotten instance would never close.
+        if not self._engine.destroyed and self._engine.activity.changes is None:
             self.destroy()
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ Format = Callable[["World", "Instance"], Any]
 
 @dataclass(frozen=True, slots=True)
 class NodeReport:
-    """One store of an instance."""
+    """One store of an instance, as `Instance.composition()` lists it."""
 
     path: str
     world: str
@@ -28,7 +28,7 @@ class NodeReport:
     scope: str | None
     aliases: tuple[str, ...]
     schema_hash: str
-    # The version that its fixture was frozen with, where that is another.
+    # The world's version when the fixture was frozen, if it differs from `world_version`.
     frozen_world_version: str | None
 
 
@@ -58,6 +58,7 @@ BUILT_IN: dict[str, Format] = {
 
 
 def find_format(world: World, name: str) -> Format:
+    """The function behind a state format. Raises `OptionError` if there is none."""
     found = (BUILT_IN.get(name) or world._formats.get(name)) if isinstance(name, str) else None
     if found is None:
         known = [*BUILT_IN, *world._formats]
@@ -69,6 +70,7 @@ def find_format(world: World, name: str) -> Format:
 
 
 def state_document(instance: Instance, name: str) -> dict[str, Any]:
+    """The document in format `name`: the same envelope for all, around the format's `state`."""
     world, origin = instance.world, instance._origin
     state = find_format(world, name)(world, instance)
     if name not in BUILT_IN:

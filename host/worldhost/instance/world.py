@@ -15,6 +15,7 @@ from worldhost.errors import OptionError, WorldBug, did_you_mean
 from worldhost.instance.chains import Chains
 from worldhost.instance.context import Ctx
 from worldhost.instance.create import build_fixture, create
+from worldhost.instance.engine import Engine
 from worldhost.instance.fixture_cache import FixtureCache, Recipe
 from worldhost.instance.instance import Instance
 from worldhost.instance.options import Options, resolve
@@ -25,7 +26,7 @@ from worldhost.store.fixtures import Fixture, check_id, fixture_folders, load_fi
 from worldhost.store.schema import Schema
 from worldhost.world.call import Middleware
 from worldhost.world.declarations import Declarations, author_frame, sealing
-from worldhost.world.plan import Plan
+from worldhost.world.plan import Plan, root_node
 from worldhost.world.seal import seal
 
 if TYPE_CHECKING:
@@ -39,6 +40,21 @@ _reading_scenarios = threading.RLock()
 
 
 class World(Declarations):
+    """A mock of a product: a SQLite schema, and the tools that an agent calls on it.
+
+    Declare tools, middleware and hooks with its decorators, then run it with `instance()`.
+
+    Args:
+        name: Names the world in addresses, recordings and folders.
+        version: Any text. Fixtures and recordings note it.
+        schema: The SQL that builds the tables. `sql_files` reads it from a folder.
+        state_format: The default format of `Instance.state()`.
+        default_clock_mode: The clock of an instance that names none.
+        fixtures_dir: By default, `fixtures/` beside the module that makes the world.
+        untracked_tables: Tables whose changes are left out of the log.
+        mcp_server_name: The name that MCP clients are told, as are `mcp_server_instructions`.
+    """
+
     def __init__(
         self,
         name: str,
@@ -79,19 +95,21 @@ class World(Declarations):
 
     @property
     def schema(self) -> str:
+        """The SQL that builds the world's tables."""
         return self._schema.sql
 
     @property
     def schema_hash(self) -> str:
-        """Comments and white space do not change it."""
+        """A SHA-256 of what the schema defines. Comments and white space do not change it."""
         return self._schema.hash
 
     @property
     def untracked_tables(self) -> tuple[str, ...]:
+        """The tables whose changes are left out of the log."""
         return self._schema.untracked
 
     def use(self, name: str, /, **options: Any) -> None:
-        """Add a middleware that a plugin offers."""
+        """Add the middleware that a plugin offers as `name`, configured with `options`."""
         self._add_middleware(name, make_middleware(name, options))
 
     def add_sql_function(self, name: str, fn: Callable[..., Any], count: int = -1) -> None:
@@ -103,14 +121,19 @@ class World(Declarations):
         self._schema.functions[name, count] = fn
 
     def plan(self) -> Plan:
-        """Seal the world, unless nothing was declared since it was last sealed."""
+        """The world's nodes and the route of each tool. It is built again after a declaration.
+
+        Raises `CompositionError` if the added worlds do not fit together.
+        """
         return self._chains().plan
 
     def _chains(self) -> Chains:
         chains: Chains | None = self._sealed
         if chains is None:
             with sealing:
-                chains = self._sealed = self._sealed or Chains(seal(self))
+                chains = self._sealed = self._sealed or Chains(
+                    seal(root_node(self)), Engine.run_tool
+                )
         return chains
 
     def list_tools(self) -> list[dict[str, Any]]:
@@ -133,7 +156,21 @@ class World(Declarations):
         middleware: Sequence[MiddlewareEntry] | MiddlewareEntry | None = None,
         scenario: Scenario | str | None = None,
     ) -> Instance:
-        """A private run, from a fixture or from the bare schema. Use it in a `with` block."""
+        """Start a private run of the world. Use it in a `with` block.
+
+        Raises `OptionError` for a bad option. One that is None takes the scenario's value, if any.
+
+        Args:
+            fixture: The id of the rows to start from. By default, only the schema is run.
+            seed: Decides what `ctx.ids` and SQL's `random()` give.
+            now: When the clock starts. By default, the fixture's time, or else the real time.
+            clock_mode: `fixed`, `tick`, `running` or `wall`.
+            startup: Keywords for the startup hooks.
+            setup_sql: Row changes to make before the startup hooks run.
+            state_format: The default format of `state()`.
+            middleware: Runs outside the world's own: names, `{name: options}` or functions.
+            scenario: A task or its id, for `grade()` to score.
+        """
         given = {
             "fixture": fixture,
             "seed": seed,
@@ -153,14 +190,15 @@ class World(Declarations):
         return create(self, options, start, limits, id)
 
     def fixtures(self) -> list[Fixture]:
-        """What is frozen in `fixtures_dir`."""
+        """The fixtures that are frozen in `fixtures_dir`, by id."""
         return [load_fixture(folder) for folder in fixture_folders(self.fixtures_dir)]
 
     def fixture_ids(self) -> list[str]:
-        """The frozen fixtures and those built on demand. None is read or built."""
+        """The ids of the frozen fixtures and of those built on demand. None is read or built."""
         return self._fixture_cache.ids()
 
     def fixture(self, id: str) -> Fixture:
+        """The fixture `id`, built now if it is on demand. Raises `OptionError` if there is none."""
         return self._fixture_cache.find(id)
 
     def build_fixture(
@@ -190,7 +228,10 @@ class World(Declarations):
     def fixture_on_demand(
         self, id: str, *, description: str, now: datetime | str, cache_key: Callable[[], str]
     ) -> Callable[[Fill], Fill]:
-        """Register `fill(ctx)`, run on first use and cached for the user by `cache_key()`."""
+        """Decorate `fill(ctx)`, which builds the fixture `id` when it is first used.
+
+        The result is kept in the user's cache folder, and built again when `cache_key()` changes.
+        """
         check_id(id)
 
         def register(fill: Fill) -> Fill:
@@ -200,6 +241,7 @@ class World(Declarations):
         return register
 
     def add_scenario(self, scenario: Scenario) -> None:
+        """Add a task. Raises `WorldBug` if another has the same id."""
         if self._scenarios.setdefault(scenario.id, scenario) is not scenario:
             raise WorldBug(
                 f"world '{self.name}' has a scenario '{scenario.id}' already; rename one"
@@ -210,6 +252,7 @@ class World(Declarations):
         self._unread_scenarios.append(source)
 
     def scenarios(self) -> list[Scenario]:
+        """All the world's scenarios. Sources given to `add_scenarios` are read now."""
         with _reading_scenarios:
             while self._unread_scenarios:
                 from worldhost_grading.loading import load_scenarios
@@ -225,6 +268,7 @@ class World(Declarations):
         return list(self._scenarios.values())
 
     def scenario(self, id: str) -> Scenario:
+        """The scenario `id`. Raises `OptionError` if there is none."""
         if self._unread_scenarios:
             self.scenarios()
         if not isinstance(id, str) or id not in self._scenarios:

@@ -1,6 +1,6 @@
 """Change capture.
 
-SQLite's pre-update hook gives each row as it was when a step first touched it. The rows are read
+SQLite's pre-update hook gives each row as it was when a call first touched it. The rows are read
 again once all is committed, so rollbacks, triggers and cascades need no bookkeeping of their own.
 """
 
@@ -21,8 +21,8 @@ Rows: TypeAlias = dict[Any, Row | None]
 _execute = apsw.Connection.execute
 
 
-class Step:
-    """A stretch of work whose changes share one `i`: a call, or part of a `bulk()` block."""
+class ChangeSet:
+    """The rows changed by one call, whose number is `i`, or by a stretch of a `bulk()` block."""
 
     __slots__ = ("i", "records")
 
@@ -32,6 +32,7 @@ class Step:
 
 
 def _stored(table: Table, row: Any) -> Row:
+    """A row from the pre-update hook, as a SELECT of the table's `columns` would give it."""
     positions = table.stored_positions
     stored: Row = row if positions is None else tuple([row[position] for position in positions])
     for at in table.real_defaults:
@@ -97,7 +98,7 @@ def note_touch(update: Any, table: Table, touched: dict[Table, Rows]) -> None:
         if opcode != apsw.SQLITE_DELETE:
             rows.setdefault(update.rowid_new, None)
             if not table.has_virtual_columns:
-                _ = update.new
+                _ = update.new  # Decoding the row raises if its text is not UTF-8.
     elif not table.has_virtual_columns:
         if opcode != apsw.SQLITE_INSERT:
             old = _stored(table, update.old)
@@ -107,6 +108,7 @@ def note_touch(update: Any, table: Table, touched: dict[Table, Rows]) -> None:
 
 
 def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
+    """The rows that exist, by primary key."""
     found = {}
     for place, row in rows.items():
         if row is not None:
@@ -117,33 +119,37 @@ def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
 
 
 def write_records(
-    connection: apsw.Connection, path: str, touches: list[tuple[Step, dict[Table, Rows]]]
+    connection: apsw.Connection, path: str, touches: list[tuple[ChangeSet, dict[Table, Rows]]]
 ) -> None:
-    """Give each step its records. A row ends a step as it began the next one that touched it."""
+    """Give each change set in `touches` its log records, for the store at `path`.
+
+    A `bulk()` block with calls inside it has several change sets. They are read newest first: a
+    row's value after one is its value before the next that touched it, or else its value now.
+    """
     later: dict[Table, Rows] = {}
-    has_several_steps = len(touches) > 1
-    for step, touched in reversed(touches):
-        if step.records:
-            # An earlier attempt may have been interrupted.
-            step.records = [record for record in step.records if record.world != path]
+    has_several_sets = len(touches) > 1
+    for changes, touched in reversed(touches):
+        if changes.records:
+            # Drop what an interrupted run of this function left behind.
+            changes.records = [record for record in changes.records if record.world != path]
         for table, old_rows in touched.items():
-            known = later.get(table)
+            afterwards = later.get(table)
             if _is_copied_whole(table):
-                new_rows = _read_table(connection, table) if known is None else known
+                new_rows = _read_table(connection, table) if afterwards is None else afterwards
                 later[table] = old_rows
             else:
                 new_rows = {
-                    place: known[place]
-                    if known and place in known
+                    place: afterwards[place]
+                    if afterwards and place in afterwards
                     else _read_row(connection, table, place)
                     for place in old_rows
                 }
-                if has_several_steps:
+                if has_several_sets:
                     later.setdefault(table, {}).update(old_rows)
             before = _by_identity(table, old_rows)
             for identity, new in _by_identity(table, new_rows).items():
                 old = before.pop(identity, None)
                 if not same_row(old, new):
-                    step.records.append(LogRecord(step.i, path, table, identity, old, new))
+                    changes.records.append(LogRecord(changes.i, path, table, identity, old, new))
             for identity, old in before.items():
-                step.records.append(LogRecord(step.i, path, table, identity, old, None))
+                changes.records.append(LogRecord(changes.i, path, table, identity, old, None))

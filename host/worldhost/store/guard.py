@@ -1,20 +1,8 @@
-"""What world code may not do to its connection, and what an instance's stores share."""
+"""The statements that world code may not run, because they would get round the change log."""
 
 from __future__ import annotations
 
-import threading
-from typing import TYPE_CHECKING
-
 import apsw
-
-from worldhost.clock import Clock
-from worldhost.errors import CallTimeout, WorldBug, WorldhostError
-from worldhost.limits import Limits
-from worldhost.store.capture import Step
-from worldhost.store.workdir import Workdir
-
-if TYPE_CHECKING:
-    from worldhost.store.store import Store
 
 _ROW_ACTIONS = frozenset(
     {
@@ -59,59 +47,9 @@ def refusal(action: int, first: str | None, second: str | None) -> str | None:
             f"transaction control ({first}) belongs to the host; "
             "use `with ctx.db.transaction():` and raise to roll back"
         )
-    statement = str(apsw.mapping_authorizer_function.get(action, action))
+    constant = str(apsw.mapping_authorizer_function.get(action, action))
+    statement = constant.removeprefix("SQLITE_").replace("_", " ")
     return (
-        f"world code may change rows but not the schema ({statement[7:].replace('_', ' ')}); "
+        f"world code may change rows but not the schema ({statement}); "
         "declare it in the world's schema"
     )
-
-
-class Activity:
-    """What an instance is doing now. Its stores accept writes only while `step` is set."""
-
-    __slots__ = (
-        "cancelled",
-        "clock",
-        "commit_lock",
-        "committed",
-        "folder",
-        "limits",
-        "logging",
-        "serial",
-        "step",
-        "used",
-        "veto",
-    )
-
-    def __init__(self, clock: Clock, limits: Limits, folder: Workdir) -> None:
-        self.clock = clock
-        self.limits = limits
-        self.folder = folder
-        self.step: Step | None = None
-        # Counts the activities that have ended.
-        self.serial = 0
-        self.logging = True
-        # The stores that need tidying when the activity ends.
-        self.used: list[Store] = []
-        # Once set, nothing more commits and the call fails with it, even if the tool caught it.
-        self.veto: WorldhostError | None = None
-        self.cancelled = False
-        self.committed = False
-        # Re-entrant, because on Python 3.14 a Ctrl-C can land just after it is taken.
-        self.commit_lock = threading.RLock()
-
-    def check_process(self) -> None:
-        """Call this before taking a lock, which a thread of the parent may have held at a fork."""
-        if not self.folder.ours:
-            raise WorldBug("a child of os.fork() cannot use its parent's instance; make a new one")
-
-    def check(self) -> None:
-        """Raise unless world code may use the stores now."""
-        if self.step is None:
-            raise WorldBug(
-                "a ctx was used after its call returned; use the ctx that each call is given"
-            )
-        if not self.folder.ours:
-            self.check_process()
-        if self.cancelled:
-            raise CallTimeout(self.committed)

@@ -11,26 +11,33 @@ import apsw
 
 from worldhost.errors import DbError, WorldBug, WorldhostError
 from worldhost.ids import Ids
-from worldhost.store.capture import Rows, Step, note_touch, write_records
+from worldhost.store.activity import Activity
+from worldhost.store.capture import ChangeSet, Rows, note_touch, write_records
 from worldhost.store.connection import GuardedConnection, Registrations
 from worldhost.store.failures import SQL_FAILURES, db_error
-from worldhost.store.guard import Activity, refusal
+from worldhost.store.guard import refusal
 from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema, Table
 from worldhost.store.vfs import LOG_BYTES, VFS_NAME, Base, Files, Log, configure, sql_time
 
 _PAGE_BYTES = 4096
-# A cached statement skips the authorizer, so the host's must have a text that no tool sends.
+# SQLite does not authorize a cached statement again. This random comment keeps a tool's own
+# "COMMIT" from matching the host's in the cache.
 _OURS = f" /* {os.urandom(8).hex()} */"
 _BEGIN, _COMMIT, _ROLLBACK = "BEGIN" + _OURS, "COMMIT" + _OURS, "ROLLBACK" + _OURS
 _SAVEPOINT, _RELEASE = "SAVEPOINT s" + _OURS, "RELEASE s" + _OURS
 _ROLLBACK_TO = f"ROLLBACK TO s; {_RELEASE}"
 
+# Through this class, the host reaches the methods that `GuardedConnection` hides from world code.
 _Raw = apsw.Connection
 
 
 class Store:
-    """The connection opens on first use, and `BEGIN` waits for the first write."""
+    """One SQLite database of an instance. `path` is that of its node.
+
+    Transactions nest as levels. `begin` only notes a level: its `BEGIN` or `SAVEPOINT` runs at the
+    first statement that may write, so a call that only reads runs neither.
+    """
 
     def __init__(
         self, path: str, schema: Schema, base: Base, log: Log, ids: Ids, activity: Activity
@@ -41,14 +48,18 @@ class Store:
         self.ids = ids
         self.activity = activity
         self.connection: GuardedConnection | None = None
-        # One entry per open transaction level: how many steps had touched rows when it began.
+        # One entry per open transaction level: the length of `_touches` when it began.
         self.levels: list[int] = []
+        # Counts row writes, including those that were rolled back.
         self.touch_count = 0
-        # Rises whenever another connection would see something else.
+        # Rises at each commit and checkpoint, so that a reader knows when to reconnect.
         self.version = 0
         self._tracked, self._unlogged = schema.tracked, schema.unlogged
-        self._touches: list[tuple[Step, dict[Table, Rows]]] = []
+        # For each change set, the rows that it touched, as they were beforehand.
+        self._touches: list[tuple[ChangeSet, dict[Table, Rows]]] = []
+        # How many of `levels` SQLite has been told about.
         self._levels_begun = 0
+        # True while the host runs a statement of its own, which the authorizer lets through.
         self._by_host = False
         self._in_use = False
         self._log_pages = 0
@@ -58,6 +69,7 @@ class Store:
         self._keep_file_current = False
 
     def open(self) -> GuardedConnection:
+        """Open the connection and install the host's hooks on it."""
         connection = GuardedConnection(self.files.name, vfs=VFS_NAME)
         configure(connection)
         seed_sql(connection, self.ids, "sql")
@@ -74,14 +86,14 @@ class Store:
         return connection
 
     def for_writing(self) -> GuardedConnection:
-        """The connection, inside every transaction level that has been asked for."""
+        """The connection, once every open level has really begun in SQLite."""
         activity = self.activity
         activity.check()
         connection = self.connection or self.open()
         sql_time.clock = activity.clock
         if not self._in_use:
+            activity.note_use(self)
             self._in_use = True
-            activity.used.append(self)
         if self._levels_begun and not connection.in_transaction:
             raise self._lost_transaction()
         while self._levels_begun < len(self.levels):
@@ -102,13 +114,14 @@ class Store:
         if self._by_host:
             # The world's own tracer could abort a COMMIT or a ROLLBACK.
             cursor.exec_trace = lambda *_: True
-        elif self.activity.step is not None:
+        elif self.activity.changes is not None:
             handles = self.for_writing().handles
             assert handles is not None
             handles.add(cursor)
         return cursor
 
     def run_as_host(self, sql: str) -> None:
+        """Run a statement that world code may not run, such as `COMMIT`."""
         assert self.connection is not None
         self._by_host = True
         try:
@@ -128,7 +141,7 @@ class Store:
             raise self._lost_transaction()
 
     def prepare_for_loading(self, foreign_keys: bool) -> None:
-        """Before the first write of an unlogged load, whose references are checked at its end."""
+        """Turn off change capture and defer foreign keys, before a fixture's builder writes."""
         connection = self.connection or self.open()
         _Raw.preupdate_hook(connection, None)
         _Raw.config(connection, apsw.SQLITE_DBCONFIG_ENABLE_FKEY, int(foreign_keys))
@@ -154,7 +167,7 @@ class Store:
                 self._levels_begun -= 1
         except BaseException as error:
             if self.version != version and not isinstance(error, apsw.Error):
-                # Python delivers a Ctrl-C once SQLite has committed, so the rows must be logged.
+                # A Ctrl-C arrived after SQLite had committed. Keep the touched rows for the log.
                 self.levels[-1] = len(self._touches)
             self.rollback()
             if isinstance(error, SQL_FAILURES):
@@ -195,55 +208,55 @@ class Store:
         return self.activity.veto or db_error(error)
 
     def _lost_transaction(self) -> WorldhostError:
-        if self.activity.veto is None:
-            self.activity.veto = DbError("SQLite rolled the transaction back after an error")
-        return self.activity.veto
+        lost = DbError("SQLite rolled the transaction back after an error")
+        return self.activity.veto or self.activity.fail_with(lost)
 
     def authorize(self, action: int, first: Any, second: Any, _db: Any, _trigger: Any) -> int:
+        """SQLite's authorizer. A refusal fails the whole call, even if the tool catches it."""
         if action == apsw.SQLITE_READ or self._by_host:
             return apsw.SQLITE_OK
         reason = refusal(action, first, second)
         if reason is None:
             return apsw.SQLITE_OK
-        if self.activity.step is not None:
-            self.activity.veto = WorldBug(reason)
+        if self.activity.changes is not None:
+            self.activity.fail_with(WorldBug(reason))
         return apsw.SQLITE_DENY
 
     def _before_change(self, update: Any) -> None:
+        """SQLite's pre-update hook."""
         name = update.table_name
         table = self._tracked.get(name)
-        # A virtual table's own tables do not count: FTS5 writes to them late, even during a read.
+        # Skip the shadow tables of a virtual table: FTS5 writes to them late, even during a read.
         if table is None and name not in self._unlogged:
             return
         activity = self.activity
-        step = activity.step
-        if step is None or not activity.logging:
+        changes = activity.changes
+        if changes is None or not activity.logging:
             return
         self.touch_count += 1
         if table is None:
             return
         if not self._in_use:
+            activity.note_use(self)
             self._in_use = True
-            activity.used.append(self)
         touches = self._touches
-        if not touches or touches[-1][0] is not step:
-            touches.append((step, {}))
+        if not touches or touches[-1][0] is not changes:
+            touches.append((changes, {}))
         try:
             note_touch(update, table, touches[-1][1])
         except Exception as error:
             # The hook cannot stop the write, so it stops the commit.
-            activity.veto = db_error(error)
+            activity.fail_with(db_error(error))
 
     def _refuses_commit(self) -> bool:
+        """SQLite's commit hook. True turns the commit into a rollback."""
         activity = self.activity
-        if activity.step is None or activity.veto or not activity.folder.ours:
+        if activity.changes is None or activity.veto or not activity.folder.ours:
             return True
         if self.levels and not self._by_host:
             return True
-        with activity.commit_lock:
-            if activity.cancelled:
-                return True
-            activity.committed = True
+        if not activity.admit_commit():
+            return True
         self.version += 1
         return False
 
@@ -252,13 +265,16 @@ class Store:
         return apsw.SQLITE_OK
 
     def finish(self) -> None:
-        """End an activity: write its records, and keep the log bounded. Safe to run again."""
+        """After a call: log its rows, and checkpoint if the write-ahead log is too long.
+
+        If this is interrupted, it can run again.
+        """
         if self.levels:
             self.rollback_to(0)
         if (connection := self.connection) is not None:
             if connection.handles is not None:
                 connection.end_raw_use()
-            # Ctrl-C can land between a statement and the count of it.
+            # A Ctrl-C just after a BEGIN or COMMIT can leave this count wrong.
             self._levels_begun = 0
             if connection.in_transaction:
                 self._undo(_ROLLBACK)
@@ -292,6 +308,7 @@ class Store:
         return self.files.base.path
 
     def fork(self, ids: Ids, activity: Activity) -> Store:
+        """An independent copy. It shares the base file and copies the write-ahead log."""
         base = self.files.base
         if self._keep_file_current:
             base = base.private_copy()
@@ -313,6 +330,7 @@ class Store:
             _Raw.close(connection, True)
 
     def destroy(self) -> None:
+        """Close the connection and delete the files that no other store uses."""
         self.close()
         self.files.log.discard()
         del self.files

@@ -18,6 +18,8 @@ _NAME = re.compile(r"(?!main$|temp$|.*__)[a-z][a-z0-9_]*")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class AddedWorld:
+    """The arguments of one `add_world` call, as `World.added_worlds` lists them."""
+
     world: World
     name: str
     store: str | None
@@ -52,15 +54,18 @@ class AddedWorld:
                 )
 
     def lets_through(self, tool: str) -> bool:
+        """Whether the allow or block list passes `tool`, named without the prefix."""
         if self.tool_allow_list is not None:
             return tool in self.tool_allow_list
         return tool not in (self.tool_block_list or ())
 
     @property
     def place(self) -> str:
+        """This call and its file and line, for messages."""
         return f"add_world({self.name!r}) at {self.origin[0]}:{self.origin[1]}"
 
     def error(self, message: str) -> CompositionError:
+        """An error that points at this call."""
         return CompositionError(f"{self.place}: {message}", self.origin)
 
 
@@ -73,6 +78,7 @@ class CompositionError(WorldBug):
 
 
 def tool_list(names: Iterable[str] | None, keyword: str) -> tuple[str, ...] | None:
+    """`names` as a tuple. One text is refused, since it would be read as a list of letters."""
     if isinstance(names, str):
         raise WorldBug(f"{keyword} takes a list of names; write [{names!r}]")
     return None if names is None else tuple(names)

@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from worldhost.world.tool import Tool
 
 if TYPE_CHECKING:
-    from worldhost.instance.calllog import CallRecord
     from worldhost.instance.context import Ctx
 
 Handler: TypeAlias = Callable[["Ctx[Any]", "Call"], Any]
 Middleware: TypeAlias = Callable[["Ctx[Any]", "Call", Handler], Any]
 
 
+class _LogEntry(Protocol):
+    """What a call needs of its `CallRecord`."""
+
+    i: int | None
+    marks: tuple[str, ...]
+
+
 class Call:
-    """`name` is the name that was called, and `node` the path of the world that owns `tool`."""
+    """A call on its way to a tool, as middleware and `ctx.call` see it.
+
+    `name` is the name that was called, with any prefix. `arguments` have not been validated yet.
+    `node` is the path of the world that owns `tool`.
+    """
 
     __slots__ = ("_record", "arguments", "name", "node", "tool")
 
@@ -26,7 +36,7 @@ class Call:
         arguments: dict[str, Any],
         tool: Tool,
         node: str = "main",
-        record: CallRecord | None = None,
+        record: _LogEntry | None = None,
     ) -> None:
         self.name = name
         self.arguments = arguments
@@ -40,6 +50,7 @@ class Call:
         return None if self._record is None else self._record.i
 
     def with_arguments(self, /, **changes: Any) -> Call:
+        """A copy of the call with some arguments added or replaced, to pass to `next_`."""
         return Call(self.name, self.arguments | changes, self.tool, self.node, self._record)
 
     def mark(self, text: str) -> None:

@@ -10,17 +10,15 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from types import FrameType, MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
 from worldhost.world.added import AddedWorld, tool_list
 from worldhost.world.call import Middleware
-from worldhost.world.shapes import StartupHook, check_positional, label
+from worldhost.world.shapes import check_positional, label
+from worldhost.world.startup import StartupHook
 from worldhost.world.tool import Tool
-
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=Middleware)
@@ -33,6 +31,8 @@ sealing = threading.RLock()
 
 
 class ToolOptions(TypedDict, total=False):
+    """The keywords of `World.tool`. `Tool` says what each means."""
+
     name: str
     description: str
     transaction: bool
@@ -42,7 +42,10 @@ class ToolOptions(TypedDict, total=False):
 
 
 def author_frame(of: object) -> FrameType:
-    """The nearest caller outside the host and outside the methods of `of`, subclasses included."""
+    """The frame of the author's own line, for messages and for finding the world's folder.
+
+    That is the nearest caller outside the host and outside any method of `of`.
+    """
     frame = sys._getframe(1)
     while frame.f_back and (
         frame.f_code.co_filename.startswith(_HOST_FOLDER)
@@ -53,6 +56,8 @@ def author_frame(of: object) -> FrameType:
 
 
 class Declarations:
+    """The half of `World` that collects tools, middleware, hooks and added worlds."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self._tools: dict[str, Tool] = {}
@@ -61,8 +66,9 @@ class Declarations:
         self._advance: list[Callable[..., Any]] = []
         self._formats: dict[str, Callable[..., Any]] = {}
         self._added: list[AddedWorld] = []
+        # The worlds that add this one.
         self._hosts: weakref.WeakSet[Declarations] = weakref.WeakSet()
-        # Whatever was built from these declarations and those of added worlds.
+        # The sealed plan and its chains. A new declaration, here or in an added world, clears it.
         self._sealed: Any = None
 
     @property
@@ -72,18 +78,22 @@ class Declarations:
 
     @property
     def middlewares(self) -> tuple[Middleware, ...]:
+        """The world's own middleware, outermost first."""
         return tuple(function for _, function in self._middleware)
 
     @property
     def startup_hooks(self) -> tuple[Callable[..., Any], ...]:
+        """The functions given to `instance_startup`, in order."""
         return tuple(hook.fn for hook in self._startup)
 
     @property
     def advance_hooks(self) -> tuple[Callable[..., Any], ...]:
+        """The functions given to `on_advance`, in order."""
         return tuple(self._advance)
 
     @property
     def added_worlds(self) -> tuple[AddedWorld, ...]:
+        """One entry for each `add_world` call, in order."""
         return tuple(self._added)
 
     @overload
@@ -93,7 +103,11 @@ class Declarations:
     @overload
     def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
     def tool(self, fn: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
-        """Register a function or a `Tool`. As a decorator it takes the same keywords."""
+        """Register `fn(ctx, ...)` or a `Tool`. Use it as `@world.tool` or `@world.tool(...)`.
+
+        The function's annotations give the input schema, and its docstring the description. `Tool`
+        explains the options. Raises `WorldBug` for a bad signature or a name that is taken.
+        """
         if fn is None:
             return lambda function: self.tool(function, **options)
         if isinstance(fn, Tool):
@@ -112,7 +126,10 @@ class Declarations:
         return fn
 
     def middleware(self, fn: M) -> M:
-        """Register `(ctx, call, next_)`. The first registered is the outermost."""
+        """Register `fn(ctx, call, next_)`, which runs around each call. The first is outermost.
+
+        It goes on with `next_(ctx, call)`, and returns the result.
+        """
         self._add_middleware(label(fn), fn)
         return fn
 
@@ -122,7 +139,11 @@ class Declarations:
         self._unseal()
 
     def instance_startup(self, fn: F) -> F:
-        """Register `(ctx, *, keywords)`, run once per instance. Its writes are starting state."""
+        """Register `fn(ctx, *, keywords)`, run once as each instance starts.
+
+        The keywords come from the `startup` option. Each instance gets its own copy of mutable
+        data, defaults included. What the hook writes is starting state, and is not logged.
+        """
         self._startup.append(StartupHook.of(fn))
         self._unseal()
         return fn
@@ -150,7 +171,7 @@ class Declarations:
 
     def add_world(
         self,
-        other: World,
+        other: Declarations,
         /,
         *,
         name: str | None = None,
@@ -160,12 +181,24 @@ class Declarations:
         tool_block_list: Iterable[str] | None = None,
         startup: Mapping[str, Any] | None = None,
     ) -> None:
-        """Make `other` part of this world: its store, its hooks, and the tools let through."""
+        """Make the world `other` part of this one: its store, its hooks and its tools.
+
+        Raises `CompositionError` for a line that cannot work.
+
+        Args:
+            name: Its name in `ctx.worlds` and in paths. By default, its own.
+            store: A scope. A world that is added twice in one scope has one store.
+            tool_prefix: Goes before the names of its tools.
+            tool_allow_list: Offer only these of its tools, named without the prefix.
+            tool_block_list: Offer all but these.
+            startup: Fixed keywords for its startup hooks.
+        """
         if not isinstance(other, Declarations):
             raise WorldBug(f"add_world takes a World, not {type(other).__name__}; pass its `world`")
         frame = author_frame(self)
+        world: Any = other  # It is a `World`, the one subclass, which this layer does not import.
         added = AddedWorld(
-            other,
+            world,
             other.name if name is None else name,
             store,
             tool_prefix or "",
@@ -187,6 +220,7 @@ class Declarations:
         self._unseal()
 
     def _with_hosts(self) -> set[Declarations]:
+        """This world, and every world that adds it, directly or not."""
         found, waiting = {self}, [self]
         while waiting:
             new = set(waiting.pop()._hosts) - found

@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
 
-from worldhost.names import ROOT, schema_name
+from worldhost.names import schema_name
 from worldhost.world.added import AddedWorld
+from worldhost.world.declarations import Declarations
 from worldhost.world.plan import Node
 
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
-
-# SQLite's own ceiling, which apsw's build allows in full.
+# The most databases that SQLite can attach to one connection, as `inspect()` does.
 MOST_ADDED_STORES = 125
 
 
 @dataclass
 class _Draft:
-    index: int
-    path: str
-    world: World
-    scope: str | None
+    """A node, and what is still being learned about it."""
+
+    node: Node
     aliases: list[str] = field(default_factory=list)
     children: dict[str, int] = field(default_factory=dict)
     bound_by: dict[str, AddedWorld] = field(default_factory=dict)
@@ -33,35 +29,32 @@ class _Draft:
             first = self.bound_by.setdefault(keyword, added)
             if first is not added and first.startup[keyword] != value:
                 raise added.error(
-                    f"it binds startup keyword '{keyword}' of node '{self.path}' to {value!r}, but "
-                    f"{first.place} binds it to {first.startup[keyword]!r}; make them agree, or "
-                    "give one its own store="
+                    f"it binds startup keyword '{keyword}' of node '{self.node.path}' to "
+                    f"{value!r}, but {first.place} binds it to {first.startup[keyword]!r}; "
+                    "make them agree, or give one its own store="
                 )
 
     def freeze(self) -> Node:
-        bound: dict[str, Any] = {key: added.startup[key] for key, added in self.bound_by.items()}
-        children, aliases = MappingProxyType(self.children), tuple(self.aliases)
-        return Node(
-            self.index,
-            self.path,
-            self.world,
-            self.scope,
-            aliases,
-            children,
-            MappingProxyType(bound),
+        bound = {keyword: added.startup[keyword] for keyword, added in self.bound_by.items()}
+        return replace(
+            self.node,
+            aliases=tuple(self.aliases),
+            children=MappingProxyType(self.children),
+            bound=MappingProxyType(bound),
         )
 
 
-def find_nodes(root: World) -> tuple[Node, ...]:
-    """Breadth first, so that each node's path is its shallowest route."""
-    drafts = [_Draft(0, ROOT, root, None)]
-    known: dict[tuple[World, str | None], _Draft] = {}
+def find_nodes(root: Node) -> tuple[Node, ...]:
+    """`root` and every node below it. The search is breadth first, so each path is the shortest."""
+    drafts = [_Draft(root)]
+    known: dict[tuple[Declarations, str | None], _Draft] = {}
     sql_names: set[str] = set()
-    for host in drafts:
-        for added in host.world.added_worlds:
-            scope = host.scope if added.store is None else added.store
-            path = f"{host.path}/{added.name}" if host.index else added.name
-            if child := known.get((added.world, scope)):
+    for host in drafts:  # The list grows as nodes are found.
+        for added in host.node.world.added_worlds:
+            scope = host.node.scope if added.store is None else added.store
+            path = added.name if host.node is root else f"{host.node.path}/{added.name}"
+            child = known.get((added.world, scope))
+            if child is not None:
                 child.aliases.append(path)
             elif len(drafts) > MOST_ADDED_STORES:
                 raise added.error(
@@ -71,16 +64,17 @@ def find_nodes(root: World) -> tuple[Node, ...]:
             elif schema_name(path) in sql_names:
                 raise added.error(f"another store is '{schema_name(path)}' in SQL; rename one")
             else:
-                child = known[added.world, scope] = _Draft(len(drafts), path, added.world, scope)
+                node = Node(len(drafts), path, added.world, scope, (), {}, {})
+                child = known[added.world, scope] = _Draft(node)
                 drafts.append(child)
                 sql_names.add(schema_name(path))
-            host.children[added.name] = child.index
+            host.children[added.name] = child.node.index
             child.bind(added)
     return tuple(draft.freeze() for draft in drafts)
 
 
 def hosts_first(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
-    """Depth first; a shared node waits for the last of its hosts."""
+    """The startup order: depth first, with a shared node after all the nodes that add it."""
     waiting_for = Counter(child for node in nodes for child in set(node.children.values()))
     order: list[Node] = []
 

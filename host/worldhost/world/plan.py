@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from worldhost.names import ROOT
 from worldhost.world.call import Middleware
 from worldhost.world.tool import Tool
 
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
-    """One world in one scope, with one store. `index` is its place in `Plan.nodes`."""
+    """One world in a composition, which gets one store in each instance.
+
+    `path` is `main` for the root, and otherwise the `add_world` names that lead to it, joined by
+    `/`. Worlds added twice in one `scope` share a node, whose other paths are its `aliases`.
+    `index` is its place in `Plan.nodes`.
+    """
 
     index: int
     path: str
@@ -28,6 +34,7 @@ class Node:
     bound: Mapping[str, Any] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """The node as JSON data, as fixtures store it."""
         return {
             "path": self.path,
             "world": self.world.name,
@@ -48,7 +55,11 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Route:
-    """How `name` reaches `tool`: through `hosts`, from the root to the owner, `node`."""
+    """How the `name` that an agent calls reaches `tool`.
+
+    `hosts` are the nodes on the way, from the root to the tool's owner. `chain` is their
+    middleware, outermost first.
+    """
 
     name: str
     tool: Tool
@@ -57,9 +68,11 @@ class Route:
 
     @property
     def node(self) -> Node:
+        """The node that owns the tool."""
         return self.hosts[-1]
 
     def to_dict(self) -> dict[str, Any]:
+        """The route as JSON data, with nodes given by their paths."""
         return {
             "name": self.name,
             "tool": self.tool.name,
@@ -71,13 +84,18 @@ class Route:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Plan:
-    """`nodes` has the root first. `routes` is the agent's surface, in the order it is listed."""
+    """A world and all that it adds, resolved and frozen. `World.plan()` gives it.
+
+    `nodes` has the root first. `routes` has the tools that an agent sees, by name and in the order
+    that they are listed. `startup_order` is the order in which the nodes' hooks run.
+    """
 
     nodes: tuple[Node, ...]
     startup_order: tuple[Node, ...]
     routes: Mapping[str, Route]
 
     def to_dict(self) -> dict[str, Any]:
+        """The plan as JSON data."""
         return {
             "nodes": [
                 node.to_dict()
@@ -89,5 +107,11 @@ class Plan:
         }
 
 
+def root_node(world: World) -> Node:
+    """`world` as the root of a composition, before its children are known."""
+    return Node(0, ROOT, world, scope=None, aliases=(), children={}, bound={})
+
+
 def own_chain(node: Node) -> tuple[Layer, ...]:
+    """The middleware that the node's own world declares, outermost first."""
     return tuple(Layer(node, name, function) for name, function in node.world._middleware)

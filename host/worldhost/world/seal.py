@@ -1,20 +1,16 @@
-"""The seal."""
+"""Sealing: turning what a world and its added worlds declare into one frozen `Plan`."""
 
 from __future__ import annotations
 
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from worldhost.world.nodes import find_nodes, hosts_first
 from worldhost.world.plan import Layer, Node, Plan, Route, own_chain
 from worldhost.world.surface import Surfaces
 
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
 
-
-def seal(root: World) -> Plan:
-    """The plan of `root` as it is declared now. Nothing is changed or run."""
+def seal(root: Node) -> Plan:
+    """The plan of the world at `root`, as it is declared now. Nothing is changed or run."""
     nodes = find_nodes(root)
     surfaces = Surfaces()
     for node in nodes:
@@ -22,7 +18,7 @@ def seal(root: World) -> Plan:
             surfaces.check_lists(added)
     chains: dict[tuple[Node, ...], tuple[Layer, ...]] = {}
     routes = {}
-    for name, offer in surfaces.of(root).items():
+    for name, offer in surfaces.of(root.world).items():
         hosts: tuple[Node, ...] = (nodes[0],)
         for added in offer.through:
             hosts += (nodes[hosts[-1].children[added.name]],)

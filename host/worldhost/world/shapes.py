@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ def defined(function: Any) -> Any:
 
 
 def label(function: object) -> str:
+    """A name for `function` in messages, even if it is a partial or a callable object."""
     if not hasattr(function, "__name__"):
         function = defined(function)
     return str(getattr(function, "__name__", type(function).__name__))
@@ -40,40 +40,9 @@ def signature(function: Callable[..., Any], what: str) -> inspect.Signature:
 
 
 def check_positional(function: Callable[..., Any], kind: str, *names: str) -> None:
+    """Raise `WorldBug` unless `function` can be called with one argument for each of `names`."""
     what = f"{kind} '{label(function)}'"
     try:
         signature(function, what).bind(*names)
     except TypeError:
         raise WorldBug(f"{what} must take ({', '.join(names)}); change its signature") from None
-
-
-@dataclass(frozen=True, slots=True)
-class StartupHook:
-    """A function `(ctx, *, keywords)`."""
-
-    fn: Callable[..., Any]
-    keywords: frozenset[str]
-    required: frozenset[str]
-    takes_any: bool
-
-    @classmethod
-    def of(cls, function: Callable[..., Any]) -> StartupHook:
-        what = f"startup hook '{label(function)}'"
-        parameters = list(signature(function, what).parameters.values())
-        rest = parameters[1:]
-        if (
-            not parameters
-            or parameters[0].kind > inspect.Parameter.POSITIONAL_OR_KEYWORD
-            or any(each.kind < each.KEYWORD_ONLY for each in rest)
-        ):
-            raise WorldBug(f"{what} must take (ctx, *, keywords); put `*` after ctx")
-        named = [each for each in rest if each.kind is each.KEYWORD_ONLY]
-        return cls(
-            function,
-            frozenset(each.name for each in named),
-            frozenset(each.name for each in named if each.default is each.empty),
-            takes_any=len(named) < len(rest),
-        )
-
-    def accepts(self, keyword: str) -> bool:
-        return self.takes_any or keyword in self.keywords

@@ -1,30 +1,31 @@
-"""Which tools a world offers, and by which `add_world` lines.
+"""Which tools a world offers to an agent, and through which `add_world` lines.
 
-Lists are answered by looking names up, never by listing what they hide, so the cost follows the
-tools that reach the root and not the number of paths.
+The names in an allow list are looked up one by one, and the added world's tools are never listed.
+So the cost follows the tools that reach the root, even where there are very many paths.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from worldhost.errors import did_you_mean
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
 from worldhost.world.added import AddedWorld, CompositionError
+from worldhost.world.declarations import Declarations
 from worldhost.world.tool import Tool
-
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
 
 
 class Offer(NamedTuple):
-    # Sorts offers as the surface lists them.
+    """A tool as some world offers it: under `name`, by way of the `add_world` lines `through`."""
+
+    # The sort key: a world's own tools come first, then each added world's, in declared order.
     position: tuple[int, ...]
     name: str
     tool: Tool
     through: tuple[AddedWorld, ...]
 
     def passed_up(self, added: AddedWorld, place: int) -> Offer:
+        """This offer as the host sees it. `added` is the host's `add_world` line number `place`."""
         name = added.tool_prefix + self.name
         if not TOOL_NAME.fullmatch(name):
             raise added.error(f"the prefixed name '{name}' is invalid; {TOOL_NAME_RULE}")
@@ -40,12 +41,14 @@ def _clash(first: Offer, second: Offer) -> CompositionError:
 
 
 class Surfaces:
-    def __init__(self) -> None:
-        self._own: dict[World, dict[str, Offer]] = {}
-        self._listed: dict[World, dict[str, Offer]] = {}
-        self._found: dict[tuple[World, str], Offer | None] = {}
+    """Works out what each world offers, and remembers it for the length of one seal."""
 
-    def _own_tools(self, world: World) -> dict[str, Offer]:
+    def __init__(self) -> None:
+        self._own: dict[Declarations, dict[str, Offer]] = {}
+        self._listed: dict[Declarations, dict[str, Offer]] = {}
+        self._found: dict[tuple[Declarations, str], Offer | None] = {}
+
+    def _own_tools(self, world: Declarations) -> dict[str, Offer]:
         if world not in self._own:
             self._own[world] = {
                 name: Offer((0, place), name, tool, ())
@@ -54,7 +57,8 @@ class Surfaces:
             }
         return self._own[world]
 
-    def of(self, world: World) -> dict[str, Offer]:
+    def of(self, world: Declarations) -> dict[str, Offer]:
+        """All that `world` offers, by name. Raises `CompositionError` if two names clash."""
         if world not in self._listed:
             offers = dict(self._own_tools(world))
             for place, added in enumerate(world.added_worlds):
@@ -71,7 +75,7 @@ class Surfaces:
         found = (self._find(added.world, name) for name in set(added.tool_allow_list))
         return sorted(filter(None, found), key=lambda offer: offer.position)
 
-    def _find(self, world: World, name: str) -> Offer | None:
+    def _find(self, world: Declarations, name: str) -> Offer | None:
         if (world, name) not in self._found:
             found = self._own_tools(world).get(name)
             for place, added in enumerate(world.added_worlds):
@@ -86,6 +90,7 @@ class Surfaces:
         return self._found[world, name]
 
     def check_lists(self, added: AddedWorld) -> None:
+        """Raise `CompositionError` if an allow or block list names a tool that is not offered."""
         for name in added.tool_allow_list or added.tool_block_list or ():
             if not self._find(added.world, name):
                 raise added.error(

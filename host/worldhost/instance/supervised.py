@@ -1,0 +1,68 @@
+"""`SupervisedCall`: how a server stops a call at its deadline, and how a replay repeats one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from worldhost.errors import CallTimeout
+from worldhost.instance.calllog import CallRecord
+from worldhost.store.activity import Activity
+from worldhost.store.store import Store
+from worldhost.world.argument_limits import Refused
+
+
+class SupervisedCall:
+    """A call that another thread can stop, and whose details are kept for a recording.
+
+    The engine calls `start` and `stop` around the call. A direct call on an `Instance` has none.
+    """
+
+    # The clock reading for this call. A replay sets it beforehand; a live call fills it in.
+    reading: int | None = None
+    # Set to replay a call that timed out: it takes its number and its tick, but does not run.
+    skip = False
+    # Whether the deadline passed before the call ended.
+    expired = False
+    # The call's entry in the call log. None until the call starts.
+    record: CallRecord | None = None
+    # Why the arguments were turned away before any middleware saw them, if they were.
+    refused: Refused | None = None
+    _is_running = False
+
+    def start(self, activity: Activity, record: CallRecord, refused: Refused | None) -> int:
+        """Hold the clock and return its reading. Raises `CallTimeout` if it is too late."""
+        with activity.commit_lock:
+            if self.expired:
+                raise CallTimeout
+            self.reading = activity.clock._hold(self.reading, tick=True)
+            self.record, self.refused, self._is_running = record, refused, True
+            activity.start_deadline()
+            return self.reading
+
+    def stop(self, stores: Sequence[Store], record: CallRecord) -> None:
+        """End the call. Raises `CallTimeout` if its deadline passed while it ran."""
+        activity = stores[0].activity
+        with activity.commit_lock:
+            self._is_running = False
+            was_cancelled = activity.end_deadline()
+        if was_cancelled:
+            # A replay cannot know how many ids the tool drew before it was stopped. So both
+            # continue from new random streams, named after the call.
+            for store in stores:
+                store.ids._restart(f"timeout {record.i}")
+            raise activity.fail_with(CallTimeout(activity.committed))
+
+    def expire(self, stores: Sequence[Store]) -> CallTimeout | None:
+        """Stop the call, from any thread. Returns its error, or None if it has ended already."""
+        activity = stores[0].activity
+        with activity.commit_lock:
+            if self.record is None:
+                self.expired = True
+                return CallTimeout()
+            if not self._is_running:
+                return None
+            self.expired = True
+            activity.cancel()
+            for store in stores:
+                store.interrupt()
+            return CallTimeout(activity.committed)
