@@ -17,6 +17,7 @@ from worldhost.cli.flags import (
     find_world,
     import_object,
     load_config,
+    read_config,
     reset_options,
     world_name,
 )
@@ -52,6 +53,7 @@ __all__ = [
     "print_json",
     "print_table",
     "printable",
+    "read_config",
     "reset_options",
     "world_name",
 ]

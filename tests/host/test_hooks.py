@@ -1,10 +1,16 @@
 import json
+import sys
 import types
 
 import pytest
+from fake_distributions import add_distribution
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 
 import worldhost
 from worldhost import OptionError, PluginError, World, hookimpl, hooks, register
+from worldhost.lint import Rule
+from worldhost.transport import Transport, create_app
 
 
 class Greetings:
@@ -143,3 +149,53 @@ def test_a_middleware_is_replaced_only_by_tryfirst():
     with replacing(tryfirst=True), pytest.raises(OptionError, match="the stand-in"):
         world.instance(middleware={"trace": {}})
     world.instance(middleware={"trace": {}}).destroy()
+
+
+def test_lint_rules_can_be_wrapped_and_replaced(cli):
+    own = Rule("WH101", "error", "A stand-in.", lambda subject: ())
+
+    def drop_wh102():
+        return [[rule for rule in rules if rule.code != "WH102"] for rules in (yield)]
+
+    assert "WH102" in cli("check", "--list").out
+    with register(plugin("worldhost_lint_rules", drop_wh102, wrapper=True)):
+        listing = cli("check", "--list").out
+        assert "WH101" in listing and "WH102" not in listing
+    with register(plugin("worldhost_lint_rules", lambda: [own])):
+        assert "two rules have the code WH101" in cli("check", "--list").err
+    with register(plugin("worldhost_lint_rules", lambda: [own], tryfirst=True)):
+        assert "A stand-in." in cli("check", "--list").out
+
+
+def test_a_registered_transport_is_served():
+    def routes(site, options):
+        return [Route("/ping", lambda request: PlainTextResponse("pong"))]
+
+    config = {"transports": {"ping": {"enabled": True}}}
+    with register(plugin("worldhost_transport", lambda: Transport(routes=routes)), name="ping"):
+        app = create_app("projecttracker", config=config)
+    assert "/ping" in [route.path for route in app.routes]
+
+
+def test_distributions_declare_and_implement_a_hook_lazily(cli, tmp_path, monkeypatch):
+    declares = """
+        from worldhost.hooks import hookspec
+        @hookspec("rates", firstresult=True)
+        def worldhost_rate(currency): ...
+    """
+    implements = """
+        import worldhost
+        @worldhost.hookimpl
+        def worldhost_rate(currency): return {"EUR": 2}.get(currency)
+    """
+    add_distribution(tmp_path, "acme_bank", ["hooks:rates"], declares)
+    add_distribution(tmp_path, "acme_euro", ["rates:euro"], implements)
+    add_distribution(tmp_path, "acme_yen", ["rates:yen"], "raise ValueError('no yen today')")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert [each.name for each in hooks.find_plugins("rates")] == ["euro", "yen"]
+    assert not {"acme_bank", "acme_euro"} & sys.modules.keys()
+    assert hooks.call_hook("rates", currency="EUR") == 2
+    with pytest.raises(PluginError, match=r"rate plugin 'yen' of acme_yen.*no yen today"):
+        hooks.call_hook("rates", currency="JPY")
+    rows = json.loads(cli("plugins", "--json").out)
+    assert [row["name"] for row in rows if row["broken"]] == ["yen"]

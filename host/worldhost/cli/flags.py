@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from worldhost.errors import OptionError
-from worldhost.limits import set_limits
+from worldhost.limits import set_command_limits
 
 if TYPE_CHECKING:
     from worldhost.instance.world import World
@@ -59,7 +59,10 @@ def reset_options(
     clock_mode: str | None = None,
     extra: str | None = None,
 ) -> dict[str, Any]:
-    """The reset options that flags give. `extra` is the JSON of `--reset-options`."""
+    """Collect the reset options from a command's flags. Raises `OptionError`.
+
+    `extra` is the JSON text of `--reset-options`. The other arguments override it, unless None.
+    """
     from worldhost.instance.options import check_names
 
     try:
@@ -75,17 +78,30 @@ def reset_options(
     return options | {name: value for name, value in flags.items() if value is not None}
 
 
-def load_config(path: Path | str | None = None, flags: Mapping[str, Any] | None = None) -> Config:
-    """Read the config, and put its limits in force for this process."""
-    from worldhost.plugins.config import read_config
+def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+    """Read and check the config, and change nothing in this process. Raises `ConfigError`.
 
+    `path` is the file; by default, the nearest `worldhost.toml` or `pyproject.toml`. `flags` has
+    the shape of the file and overrides it. A None in it is a flag that was not given.
+    """
+    from worldhost.plugins import config
+
+    return config.read_config(path, flags)
+
+
+def load_config(path: Path | str | None = None, flags: Mapping[str, Any] | None = None) -> Config:
+    """`read_config` for a command: the config's limits also apply to `world.instance()`."""
     config = read_config(path, flags)
-    set_limits(config.limits)
+    set_command_limits(config.limits)
     return config
 
 
 def world_name(argument: str | None, option: str | None, config: Config) -> str:
-    """The one world that a command acts on, as `load_world` takes it."""
+    """The name of the world that a command acts on, for `load_world`.
+
+    It is the WORLD argument, else `--world`, else the config's world, else this project's. Raises
+    `OptionError` if the config lists several and neither of the first two chooses.
+    """
     from worldhost.plugins.worlds import default_world_name
 
     if argument and option and argument != option:
@@ -96,6 +112,7 @@ def world_name(argument: str | None, option: str | None, config: Config) -> str:
 
 
 def find_world(argument: str | None, option: str | None, config: Config) -> World:
+    """Load the world that `world_name` chooses. Raises `PluginError` if it cannot be loaded."""
     from worldhost.plugins.worlds import load_world
 
     # What a world prints as it is imported must not mix with a command's output.
@@ -104,7 +121,7 @@ def find_world(argument: str | None, option: str | None, config: Config) -> Worl
 
 
 def import_object(name: str) -> Any:
-    """The object that `module:attribute` names. The working folder is searched too."""
+    """Import `module:attribute`, searching the working folder too. Raises `PluginError`."""
     from worldhost.plugins import worlds
 
     return worlds.import_object(name)

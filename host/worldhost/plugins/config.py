@@ -1,36 +1,32 @@
-"""Config: flags, then `WORLDHOST_*` variables, then a file, then the defaults."""
+"""The config: the host's own tables, and those that plugins declare."""
 
 from __future__ import annotations
 
+import copy
 import dataclasses
-import json
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from worldhost.clock import CLOCK_MODES, to_ms
-from worldhost.errors import ConfigError, OptionError, did_you_mean
-from worldhost.limits import Limits
+from worldhost.errors import ConfigError, OptionError, PluginError
+from worldhost.limits import Limits, default_limits, get_limits
 from worldhost.names import RESET_OPTIONS
-from worldhost.plugins.project import read_toml, table_at
-
-Model = TypeVar("Model", bound=BaseModel)
-Key = tuple[str, ...]
-
-BUNDLED_TRANSPORTS = ("openenv", "mcp", "http", "threads", "console")
-_PREFIX = "WORLDHOST_"
-_TEXT_RESET_OPTIONS = ("fixture", "scenario", "now", "clock_mode", "setup_sql", "state_format")
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
-    return value
+from worldhost.plugins import config_checks
+from worldhost.plugins.config_checks import Model, apply_conventions, check, split_commas
+from worldhost.plugins.config_sources import (
+    Key,
+    Sources,
+    default_config,
+    leaves,
+    merge_sources,
+    source_of,
+)
+from worldhost.plugins.discovery import find_plugin, find_plugins
 
 
 def _not_boolean(value: Any) -> Any:
@@ -39,7 +35,7 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(split_commas)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 
 
@@ -48,6 +44,8 @@ class _Table(BaseModel):
 
 
 class ServerConfig(_Table):
+    """The `[server]` table. The config reference explains each key."""
+
     host: str = Field(default="127.0.0.1", min_length=1)
     port: Count = Field(default=8000, le=65535)
     token: str | None = Field(default=None, pattern=r"^[!-~]+$", repr=False)
@@ -62,11 +60,6 @@ class ServerConfig(_Table):
     tags: Names = []
 
 
-class LintsConfig(_Table):
-    disable: Names = []
-    severity: dict[str, Literal["error", "warning"]] = {}
-
-
 class _Toggle(BaseModel):
     model_config = ConfigDict(defer_build=True)
     enabled: bool = False
@@ -78,22 +71,63 @@ class _Seed(BaseModel):
 
 
 class Config(_Table):
+    """The checked settings. A table that a plugin declares is an attribute too, by its name."""
+
+    # The extra keys are plugins' tables as they were written. `table` checks them.
+    model_config = ConfigDict(extra="allow")
+
     worlds: Names = []
     middleware: dict[str, dict[str, Any]] = {}
     reset: dict[str, Any] = {}
     server: ServerConfig = Field(default_factory=ServerConfig)
-    transports: dict[str, dict[str, Any]] = {name: {"enabled": True} for name in BUNDLED_TRANSPORTS}
-    limits: Limits = Limits()
-    lints: LintsConfig = Field(default_factory=LintsConfig)
-    _sources: dict[Key, str] = PrivateAttr(default_factory=dict)
+    transports: dict[str, dict[str, Any]] = Field(
+        default_factory=lambda: copy.deepcopy(default_config()["transports"])
+    )
+    limits: Limits = Field(default_factory=get_limits)
+    _sources: Sources = PrivateAttr(default_factory=dict)
+    _limits_as_read: Limits | None = PrivateAttr(default=None)
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in _plugin_tables():
+            return self.table(name)
+        return super().__getattr__(name)  # type: ignore[misc]
+
+    def __repr_args__(self) -> Any:
+        # A plugin's table may hold a secret, and only its own model knows what to hide.
+        return [each for each in super().__repr_args__() if each[0] in Config.model_fields]
+
+    def table(self, name: str) -> Any:
+        """The table that a plugin declares, as an instance of that plugin's model.
+
+        Raises `ConfigError` for a mistake in it, and `PluginError` for a missing or broken plugin.
+        """
+        plugin = find_plugin("config", name)
+        model = plugin.load()
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise PluginError(f"{plugin} must return a subclass of pydantic.BaseModel")
+        written = (self.model_extra or {}).get(name, {})
+        at, sources = (name,), self._sources
+        return check(model, apply_conventions(model, written, at, sources, _hints(at)), at, sources)
 
     def source(self, *key: str) -> str:
         """Where a setting came from: a file, a variable or a flag."""
-        return _source(self._sources, key)
+        return source_of(self._sources, key)
+
+    def instance_limits(self) -> Limits:
+        """The limits for an instance made now: those named here, and `set_limits` for the rest."""
+        if "limits" not in self.model_fields_set:
+            return get_limits()
+        default = default_limits()
+        if self.limits is not self._limits_as_read or self.limits == default:
+            return self.limits
+        named = [key[1] for key in self._sources if key[0] == "limits" and len(key) == 2]
+        return dataclasses.replace(default, **{name: getattr(self.limits, name) for name in named})
 
     def enabled_transports(self) -> list[str]:
+        """The names of the transports that are on. Raises `ConfigError` for a bad `enabled`."""
         for name, table in self.transports.items():
-            # Other keys wait for the transport's own model, which loads only if it is on.
+            # Only near misses of `enabled` are caught here. The transport's own model checks
+            # the other keys, and is imported only if the transport is on.
             misspelt = [key for key in table if key.lower() in ("enable", "disable", "disabled")]
             misspelt += [key for key in table if key != "enabled" == key.lower()]
             _refuse_unknown(
@@ -102,164 +136,85 @@ class Config(_Table):
         return [
             name
             for name, table in self.transports.items()
-            if _check(_Toggle, table, ("transports", name), self._sources).enabled
+            if check(_Toggle, table, ("transports", name), self._sources).enabled
         ]
 
     def transport_options(self, name: str, model: type[Model]) -> Model:
-        """The table of one transport, checked by that transport's own model."""
+        """The table of one transport, checked by that transport's own model. Raises `ConfigError`."""
         table = {key: value for key, value in self.transports[name].items() if key != "enabled"}
         _refuse_unknown(
             table, [*model.model_fields, "enabled"], ("transports", name), self._sources
         )
-        return _check(model, table, ("transports", name), self._sources)
+        return check(model, table, ("transports", name), self._sources)
 
 
-def _source(sources: dict[Key, str], key: Key) -> str:
-    related = [each for each in sources if each[: len(key)] == key or key[: len(each)] == each]
-    return sources[related[-1]] if related else "the config"
+def _plugin_tables() -> list[str]:
+    names = (plugin.name for plugin in find_plugins("config"))
+    return [name for name in dict.fromkeys(names) if name not in Config.model_fields]
 
 
-def _refuse_unknown(table: Any, known: list[str], at: Key, sources: dict[Key, str]) -> None:
-    for name in table if isinstance(table, dict) else ():
-        if name not in known:
-            hint = did_you_mean(name.lower(), known)
-            if not at and name in ServerConfig.model_fields:
-                hint = " Put it under [server]."
-            elif at and name in Config.model_fields:
-                hint = " Put it above the first table."
-            elif not at and name in ("tool", "worldhost"):
-                hint = " Only pyproject.toml has a prefix: write [server], [lints] and so on."
-            raise ConfigError(
-                f"{_source(sources, (*at, name))}: unknown key '{'.'.join((*at, name))}'."
-                + (hint or f" Allowed: {', '.join(known)}")
-            )
+def _hints(at: Key) -> dict[str, str]:
+    """The fix for each key that is valid somewhere in the config, but not in the table at `at`."""
+    if at:
+        return dict.fromkeys(Config.model_fields, " Put it above the first table.")
+    prefix = " Only pyproject.toml has a prefix: write [server], [limits] and so on."
+    hints = dict.fromkeys(ServerConfig.model_fields, " Put it under [server].")
+    return hints | {"tool": prefix, "worldhost": prefix}
 
 
-def _check(model: type[Model], values: Any, at: Key, sources: dict[Key, str]) -> Model:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = (*at, *map(str, first["loc"]))
-        given = f" is {first['input']!r:.80}"
-        allowed = first["msg"].replace("Input should", "it should").removeprefix("Value error, ")
-        if key[-1:] == ("token",):
-            given, allowed = " is not valid", "it should be text: ASCII, with no spaces"
-        elif first["type"] in ("dict_type", "model_type", "dataclass_type"):
-            named = ".NAME" if key in (("middleware",), ("transports",)) else ""
-            given, allowed = " is not a table", f"write [{'.'.join(key)}{named}], and keys under it"
-        raise ConfigError(f"{_source(sources, key)}: {'.'.join(key)}{given}; {allowed}") from None
-    except ConfigError as error:
-        raise ConfigError(f"{_source(sources, ('limits',))}: {error}") from None
+def _refuse_unknown(table: Any, known: list[str], at: Key, sources: Sources) -> None:
+    config_checks.refuse_unknown(table, known, at, sources, _hints(at))
 
 
-def _checked_reset(reset: dict[str, Any], sources: dict[Key, str]) -> dict[str, Any]:
-    """What can be checked with no world at hand, so that a mistake names its source."""
+def _checked_reset(reset: dict[str, Any], sources: Sources) -> dict[str, Any]:
+    """Check the reset options that need no world. Done now, an error can name their source."""
     _refuse_unknown(reset, list(RESET_OPTIONS), ("reset",), sources)
     checked = dict(reset)
     if "seed" in reset:
-        checked["seed"] = _check(_Seed, reset, ("reset",), sources).seed
+        checked["seed"] = check(_Seed, reset, ("reset",), sources).seed
     if isinstance(reset.get("now"), date):
         checked["now"] = reset["now"].isoformat()
     try:
         if "now" in reset:
             to_ms(checked["now"])
     except OptionError as error:
-        raise ConfigError(f"{_source(sources, ('reset', 'now'))}: reset.now: {error}") from None
+        raise ConfigError(f"{source_of(sources, ('reset', 'now'))}: reset.now: {error}") from None
     if "clock_mode" in reset and reset["clock_mode"] not in CLOCK_MODES:
         raise ConfigError(
-            f"{_source(sources, ('reset', 'clock_mode'))}: reset.clock_mode is "
+            f"{source_of(sources, ('reset', 'clock_mode'))}: reset.clock_mode is "
             f"{reset['clock_mode']!r:.80}; use one of {', '.join(CLOCK_MODES)}"
         )
     return checked
 
 
-def _leaves(table: Mapping[str, Any], at: Key = ()) -> Iterator[tuple[Key, Any]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping) and value:
-            yield from _leaves(value, (*at, name))
-        else:
-            yield (*at, name), value
-
-
-def _from_file(path: Path | None) -> tuple[Path, dict[str, Any]] | None:
-    is_named = path is not None
-    if path is None:
-        folders = (Path.cwd(), *Path.cwd().parents)
-        files = (each / name for each in folders for name in ("worldhost.toml", "pyproject.toml"))
-        path = next(filter(Path.is_file, files), None)
-    if path is None:
-        return None
-    table = read_toml(path)
-    if path.name == "pyproject.toml" or list(table) == ["tool"]:
-        table = _tool_table(path, table, required=is_named or path.name != "pyproject.toml")
-    server = table.get("server")
-    if isinstance(server, dict) and isinstance(server.get("data_dir"), str):
-        server["data_dir"] = path.parent / os.path.expanduser(server["data_dir"])
-    return path, table
-
-
-def _tool_table(path: Path, document: dict[str, Any], *, required: bool) -> dict[str, Any]:
-    near = [*document, *(f"tool.{name}" for name in table_at(document, "tool"))]
-    for name in near:
-        letters = "".join(filter(str.isalpha, name.lower()))
-        if name != "tool.worldhost" and letters in ("worldhost", "toolworldhost"):
-            raise ConfigError(f"{path}: [{name}] is not read; write [tool.worldhost]")
-    if required and "tool.worldhost" not in near:
-        raise ConfigError(f"{path} has no [tool.worldhost] table; add it, or use another file")
-    return table_at(document, "tool", "worldhost")
-
-
-def _from_environment() -> Iterator[tuple[Key, Any, str]]:
-    for variable, text in sorted(os.environ.items()):
-        key = tuple(variable.removeprefix(_PREFIX).lower().split("__"))
-        # Other variables with this prefix belong to worlds and plugins.
-        if not variable.startswith(_PREFIX) or key[0] not in Config.model_fields:
-            continue
-        value: Any = text
-        is_text = key == ("server", "token") or (
-            key[0] == "reset" and len(key) == 2 and key[1] in _TEXT_RESET_OPTIONS
-        )
-        if not is_text and (text.startswith(("[", "{")) or key[0] in ("middleware", "reset")):
-            with suppress(ValueError):
-                value = json.loads(text)
-        for leaf, each in _leaves({key[-1]: value}, key[:-1]):
-            yield leaf, each, variable
-
-
 def read_config(path: Path | str | None = None, flags: Mapping[str, Any] | None = None) -> Config:
-    """`flags` has the shape of the file; a None in it is a flag that was not given."""
-    settings: list[tuple[Key, Any, str]]
-    settings = [(("transports", name, "enabled"), True, "defaults") for name in BUNDLED_TRANSPORTS]
-    if found := _from_file(None if path is None else Path(path).expanduser()):
-        settings += [(key, value, str(found[0])) for key, value in _leaves(found[1])]
-    settings += _from_environment()
-    settings += [(k, v, "the command line") for k, v in _leaves(flags or {}) if v is not None]
-    values: dict[str, Any] = {}
-    sources: dict[Key, str] = {}
-    for key, value, source in settings:
-        table = values
-        for name in key[:-1]:
-            if not isinstance(table.get(name), dict):
-                table[name] = {}
-            table = table[name]
-        if not (isinstance(value, Mapping) and isinstance(table.get(key[-1]), dict)):
-            table[key[-1]] = dict(value) if isinstance(value, Mapping) else value
-        sources.pop(key, None)
-        sources[key] = source
-    _refuse_unknown(values, list(Config.model_fields), (), sources)
-    for name, known in (
-        ("server", list(ServerConfig.model_fields)),
-        ("lints", list(LintsConfig.model_fields)),
-        ("limits", [field.name for field in dataclasses.fields(Limits)]),
-    ):
-        _refuse_unknown(values.get(name), known, (name,), sources)
-    for key, value in _leaves(values):
-        # pydantic would read it as 1 or 0.
-        if key[0] == "limits" and isinstance(value, bool):
-            raise ConfigError(f"{sources[key]}: {'.'.join(key)} is {value}; it should be a number")
+    """Read and check the config, and change nothing in this process. Raises `ConfigError`.
+
+    `path` is the file; by default, the nearest `worldhost.toml` or `pyproject.toml`. `flags` has
+    the shape of the file and overrides it. A None in it is a flag that was not given.
+    """
+    tables = _plugin_tables()
+    values, sources = merge_sources(path, flags, Config.model_fields, tables)
+    _refuse_unknown(values, [*Config.model_fields, *tables], (), sources)
+    _refuse_unknown(values.get("server"), list(ServerConfig.model_fields), ("server",), sources)
+    default = dataclasses.asdict(default_limits())
+    limits = values.setdefault("limits", {})
+    _refuse_unknown(limits, list(default), ("limits",), sources)
+    if isinstance(limits, dict):
+        for key, value in leaves(limits, ("limits",)):
+            # pydantic would read a boolean as 1 or 0.
+            if isinstance(value, bool):
+                where = f"{sources[key]}: {'.'.join(key)}"
+                raise ConfigError(f"{where} is {value}; it should be a number")
+        values["limits"] = default | limits
     if isinstance(values.get("reset"), dict):
         values["reset"] = _checked_reset(values["reset"], sources)
-    config = _check(Config, values, (), sources)
+    config = check(Config, values, (), sources)
     config._sources = sources
+    if isinstance(limits, dict):
+        config._limits_as_read = config.limits
+    for name in sorted(values.keys() & tables):
+        # A broken plugin's error waits until someone reads its table.
+        with suppress(PluginError):
+            config.table(name)
     return config

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from worldhost import ConfigError, PluginError, WorldBug
-from worldhost.command import Plugin, did_you_mean, failing_line, find_plugins
+from worldhost.command import did_you_mean, failing_line
+from worldhost.hooks import Plugin, gather
 from worldhost.lint import Rule, Severity
 
 if TYPE_CHECKING:
@@ -55,26 +56,32 @@ class Catalog:
 
 
 def load_catalog() -> Catalog:
-    catalog = Catalog()
-    for plugin in find_plugins("lints"):
+    """Gather every plugin's rules. Of two with one code, that of a `tryfirst` hook is kept."""
+    gathered = gather("lints")
+    catalog = Catalog(broken_plugins=[str(error) for error in gathered.broken.values()])
+    ranks: dict[str, int] = {}
+    for offer in sorted(gathered.offers, key=lambda offer: offer.rank):
+        plugin = offer.plugin
         try:
-            rules = _rules_of(plugin)
+            rules = _rules_of(plugin, offer.value)
         except PluginError as error:
             catalog.broken_plugins.append(str(error))
             continue
         for rule in rules:
-            if first := catalog.rules.get(rule.code):
+            first = catalog.rules.get(rule.code)
+            if first is None:
+                catalog.rules[rule.code] = InstalledRule(rule, plugin.distribution, rule.severity)
+                ranks[rule.code] = offer.rank
+            elif ranks[rule.code] == offer.rank:
                 raise PluginError(
                     f"two rules have the code {rule.code}, one from {first.distribution} and one "
                     f"from {plugin.distribution}; give one another code, or uninstall it"
                 )
-            catalog.rules[rule.code] = InstalledRule(rule, plugin.distribution, rule.severity)
     catalog.rules = dict(sorted(catalog.rules.items()))
     return catalog
 
 
-def _rules_of(plugin: Plugin) -> list[Rule]:
-    offered = plugin.load()
+def _rules_of(plugin: Plugin, offered: Any) -> list[Rule]:
     try:
         # A hook that is a generator runs only now.
         rules = [offered] if isinstance(offered, Rule) else list(offered)
