@@ -3,11 +3,11 @@ import sys
 import types
 
 import pytest
-from fake_distributions import add_distribution
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
 import worldhost
+from fake_distributions import add_distribution
 from worldhost import OptionError, PluginError, World, hookimpl, hooks, register
 from worldhost.lint import Rule
 from worldhost.transport import Transport, create_app

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from fake_distributions import add_distribution
 from pydantic import BaseModel
 
+from fake_distributions import add_distribution
 from worldhost import ConfigError, PluginError, hookimpl, register
 from worldhost.command import find_plugins, load_config
 

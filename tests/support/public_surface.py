@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from worldhost.command import find_plugins
+from worldhost.command import find_plugins, read_config
 from worldhost.transport import create_app
 
 FACADES = (
@@ -128,6 +128,10 @@ def python_names():
                 yield from members(dotted, value)
     for dotted, place in HANDED_OUT.items():
         yield from members(dotted, pkgutil.resolve_name(place))
+    config = read_config()
+    for plugin in find_plugins("config"):
+        if hasattr(config, plugin.name):
+            yield f"worldhost.command.Config.{plugin.name}"
 
 
 def inspect_task():

@@ -140,7 +140,7 @@ class Config(_Table):
         ]
 
     def transport_options(self, name: str, model: type[Model]) -> Model:
-        """The table of one transport, checked by that transport's own model. Raises `ConfigError`."""
+        """The table of one transport, checked by its own model. Raises `ConfigError`."""
         table = {key: value for key, value in self.transports[name].items() if key != "enabled"}
         _refuse_unknown(
             table, [*model.model_fields, "enabled"], ("transports", name), self._sources
