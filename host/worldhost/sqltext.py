@@ -10,14 +10,15 @@ _SPACE = r"[ \t\n\f\r\ufeff]+"
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 # A doubled quote stands for itself, so 'it''s' is two quoted parts with nothing between them.
 _QUOTED = r"""(?:'[^']*+')++|(?:"[^"]*+")++|(?:`[^`]*+`)++|\[[^\]]*+\]"""
-_LETTER = r"(?:[A-Za-z0-9_$]|[^\x00-\x7f])"
+_LETTER = r"(?:[A-Za-z0-9_$]++|[^\x00-\x7f])"
 # SQLite lets a named parameter end in a bracketed suffix, in which quotes have no meaning.
 _PARAMETER = rf"\?[0-9]*|[$@:#](?:{_LETTER}|::)++(?:\([^\s)]*\)?)?"
 _PIECE = re.compile(
     rf"{_SPACE}|(?P<comment>{_COMMENT})|(?P<token>{_QUOTED}|{_PARAMETER}|{_LETTER}++|.)",
     re.DOTALL | re.ASCII,
 )
-# Fixtures store the hash of this text, so where it cuts a word can never change.
+# A schema's hash cuts words by Python's rules and not SQLite's. Fixtures store that hash, so this
+# must keep cutting every text as it does now.
 _HASHED_PIECE = re.compile(rf"{_COMMENT}|({_QUOTED}|\w+|\S)", re.DOTALL)
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import worldhost
 import worldhost.fixtures
-import worldhost.sandbox
 from worldhost_seahaven import fixtures, http, sql
 from worldhost_seahaven.context import Ctx
 from worldhost_seahaven.lacking import lacks, refuser
@@ -18,6 +17,14 @@ from worldhost_seahaven.tool import Tool
 from worldhost_seahaven.world import World
 
 VERSION = "0.6.0"
+# Looked up on first use, so that a world without agent SQL does not load the SQL plugin.
+_SANDBOX_NAMES = [
+    "ALLOWED_FUNCTIONS",
+    "Authorizer",
+    "MAX_VALUE_BYTES",
+    "SqlResult",
+    "run_statement",
+]
 
 
 def _pick(module: ModuleType, names: str) -> dict[str, Any]:
@@ -47,11 +54,7 @@ def _members() -> dict[str, dict[str, Any]]:
         "seahaven.helpers": _pick(sql, "describe_schema run_sql"),
         "seahaven.http": _pick(http, "HttpHandler HttpRequest HttpResponse") | servers,
         "seahaven.instances": _pick(worldhost, "set_concurrency"),
-        "seahaven.sandbox": {
-            **_pick(sql, "Authorizer run_statement"),
-            **_pick(worldhost.sandbox, "ALLOWED_FUNCTIONS MAX_VALUE_BYTES"),
-            "SqlResult": worldhost.sandbox.QueryResult,
-        },
+        "seahaven.sandbox": {"__all__": _SANDBOX_NAMES},
         "seahaven.world": {
             **_pick(worldhost, "Handler Middleware"),
             "StartupHook": Callable[..., None],
@@ -62,6 +65,10 @@ def _members() -> dict[str, dict[str, Any]]:
 
 class _Module(ModuleType):
     def __getattr__(self, name: str) -> Any:
+        if self.__name__ == "seahaven.sandbox" and name in _SANDBOX_NAMES:
+            from worldhost_seahaven import sandbox
+
+            return getattr(sandbox, name)
         raise AttributeError(lacks(f"{self.__name__}.{name}"))
 
 

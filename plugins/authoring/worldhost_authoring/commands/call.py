@@ -35,6 +35,7 @@ def _types(schema: dict[str, Any], definitions: dict[str, Any]) -> set[str]:
 
 
 def _arguments(words: list[str], schema: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that `name=value` words give, read by the tool's input schema."""
     arguments = {}
     for name, _, text in (word.partition("=") for word in words):
         if name in arguments:
@@ -45,6 +46,7 @@ def _arguments(words: list[str], schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(text: str, types: set[str]) -> Any:
+    """Text stays text where the parameter takes it. Otherwise it is read as JSON, if it can be."""
     if "string" in types and not (text == "null" and "null" in types):
         return text
     try:
@@ -99,8 +101,9 @@ def call(
         for change in changes:
             print(f"  {format_change(change)}")
     if error is not None:
-        blank = not instance.fixture and not error.code.lower().startswith(("unknown_", "invalid_"))
-        known = chosen.fixture_ids() if blank else []
+        # A failure that is not about the call's own form may just mean that there were no rows.
+        is_bad_call = error.code.lower().startswith(("unknown_", "invalid_"))
+        known = [] if instance.fixture or is_bad_call else chosen.fixture_ids()
         hint = f" (the instance was empty; try --fixture {known[-1]})" if known else ""
         raise WorldBug(f"{error.code}: {error}{hint}")
 
