@@ -37,10 +37,10 @@ def is_folder_name(name: object) -> bool:
 
 
 def schema_name(path: str) -> str:
-    """The name under which SQL sees the store of the node at `path`."""
+    """The database name by which `inspect()` and `setup_sql` reach the node at `path`."""
     return path.replace("/", "__")
 
 
 def quote(identifier: str) -> str:
-    """`identifier`, quoted for SQL."""
+    """The name of a table, column or database, quoted so that SQL reads it as just that name."""
     return '"' + identifier.replace('"', '""') + '"'

@@ -33,7 +33,11 @@ def choose_scenarios(world: World, ids: Sequence[str], tags: Sequence[str]) -> l
 def with_defaults(
     world: World, given: Mapping[str, Any], config: Config, pool: Sequence[Scenario] = ()
 ) -> dict[str, Any]:
-    """Keywords for `world.instance`. With no scenario named, the seed picks one from `pool`."""
+    """Keywords for `world.instance`: the reset options `given`, over the defaults of `config`.
+
+    The config's middleware goes outermost. If no scenario is named, the seed picks one from `pool`.
+    Raises `OptionError` for an unknown option or scenario.
+    """
     check_names(given)
     check_names(config.reset)
     explicit = {name: value for name, value in given.items() if value is not None}

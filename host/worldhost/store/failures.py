@@ -6,11 +6,12 @@ import apsw
 
 from worldhost.errors import DbError
 
-# Raised by apsw for SQLite's failures, and for values that SQLite cannot take or give.
 SQL_FAILURES = (apsw.Error, OverflowError, UnicodeError, TypeError, ValueError, OSError)
+"""What apsw raises when SQLite fails, or for a value that SQLite cannot take or give."""
 
 
 def db_error(error: BaseException) -> DbError:
+    """The `DbError` to raise in place of one of `SQL_FAILURES`."""
     if isinstance(error, UnicodeError):
         return DbError(f"text that is not valid UTF-8: {error}")
     if isinstance(error, OverflowError):
