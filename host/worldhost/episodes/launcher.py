@@ -23,6 +23,7 @@ from worldhost.instance.instance import Instance
 from worldhost.instance.options import check_names
 from worldhost.instance.world import World
 from worldhost.jsontext import dump_json
+from worldhost.limits import using_limits
 from worldhost.plugins.config import Config
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ def continuation(options: Mapping[str, Any]) -> tuple[str | None, str | None, in
 class Launcher:
     """`source` is the name that loads `world`, which recordings keep for `replay`.
 
-    `config` gives the default reset options, the host-wide middleware and the data folder. A reset
-    that names no scenario picks one of `scenarios` by its seed.
+    `config` gives the default reset options, the host-wide middleware, limits and data folder.
+    A reset that names no scenario picks one of `scenarios` by its seed.
     """
 
     def __init__(
@@ -81,7 +82,8 @@ class Launcher:
             return self.fork(self.recordings.open(fork), at)
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
         keywords = with_defaults(self.world, given, self.config, self.scenarios)
-        instance = self.world.instance(**keywords)
+        with using_limits(self.config.instance_limits()):
+            instance = self.world.instance(**keywords)
         header = describe(instance, self.source, metadata)
         return Episode(instance, header, self._new_journal(instance, header, ()))
 

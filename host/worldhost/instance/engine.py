@@ -13,7 +13,7 @@ from worldhost.instance.caches import keep_cache
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.chains import Chains, Target, wrap
 from worldhost.instance.context import Ctx, InstanceInfo
-from worldhost.instance.gate import gate, here
+from worldhost.instance.gate import here
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.instance.transactions import commit_all, left_open, others_unwritten, wrote_rows
 from worldhost.store.capture import ChangeSet
@@ -98,7 +98,7 @@ class Engine:
         """Wait for the gate and for the instance's lock, find the tool, and run the call."""
         if not self.activity.folder.ours:
             self.activity.check_process()
-        past_gate, in_call = here.past_gate, here.in_call
+        gate, past_gate, in_call = here.gate, here.past_gate, here.in_call
         uses_gate = gate.limit and not past_gate
         if uses_gate:
             gate.enter()

@@ -5,27 +5,19 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
+from collections.abc import Callable
+from typing import TypeVar
 
 from worldhost.errors import ConfigError
 
-
-class _Here(threading.local):
-    """What the current thread is in the middle of."""
-
-    # True inside a call or a `bulk()` block. Calls made from there skip the gate.
-    past_gate = False
-    in_call = False
-
-
-# A context variable would be copied into threads that a tool starts, and let them skip the gate.
-here = _Here()
+T = TypeVar("T")
 
 
 class Gate:
     """A fair semaphore whose `limit` can change while it is in use. A limit of 0 is no bound."""
 
-    def __init__(self) -> None:
-        self.limit = 0
+    def __init__(self, limit: int = 0) -> None:
+        self.limit = limit
         self.reset()
 
     def reset(self) -> None:
@@ -65,12 +57,38 @@ class Gate:
             self._waiting.popleft().set()
 
 
-gate = Gate()
-os.register_at_fork(after_in_child=gate.reset)
+process_gate = Gate()
+os.register_at_fork(after_in_child=process_gate.reset)
+
+
+class _Here(threading.local):
+    """What the current thread is in the middle of."""
+
+    # True inside a call or a `bulk()` block. Calls made from there skip the gate.
+    past_gate = False
+    in_call = False
+    # The gate that this thread's calls wait for.
+    gate = process_gate
+
+
+# A context variable would be copied into threads that a tool starts, and let them skip the gate.
+here = _Here()
+
+
+def run_behind(gate: Gate, work: Callable[[], T]) -> T:
+    """Run `work`, with its calls waiting for `gate` instead of the process's."""
+    usual, here.gate = here.gate, gate
+    try:
+        return work()
+    finally:
+        here.gate = usual
 
 
 def set_concurrency(limit: int) -> None:
-    """Let at most `limit` calls run at once in this process. 0, the default, is no bound."""
+    """Let at most `limit` calls run at once in this process. 0, the default, is no bound.
+
+    A server whose config sets `server.concurrency` has its own bound instead.
+    """
     if type(limit) is not int or limit < 0:
         raise ConfigError(f"concurrency is {limit!r}; use a whole number, or 0 for no bound")
-    gate.resize(limit)
+    process_gate.resize(limit)

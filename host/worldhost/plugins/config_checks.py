@@ -72,7 +72,7 @@ def _plain_type(annotation: Any) -> Any:
 
 
 def _types_by_key(model: type[BaseModel]) -> dict[str, Any]:
-    types = {}
+    types: dict[str, Any] = {}
     for name, field in model.model_fields.items():
         alias = field.validation_alias
         aliases = alias.choices if isinstance(alias, AliasChoices) else [alias]

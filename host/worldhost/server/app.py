@@ -16,9 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from worldhost.episodes.journal import make_private_folder
 from worldhost.errors import ConfigError, PluginError
-from worldhost.instance.gate import set_concurrency
 from worldhost.instance.world import World
-from worldhost.limits import set_limits
 from worldhost.plugins.config import Config, read_config
 from worldhost.plugins.discovery import find_plugin
 from worldhost.plugins.worlds import default_world_name, load_world
@@ -85,12 +83,9 @@ def create_app(*worlds: World | str, config: Config | Mapping[str, Any] | None =
     """An ASGI app for `worlds`, else for the config's. `app.state.server` is its `Server`.
 
     A mapping for `config` has the shape of the config file, and overrides it. The config's limits
-    and concurrency apply to the whole process.
+    and concurrency apply to this app alone. Raises `ConfigError` or `PluginError`.
     """
     settings = config if isinstance(config, Config) else read_config(None, config)
-    set_limits(settings.limits)
-    if settings.server.concurrency:
-        set_concurrency(settings.server.concurrency)
     enabled = _load_transports(settings)
     server = Server(
         list(map(_source_of, worlds or settings.worlds or [default_world_name()])), settings

@@ -16,6 +16,7 @@ from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import Outcome, log
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
+from worldhost.instance.gate import Gate, run_behind
 from worldhost.server.call_queue import CallQueue
 from worldhost.server.jobs import Job
 from worldhost.server.scheduler import Scheduler
@@ -31,7 +32,9 @@ _SHUTDOWN_SECONDS = 2
 class Sessions:
     """All the sessions of a server. `live` has those with an episode, by its id."""
 
-    def __init__(self, limit: int, idle_timeout: float, call_seconds: float) -> None:
+    def __init__(
+        self, limit: int, idle_timeout: float, call_seconds: float, concurrency: int = 0
+    ) -> None:
         self.limit = limit
         self.idle_timeout = idle_timeout
         self.call_seconds = call_seconds
@@ -40,10 +43,15 @@ class Sessions:
         # The episodes that wait for their last jobs before they close, by id.
         self.closing: dict[str, asyncio.Future[None]] = {}
         self.scheduler = Scheduler()
+        self._gate = Gate(concurrency) if concurrency else None
+
+    def gated(self, work: Callable[[], T]) -> Callable[[], T]:
+        """`work`, with its tool calls held to this server's `concurrency`, if it has one."""
+        return work if self._gate is None else partial(run_behind, self._gate, work)
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run blocking work that belongs to no session."""
-        self.scheduler.submit(job := Job(work))
+        self.scheduler.submit(job := Job(self.gated(work)))
         result: T = await job.future
         return result
 
@@ -193,14 +201,14 @@ class Session:
         return episode
 
     def _start_outside_queue(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
-        self._sessions.scheduler.submit(job := Job(start))
+        self._sessions.scheduler.submit(job := Job(self._sessions.gated(start)))
         return job.future
 
     def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
         """Start a fork of this session's episode, for another session to hold."""
         parent, queue = self._current(), self._queue
         if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
-            return queue.add(partial(launcher.fork, parent, at))
+            return queue.add(self._sessions.gated(partial(launcher.fork, parent, at)))
         # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
         return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at))
 
@@ -211,7 +219,8 @@ class Session:
         tools. Raises `NoEpisode` if there is no episode.
         """
         episode, turn = self._current(), Turn(tool, arguments, hidden)
-        return self._queue.add(partial(episode._run, turn), partial(episode._expire, turn))
+        take_turn = self._sessions.gated(partial(episode._run, turn))
+        return self._queue.add(take_turn, partial(episode._expire, turn))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
         """Run `work(episode)` on a worker thread, between calls. Await the future for its result.
@@ -219,7 +228,7 @@ class Session:
         Raises `NoEpisode` if there is no episode. The future fails with `CallTimeout` if earlier
         calls keep the work waiting for `limits.call_seconds`.
         """
-        return self._queue.add(partial(work, self._current()))
+        return self._queue.add(self._sessions.gated(partial(work, self._current())))
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
         """The episode's state document, read between calls. It raises as `run` does."""

@@ -57,7 +57,10 @@ class Server:
         self.url = ""
         self.capacity = _capacity(config, [world for _, world in worlds])
         self._sessions = Sessions(
-            self.capacity, config.server.session_timeout, config.limits.call_seconds
+            self.capacity,
+            config.server.session_timeout,
+            config.limits.call_seconds,
+            config.server.concurrency,
         )
         self.episodes: Mapping[str, Session] = MappingProxyType(self._sessions.live)
         self.sites: dict[str, Site] = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from worldhost import OptionError, World, load_world
-from worldhost.command import did_you_mean, load_config
+from worldhost.command import did_you_mean, read_config
 from worldhost.recordings import Launcher, inline_references, submit_tool
 from worldhost_evals.selection import select, split_files
 from worldhost_evals.task import Task
@@ -37,7 +37,7 @@ class TaskSet:
         self.world = load_world(world) if isinstance(world, str) else world
         ids, files = split_files(self.world, _listed(scenarios))
         self.scenarios = {each.id: each for each in select(self.world, files, ids, _listed(tags))}
-        config = load_config(None, {"server": {"record": record, "data_dir": data_dir}})
+        config = read_config(None, {"server": {"record": record, "data_dir": data_dir}})
         source = world if isinstance(world, str) else world.name
         self._launcher = Launcher(self.world, source, config)
 
