@@ -5,10 +5,12 @@ These names are implemented by the grading plugin.
 
 from worldhost_grading import (
     Caller,
+    Change,
     Expectation,
     Line,
     Matcher,
     Outcome,
+    Place,
     Result,
     ScenarioFileError,
     SolutionError,
@@ -24,6 +26,7 @@ from worldhost_grading import (
     check,
     contains,
     deleted,
+    fits,
     guard,
     has,
     in_order,
@@ -48,10 +51,12 @@ from worldhost_grading import (
 
 __all__ = [
     "Caller",
+    "Change",
     "Expectation",
     "Line",
     "Matcher",
     "Outcome",
+    "Place",
     "Result",
     "ScenarioFileError",
     "SolutionError",
@@ -67,6 +72,7 @@ __all__ = [
     "check",
     "contains",
     "deleted",
+    "fits",
     "guard",
     "has",
     "in_order",

@@ -4,10 +4,11 @@ Authors of scenarios use `worldhost.expect` instead.
 """
 
 from worldhost.clock import to_ms
-from worldhost.errors import did_you_mean, failing_line
-from worldhost.names import ROOT, quote, schema_name
+from worldhost.errors import failing_line
+from worldhost.names import ROOT
 from worldhost.scenario.evidence import CallMade, Evidence
 from worldhost.scenario.expectation import Expectation
+from worldhost.scenario.files import ScenarioFileError, load_scenarios
 from worldhost.scenario.grade import Line
 from worldhost.scenario.solution import (
     Caller,
@@ -17,7 +18,6 @@ from worldhost.scenario.solution import (
     describe_failure,
     run_solution,
 )
-from worldhost.store.records import json_value
 from worldhost.store.schema import Table
 
 __all__ = [
@@ -28,15 +28,13 @@ __all__ = [
     "Expectation",
     "Line",
     "Result",
+    "ScenarioFileError",
     "SolutionError",
     "Step",
     "Table",
     "describe_failure",
-    "did_you_mean",
     "failing_line",
-    "json_value",
-    "quote",
+    "load_scenarios",
     "run_solution",
-    "schema_name",
     "to_ms",
 ]

@@ -55,7 +55,7 @@ def served(env, *arguments):
             server.terminate()
 
 
-@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport"])
+@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport", "expectation"])
 def test_a_scaffold_passes_its_own_tests_before_it_is_installed(cli, tmp_path, kind):
     cli("new", "help-desk", "--kind", kind, "--dir", tmp_path)
     assert " passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path / "help-desk").stdout

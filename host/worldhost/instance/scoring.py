@@ -1,4 +1,4 @@
-"""Grading an instance: gathering its evidence, and that of the reference solution."""
+"""Gathering the evidence about an instance, and asking the grader plugins for its grade."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ from weakref import WeakKeyDictionary
 
 from worldhost.errors import WorldBug
 from worldhost.instance.options import as_list
+from worldhost.plugins.calling import call_hook
+from worldhost.plugins.discovery import find_plugins
 from worldhost.scenario.evidence import Evidence
 from worldhost.scenario.grade import Grade
 from worldhost.scenario.scenario import Scenario
-from worldhost.scenario.solution import SolutionError, run_solution
+from worldhost.scenario.solution import SolutionError, describe_failure, run_solution
 from worldhost.store.records import net_change
 
 if TYPE_CHECKING:
@@ -25,17 +27,28 @@ class _Solved(NamedTuple):
     evidence: Evidence
 
 
-# Each scenario's latest solution: the rollouts of one group start alike, and follow each other.
+# The last played solution of each scenario. One is enough, because a trainer runs the rollouts
+# that share a start one after another.
 _solved: WeakKeyDictionary[Scenario, _Solved] = WeakKeyDictionary()
 
 
 def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade:
-    from worldhost_grading.judge import judge
-
+    """Grade the instance as it stands. A grader's failure makes it ungradeable."""
     evidence = _gather(instance, scenario, answer)
     if scenario.solution is not None:
         evidence.solve = partial(_solution, instance, scenario)
-    return judge(scenario, evidence)
+    try:
+        # A broken grader might have been meant for this scenario, so no other may answer for it.
+        for plugin in find_plugins("graders"):
+            plugin.import_module()
+        grade = call_hook("graders", scenario=scenario, evidence=evidence)
+    except (Exception, SystemExit) as error:
+        return Grade.impossible(f"a grader plugin failed: {describe_failure(error)}")
+    if grade is None:
+        return Grade.impossible("no installed plugin grades this scenario; reinstall worldhost")
+    if not isinstance(grade, Grade):
+        return Grade.impossible(f"a grader plugin returned {grade!r:.80}; return a Grade or None")
+    return grade
 
 
 def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
@@ -55,7 +68,7 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
 
 
 def _start_of(instance: Instance, any_seed: bool) -> tuple[object, ...] | None:
-    """All that the solution's change depends on; None if some of it cannot be compared."""
+    """A key for all that the solution's change depends on, or None if it must not be cached."""
     if instance.clock.mode == "wall":
         return None
     unused: dict[str, None] = {"scenario": None}
@@ -70,17 +83,18 @@ def _start_of(instance: Instance, any_seed: bool) -> tuple[object, ...] | None:
     return instance.world.plan(), instance._engine.activity.limits, files, options
 
 
-def _gone() -> NoReturn:
+def _no_database() -> NoReturn:
     raise WorldBug("the reference solution's database is not kept; read its diff")
 
 
 def _play(instance: Instance, scenario: Scenario) -> Evidence:
     with instance:
         answer = run_solution(scenario, instance.invoke)
-        return replace(_gather(instance, scenario, answer), open_db=_gone)
+        return replace(_gather(instance, scenario, answer), open_db=_no_database)
 
 
 def _solution(instance: Instance, scenario: Scenario, *, any_seed: bool = False) -> Evidence:
+    """The evidence from playing the reference solution from the same start as `instance`."""
     start, known = _start_of(instance, any_seed), _solved.get(scenario)
     if known is not None and known.start == start:
         return known.evidence
@@ -88,6 +102,7 @@ def _solution(instance: Instance, scenario: Scenario, *, any_seed: bool = False)
         evidence = _play(instance.sibling(), scenario)
     except SolutionError:
         # A harness may add faults or budgets that the solution was not written for.
+        # Try again with the scenario's own middleware alone.
         origin, own = instance._origin, as_list(scenario.reset.get("middleware"))
         if own == origin.options.middleware:
             raise

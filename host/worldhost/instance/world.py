@@ -255,7 +255,7 @@ class World(Declarations):
         """All the world's scenarios. Sources given to `add_scenarios` are read now."""
         with _reading_scenarios:
             while self._unread_scenarios:
-                from worldhost_grading.loading import load_scenarios
+                from worldhost.scenario.files import load_scenarios
 
                 source, before = self._unread_scenarios[0], dict(self._scenarios)
                 try:

@@ -12,11 +12,16 @@ from worldhost.plugins.manager import hookimpl as hookimpl
 from worldhost.plugins.manager import hookspec
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pydantic import BaseModel
     from typer import Typer
 
     from worldhost.instance.world import World
     from worldhost.lint import Rule
+    from worldhost.scenario.evidence import Evidence
+    from worldhost.scenario.grade import Grade
+    from worldhost.scenario.scenario import Scenario
     from worldhost.server.transport import Transport
     from worldhost.store.raw import RawAccess
     from worldhost.world.call import Middleware
@@ -58,3 +63,17 @@ def worldhost_setup_sql(raw: RawAccess, sql: str) -> bool | None:
 @hookspec("config", noun="config table", firstresult=True)
 def worldhost_config() -> type[BaseModel] | None:
     """The model that checks a table of the config. The entry point's name is the table's."""
+
+
+@hookspec("scenario_files", noun="scenario file", firstresult=True)
+def worldhost_read_scenarios(path: Path, in_folder: bool) -> list[Scenario] | None:
+    """The scenarios in a file, or None if this plugin does not read such files.
+
+    `in_folder` is True if the file was found in a folder, not named by the user. Raise
+    `ScenarioFileError` for a mistake in it.
+    """
+
+
+@hookspec("graders", firstresult=True)
+def worldhost_grade(scenario: Scenario, evidence: Evidence) -> Grade | None:
+    """The grade of an episode, or None to leave this scenario to another grader."""

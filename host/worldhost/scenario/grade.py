@@ -13,7 +13,15 @@ FORMAT = "worldhost.grade/1"
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """One expectation's verdict. A guard earns nothing when kept, and costs all when broken."""
+    """The verdict on one expectation.
+
+    Attributes:
+        passed: Whether the expectation held.
+        wanted: What it asked for, in words.
+        found: What the episode had, in words.
+        guard: Whether it only forbids something. A guard adds nothing to the score when it
+            holds, and makes the score 0 when it does not.
+    """
 
     passed: bool
     wanted: str
@@ -21,6 +29,7 @@ class Line:
     guard: bool = False
 
     def to_dict(self) -> dict[str, Any]:
+        """The line as JSON data."""
         return {
             "passed": self.passed,
             "wanted": self.wanted,
@@ -35,7 +44,14 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """When `ungradeable` gives a reason, `passed` is False and `score` is None."""
+    """How an episode did on its scenario. It is true only if it passed, and prints as a report.
+
+    Attributes:
+        passed: Whether every line passed.
+        score: The share of goals met, from 0 to 1. It is None if the episode is ungradeable.
+        lines: A verdict for each expectation, then one for "no other change".
+        ungradeable: Why the grader could not decide, or None. With a reason, `passed` is False.
+    """
 
     passed: bool
     score: float | None
@@ -44,6 +60,10 @@ class Grade:
 
     @classmethod
     def of(cls, lines: Sequence[Line], *, partial_credit: bool = True) -> Grade:
+        """Score `lines`: the share that passed, not counting guards.
+
+        The score is 0 if a guard failed, or if any line failed and `partial_credit` is False.
+        """
         if all(line.passed for line in lines):
             return cls(True, 1.0, tuple(lines))
         if not partial_credit or any(line.guard and not line.passed for line in lines):
@@ -53,11 +73,14 @@ class Grade:
 
     @classmethod
     def impossible(cls, reason: str) -> Grade:
+        """A grade with no score, for an episode that cannot be graded for `reason`."""
         return cls(False, None, (), reason)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Grade:
-        if (found := data.get("format")) != FORMAT:
+        """Read what `to_dict` wrote. Raises `WorldBug` if it is in another format."""
+        found = data.get("format")
+        if found != FORMAT:
             raise WorldBug(
                 f"a grade has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
                 "upgrade worldhost"
@@ -67,9 +90,11 @@ class Grade:
 
     @property
     def failures(self) -> tuple[Line, ...]:
+        """The lines that did not pass."""
         return tuple(line for line in self.lines if not line.passed)
 
     def to_dict(self) -> dict[str, Any]:
+        """The grade as JSON data, in the format `worldhost.grade/1`."""
         return {
             "format": FORMAT,
             "passed": self.passed,

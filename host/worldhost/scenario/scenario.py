@@ -16,10 +16,23 @@ from worldhost.scenario.solution import Solver, Step, check_references
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """A task for an agent, which sees only `prompt` and `system`.
+    """A task for an agent, with what is expected of it and one way to do it.
 
-    `solution` is a list of steps, whose final answer is `answer`, or a function that takes `call`
-    and returns the answer. `doing_nothing_passes` declares that an idle agent is meant to pass.
+    Raises `WorldBug` if a field is of the wrong kind, or `reset` names an unknown option.
+
+    Attributes:
+        id: Its name, unique in its world and usable as a folder's name.
+        prompt: What the agent is asked. The agent sees only this and `system`.
+        expectations: What must hold at the end, made with `worldhost.expect`.
+        solution: The reference solution: a list of `expect.step`s, or a function that takes
+            `call(name, arguments)` and returns the answer.
+        answer: The final answer of a solution that is a list of steps.
+        system: An optional system prompt.
+        reset: The options that an episode starts with, such as `fixture` and `seed`.
+        tags: Labels to select it by.
+        doing_nothing_passes: Declares that an idle agent is meant to pass.
+        partial_credit: If False, the score is 1 or 0.
+        origin: The file and line that declare it. By default, where it was constructed.
     """
 
     id: str
@@ -33,7 +46,6 @@ class Scenario:
     tags: Sequence[str] = ()
     doing_nothing_passes: bool = False
     partial_credit: bool = True
-    # The file and line that declare it.
     origin: tuple[str, int] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -45,17 +57,17 @@ class Scenario:
             self._check()
         except WorldBug as error:
             raise WorldBug(f"scenario '{self.id}': {error}") from None
-        kept: dict[str, Any] = {
+        normalised: dict[str, Any] = {
             "expectations": tuple(self.expectations),
             "tags": tuple(self.tags),
             "reset": dict(self.reset),
             "origin": self.origin or _caller(),
         }
         if isinstance(self.solution, Sequence):
-            kept["solution"] = tuple(self.solution)
+            normalised["solution"] = tuple(self.solution)
         elif self.solution is None and self.answer is not None:
-            kept["solution"] = ()
-        for name, value in kept.items():
+            normalised["solution"] = ()
+        for name, value in normalised.items():
             object.__setattr__(self, name, value)
 
     def _check(self) -> None:
@@ -88,7 +100,7 @@ class Scenario:
         *,
         seed: int = 0,
     ) -> list[Scenario]:
-        """`count` scenarios, `ID-1` and on, each with a reset seed of its own.
+        """Make `count` scenarios named `ID-1`, `ID-2` and so on, each with its own reset seed.
 
         `vary` takes a seeded generator and returns the fields that differ. A variant depends only
         on the id, `seed` and its number, so raising `count` leaves the earlier ones as they were.
@@ -116,5 +128,5 @@ def _check_list(name: str, items: object, kind: type, described: str) -> None:
 
 
 def _caller() -> tuple[str, int]:
-    frame = sys._getframe(3)  # Past this function, __post_init__ and __init__.
+    frame = sys._getframe(3)  # Skip this function, __post_init__ and __init__.
     return frame.f_code.co_filename, frame.f_lineno

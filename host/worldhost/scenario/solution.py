@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from worldhost.scenario.scenario import Scenario
 
 Caller: TypeAlias = Callable[[str, dict[str, Any]], Any]
+"""What a solution calls tools through: `call(name, arguments)`, such as `Instance.invoke`."""
 Solver: TypeAlias = Callable[[Caller], Any]
+"""A solution written as a function: it takes a `Caller` and returns the final answer."""
 
 
 class SolutionError(WorldBug):
@@ -29,7 +31,14 @@ class SolutionError(WorldBug):
 
 @dataclass(frozen=True)
 class Step:
-    """One call. `error` is the code that it must fail with; `name` lets `result` refer to it."""
+    """One call of a reference solution. It is usually written `expect.step(tool, arguments)`.
+
+    Attributes:
+        tool: The tool's name.
+        arguments: Its arguments. An `expect.result` may stand for any value in them.
+        error: The code that the call must fail with, if it is meant to fail.
+        name: A name by which `expect.result` can refer to this step's result.
+    """
 
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -47,7 +56,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Result:
-    """Part of an earlier step's result: the step's name, then keys and positions, with dots."""
+    """Part of an earlier step's result. It is usually written `expect.result(path)`.
+
+    `path` is the step's name followed by keys and list positions, with dots between them:
+    `found.0.id` is the `id` of the first item that the step named `found` returned.
+    """
 
     path: str
 
@@ -56,6 +69,7 @@ class Result:
             raise WorldBug("result takes a path that starts at a step's name, such as 'found.0.id'")
 
     def read(self, results: Mapping[str, Any]) -> Any:
+        """Copy the value at `path` out of results by step name. Raises `WorldBug` if absent."""
         value: Any = results
         for part in self.path.split("."):
             try:
@@ -84,10 +98,12 @@ def _fill(value: Any, read: Callable[[Result], Any]) -> Any:
 
 
 def check_references(steps: Sequence[Step], answer: Any) -> None:
+    """Raise `WorldBug` if two steps share a name, or a `Result` names no earlier step."""
     named: set[str] = set()
 
     def check(result: Result) -> None:
-        if (name := result.path.partition(".")[0]) not in named:
+        name = result.path.partition(".")[0]
+        if name not in named:
             raise WorldBug(f"result '{result.path}' needs an earlier step with the name '{name}'")
 
     for step in steps:
@@ -115,7 +131,7 @@ def run_solution(scenario: Scenario, call: Caller) -> Any:
         try:
             return result.read(results)
         except WorldBug as error:
-            # After a failed step, a missing result is only its echo.
+            # If an earlier step failed, that explains the missing result, so report that step.
             raise SolutionError(scenario.id, problems or [str(error)]) from None
 
     for number, step in enumerate(scenario.solution, 1):
@@ -153,6 +169,6 @@ def _run_function(scenario: str, solve: Solver, call: Caller) -> Any:
 
 
 def describe_failure(error: BaseException) -> str:
-    """What an author's function raised, and where."""
+    """An exception's type and message, with the line of the author's code that raised it."""
     place = failing_line(error)
     return f"{type(error).__name__}: {error}" + (f" at {place[0]}:{place[1]}" if place else "")

@@ -27,6 +27,7 @@ _GROUPS = {
     "lint": "worldhost.lints",
     "middleware": "worldhost.middleware",
     "transport": "worldhost.transports",
+    "expectation": "worldhost.expectations",
 }
 # Names that the project's own files, or the tools that build and test it, would collide with.
 _RESERVED = frozenset({"build", "conftest", "dist", "hatchling", "pytest", "src", "tests"})

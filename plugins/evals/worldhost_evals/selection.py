@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
+import functools
 import hashlib
 import inspect
 import json
@@ -66,7 +66,10 @@ def select(
 
 
 def fingerprint(scenario: Scenario) -> str:
-    """It differs when the task does. Of a Python check it sees the source, not what that calls."""
+    """A hash that differs when the task does.
+
+    Of a Python check or a custom expectation it covers the source, but not the code that it calls.
+    """
     parts: list[Any] = [scenario.prompt, scenario.system, scenario.reset, scenario.partial_credit]
     parts += scenario.expectations
     if any(isinstance(each, type(expect.same_as_solution())) for each in scenario.expectations):
@@ -79,14 +82,14 @@ def digest(value: Any) -> str:
 
 
 def _spelled_out(value: Any) -> Any:
-    """In full, which an expectation's description is not, and the same in every process."""
+    """`value` as JSON data that leaves nothing out, and is the same in every process."""
+    if isinstance(value, expect.Expectation) and not _is_bundled(type(value)):
+        # Its class decides what passes, as the function of a Python check does.
+        own = [base for base in type(value).__mro__ if issubclass(base, expect.Expectation)]
+        sources = [_source(base) for base in own if not _is_bundled(base)]
+        return {"": [type(value).__name__, *sources]} | _spelled_out(_values_of(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        # Defaults are left out, so that a field which a release adds changes no fingerprint.
-        return {"": type(value).__name__} | {
-            each.name: _spelled_out(getattr(value, each.name))
-            for each in dataclasses.fields(value)
-            if getattr(value, each.name) is not each.default
-        }
+        return {"": type(value).__name__} | _spelled_out(_values_of(value))
     if isinstance(value, Mapping):
         return {str(key): _spelled_out(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -94,8 +97,42 @@ def _spelled_out(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_spelled_out, value), key=str)
     if inspect.isfunction(value):
-        if value.__module__.startswith(("worldhost.", "worldhost_grading.")):
+        if _is_bundled(value):
             return None
-        with contextlib.suppress(OSError):
-            return inspect.getsource(value)
+        source = _source(value)
+        if source is not None:
+            return source
     return _ADDRESS.sub("", repr(value))
+
+
+def _values_of(value: Any) -> dict[str, Any]:
+    """The fields of a dataclass, or the attributes of any other object."""
+    if dataclasses.is_dataclass(value):
+        # Defaults are left out, so that a field which a release adds changes no fingerprint.
+        return {
+            each.name: getattr(value, each.name)
+            for each in dataclasses.fields(value)
+            if getattr(value, each.name) is not each.default
+            and each.metadata.get("fingerprint", True)
+        }
+    state = object.__getstate__(value)
+    # With `__slots__`, the state is a pair: the `__dict__` and the slots.
+    parts = state if isinstance(state, tuple) else (state,)
+    return {
+        name: held
+        for part in parts
+        for name, held in (part or {}).items()
+        if not isinstance(getattr(type(value), name, None), functools.cached_property)
+    }
+
+
+def _is_bundled(definition: Any) -> bool:
+    """Whether a class or function is worldhost's own. Its code may change between releases."""
+    return str(definition.__module__).startswith(("worldhost.", "worldhost_grading."))
+
+
+def _source(definition: Any) -> str | None:
+    try:
+        return inspect.getsource(definition)
+    except (OSError, TypeError):
+        return None

@@ -1,12 +1,20 @@
 """Expectations, matchers and scenario files. Users reach them as `worldhost.expect`."""
 
-from worldhost.scenarios import Caller, Expectation, Line, Result, SolutionError, Step, run_solution
+from worldhost.scenarios import (
+    Caller,
+    Expectation,
+    Line,
+    Result,
+    ScenarioFileError,
+    SolutionError,
+    Step,
+    load_scenarios,
+    run_solution,
+)
 from worldhost_grading.answers import answer, mentions
 from worldhost_grading.calls import called, in_order, not_called
-from worldhost_grading.expectation import check, guard, sql
-from worldhost_grading.loading import ScenarioFileError, load_scenarios
+from worldhost_grading.custom import check, guard, sql
 from worldhost_grading.matchers import (
-    Matcher,
     all_of,
     anything,
     at_least,
@@ -21,7 +29,8 @@ from worldhost_grading.matchers import (
     one_of,
     satisfies,
 )
-from worldhost_grading.outcome import Outcome
+from worldhost_grading.matching import Matcher, fits
+from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.rows import allow, deleted, inserted, unchanged, updated
 from worldhost_grading.same import same_as_solution
 
@@ -33,10 +42,12 @@ result = Result
 
 __all__ = [
     "Caller",
+    "Change",
     "Expectation",
     "Line",
     "Matcher",
     "Outcome",
+    "Place",
     "Result",
     "ScenarioFileError",
     "SolutionError",
@@ -52,6 +63,7 @@ __all__ = [
     "check",
     "contains",
     "deleted",
+    "fits",
     "guard",
     "has",
     "in_order",

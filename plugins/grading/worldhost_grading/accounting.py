@@ -1,18 +1,21 @@
-"""The account of an episode's net change: every changed column is expected, allowed or stray."""
+"""Deciding, for each changed column, whether it was expected, allowed or neither.
+
+A column is "open" until something explains it. Any that stays open fails "no other change".
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from worldhost.scenarios import Line
 from worldhost_grading.assignment import assign
 from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.rows import Allowance, Counted
-from worldhost_grading.stamps import Asked
-from worldhost_grading.times import instant, is_during, is_write_stamp
-from worldhost_grading.unnamed import Sides, Unnamed
-from worldhost_grading.values import frozen, some
+from worldhost_grading.stamps import TimesInArguments
+from worldhost_grading.times import as_ms, is_during, is_write_stamp
+from worldhost_grading.unnamed import Sides, UnnamedColumns
+from worldhost_grading.values import first_few, frozen
 
 
 def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outcome) -> list[str]:
@@ -29,26 +32,49 @@ def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outco
 
 
 class Account:
-    def __init__(self, outcome: Outcome, allowances: Sequence[Allowance]) -> None:
+    """Keeps track of the open columns while one episode is graded.
+
+    `explained` holds the columns that expectations named in their `accounts_for` methods.
+    """
+
+    def __init__(
+        self,
+        outcome: Outcome,
+        allowances: Sequence[Allowance],
+        explained: Mapping[Change, set[str]],
+    ) -> None:
         self.outcome = outcome
         self.allowances = allowances
-        # What nothing has accounted for yet.
-        self.open = {each: open_columns(each, allowances, outcome) for each in outcome.changes}
-        self._asked = Asked()
-        self._unnamed: dict[Counted, Unnamed] = {}
+        self._explained = explained
+        # For each changed row, the columns that nothing has accounted for yet.
+        self.open = {
+            change: self._unexplained(change, open_columns(change, allowances, outcome))
+            for change in outcome.changes
+        }
+        self._requested = TimesInArguments()
+        self._unnamed: dict[Counted, UnnamedColumns] = {}
+        # Rows in which nothing changed but a column such as `updated_at`.
         self._only_stamped = [
             change
             for change, columns in self.open.items()
-            if not columns and not any(each.covers(change, outcome) for each in allowances)
+            if not columns
+            and change not in explained
+            and not any(each.covers(change, outcome) for each in allowances)
         ]
+
+    def _unexplained(self, change: Change, columns: list[str]) -> list[str]:
+        explained = self._explained.get(change)
+        return [column for column in columns if column not in explained] if explained else columns
 
     def settle(self, counted: Sequence[Counted]) -> list[Line]:
         """Give each changed row to at most one of `counted`, and judge them."""
         changes, counts = self.outcome.changes, [each.count for each in counted]
+        # For each expectation, the positions in `changes` of the rows that fit it.
         fitting = [
             [row for row, change in enumerate(changes) if each.fits(change, self.outcome)]
             for each in counted
         ]
+        # Of those, the rows in which it would leave no column open.
         whole = [
             [row for row in rows if not self._left_by(each, changes[row])]
             for each, rows in zip(counted, fitting, strict=True)
@@ -57,19 +83,23 @@ class Account:
         lines = self._lines(counted, fitting, owner)
         all_owned = all(row in owner for rows in fitting for row in rows)
         if whole != fitting and not (all_owned and all(line.passed for line in lines)):
-            # Share out the rows with stray columns too, so that the report names those columns.
+            # The episode has failed. Assign the rows that have unwanted columns too, so that the
+            # report names those columns instead of saying that no row was found.
             owner = assign(fitting, counts)
             lines = self._lines(counted, fitting, owner)
         owned: dict[Counted, list[Change]] = {}
         for row, taker in sorted(owner.items()):
-            if self.open[change := changes[row]]:
+            change = changes[row]
+            if self.open[change]:
                 self.open[change] = self._left_by(counted[taker], change)
                 owned.setdefault(counted[taker], []).append(change)
         for each, unnamed in self._unnamed.items():
-            self.open.update(unnamed.repeats(owned.get(each, ())))
+            for change, columns in unnamed.repeats(owned.get(each, ())).items():
+                self.open[change] = self._unexplained(change, columns)
         return lines
 
     def _left_by(self, taker: Counted, change: Change) -> list[str]:
+        """The columns of `change` that would stay open if `taker` were given this row."""
         if change.op == "update":
             return [
                 column
@@ -81,8 +111,8 @@ class Account:
         if self.outcome.solution is None:
             return []
         if taker not in self._unnamed:
-            self._unnamed[taker] = Unnamed(taker, self.sides)
-        return self._unnamed[taker].differences(change)
+            self._unnamed[taker] = UnnamedColumns(taker, self.sides)
+        return self._unexplained(change, self._unnamed[taker].differences(change))
 
     @cached_property
     def sides(self) -> Sides:
@@ -90,22 +120,30 @@ class Account:
         return Sides(self.outcome, self.outcome.solution)
 
     def _comes_with(self, taker: Counted, change: Change, column: str) -> bool:
-        """Whether `column` is a time that the wanted update sets, as closing sets `closed_at`."""
+        """Whether `column` is a time that the wanted update sets, as closing sets `closed_at`.
+
+        The solution decides, if there is one. Otherwise it must be the present time, written by the
+        call that made the wanted update, and not a time that the caller passed in.
+        """
         outcome, value = self.outcome, change.new[column]
-        if (ms := instant(value)) is None or outcome.solve is not None:
+        ms = as_ms(value)
+        if ms is None or outcome.solve is not None:
             return self._solution_stamps(change, column)
         writes = (record.after or {} for record in reversed(outcome.history(change)))
         last = next(written for written in writes if column in written)
         return (
             is_during(value, outcome.period)
             and not taker.to.keys().isdisjoint(last)
-            and not self._asked.by(outcome.calls_on(change), ms)
+            and not self._requested.includes(outcome.calls_on(change), ms)
         )
 
     def _solution_stamps(self, change: Change, column: str) -> bool:
         """Whether the agent and the solution both generated a time in this column and row."""
         value = change.new[column]
-        if instant(value) is None or (solution := self.outcome.solution) is None:
+        if as_ms(value) is None:
+            return False
+        solution = self.outcome.solution
+        if solution is None:
             return False
         other, stamps = solution.change_of(change.place, change.key.values()), self.sides.stamps
         if other is None or other.op != "update" or column not in other.columns:
@@ -119,9 +157,12 @@ class Account:
     ) -> list[Line]:
         lines = []
         for taker, (each, rows) in enumerate(zip(counted, fitting, strict=True)):
-            # A row that fits and has no owner is one too many. A count of 0 forbids owned ones too.
+            # Count its own rows, and also fitting rows that nobody took: those are too many.
+            # If it forbids such rows, count every one, whichever expectation took it.
             own = [row for row in rows if owner.get(row, taker) == taker or each.count.high == 0]
-            found = f"{len(own)}: {some(own, lambda row: self.outcome.changes[row].describe())}"
+            found = (
+                f"{len(own)}: {first_few(own, lambda row: self.outcome.changes[row].describe())}"
+            )
             if not own:
                 found = "none"
             if len(own) < each.count.low:
@@ -132,6 +173,7 @@ class Account:
         return lines
 
     def _near_misses(self, wanted: Counted, fitting: list[int], own: list[int]) -> str:
+        """A remark on why `wanted` found too few rows, or nothing if there is nothing to say."""
         if len(fitting) > len(own):
             return (
                 f" ({len(fitting) - len(own)} more fit, but one row cannot serve two expectations)"
@@ -142,15 +184,20 @@ class Account:
             for row, change in enumerate(self.outcome.changes)
             if change.place == wanted.rows.place and row not in taken
         ]
-        return f" (but {some(others, Change.describe)})" if others else ""
+        return f" (but {first_few(others, Change.describe)})" if others else ""
 
-    def strays(self) -> Line:
+    def no_other_change(self) -> Line:
+        """The last line of a grade, which fails if any changed column is still open."""
         found = [change.describe(columns) for change, columns in self.open.items() if columns]
         found += [change.describe() for change in self._unexplained_stamps()]
-        return Line(not found, "no other change", some(found) or "none", guard=True)
+        return Line(not found, "no other change", first_few(found) or "none", guard=True)
 
     def _unexplained_stamps(self) -> list[Change]:
-        """A row may be stamped because of a change that refers to it, as by a new comment."""
+        """The rows whose only change is a column such as `updated_at`, with no reason for it.
+
+        It is a reason that another changed row refers to it, as a new comment does to its issue, or
+        that the solution stamps the same row.
+        """
         stamped = set(self._only_stamped)
         referred_to = {
             frozen(value)

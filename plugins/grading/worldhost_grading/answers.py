@@ -10,8 +10,8 @@ from typing import Any
 
 from worldhost import WorldBug
 from worldhost.scenarios import Expectation, Line
-from worldhost_grading.expectation import Standalone
-from worldhost_grading.matchers import ANYTHING, Matcher, check_matchers, fits
+from worldhost_grading.matchers import ANYTHING
+from worldhost_grading.matching import Matcher, check_matchers, fits
 from worldhost_grading.outcome import Outcome
 from worldhost_grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
 from worldhost_grading.rivals import Among, among_of, candidates, fault_of, neighbours
@@ -19,7 +19,7 @@ from worldhost_grading.values import as_data, is_number, show
 
 _LONGEST_ANSWER = 100_000
 _WORDS_FOR = {True: ("yes", "true"), False: ("no", "false")}
-# A verdict stands alone: "no idea" and "no blockers" are not "no".
+# A yes or no that is an answer by itself. The "no" of "no idea" and "no blockers" is not.
 _VERDICT = re.compile(
     r"\b(yes|true|no|false)\b(?![ \t]+(?!(?:it|they|there|he|she|that|this|the|or|and)\b)\w)"
 )
@@ -35,6 +35,7 @@ def _found(outcome: Outcome, remark: str = "") -> str:
 
 
 def _unreadable(answer: Any) -> str:
+    """Why the answer cannot be read at all, or an empty text if it can."""
     if answer is None:
         return "is missing"
     too_long = len(as_text(answer)) > _LONGEST_ANSWER
@@ -49,18 +50,20 @@ def _facts(values: Sequence[Any]) -> list[Fact]:
 
 
 def _as_data(answer: Any) -> Any:
+    """The JSON that an answer holds, bare or in a code fence; otherwise the answer itself."""
     fenced = _FENCE.fullmatch(answer) if isinstance(answer, str) else None
     return as_data(fenced[1] if fenced else answer)
 
 
 def _is_verdict(text: str, value: bool) -> bool:
+    """Whether `text` opens with the yes or no that `value` means, and never says the opposite."""
     verdicts = set(_VERDICT.findall(text.casefold()))
     opening = _VERDICT.match(re.sub(r"^[\W_]+", "", text.casefold()))
     return opening is not None and verdicts.issubset(_WORDS_FOR[value])
 
 
 def _words(values: Sequence[Any]) -> list[str]:
-    """Those of `values` whose rivals cannot be told by their shape."""
+    """The values that are plain words or phrases, as opposed to numbers and identifiers."""
     return [value for value in values if isinstance(value, str) and fact_of(value).kind is None]
 
 
@@ -70,7 +73,9 @@ def _phrase(text: str) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer(Standalone):
+class Answer(Expectation):
+    """What `answer` makes."""
+
     value: Any
     among: Among
     ordered: bool
@@ -87,6 +92,7 @@ class Answer(Standalone):
         return Line(not fault, str(self), _found(outcome, fault))
 
     def _fault(self, outcome: Outcome) -> str:
+        """What is wrong with the answer, worded to follow "which"; empty if it is right."""
         value, given = self.value, outcome.answer
         if isinstance(value, bool):
             is_plain = _is_verdict(as_text(given), value)
@@ -95,8 +101,9 @@ class Answer(Standalone):
             stated = Prose(in_digits(as_text(given))).of_kinds(["number"])
             inside = len(stated) == 1 and fits(value, float(stated[0].tokens[0]), outcome)
             return "" if inside else "is not one number in that range"
-        if isinstance(value, Matcher) and (words := value.words) and fits(value, given, outcome):
-            # In a script with no spaces, the words are not tokens of their own.
+        words = value.words if isinstance(value, Matcher) else None
+        if words and fits(value, given, outcome):
+            # Look for denials and rivals only in ASCII: other scripts may not separate words.
             is_fact = words.isascii() and tokens_of(words)
             return Mentions((words,), 0, None).fault(outcome) if is_fact else ""
         if not _is_prose(value):
@@ -114,7 +121,11 @@ class Answer(Standalone):
         return "has another order" if self.ordered and firsts != sorted(firsts) else ""
 
     def _is_exactly(self, values: list[Any], given: Any) -> bool:
-        """Nothing says what the rivals of a word are, so the answer may hold nothing else."""
+        """Whether the answer holds `values` and nothing else.
+
+        This is the test for words without `among`, where there is no way to tell which other words
+        would be wrong answers.
+        """
         if not isinstance(self.value, list | tuple):
             return _phrase(as_text(given)) == _phrase(as_text(self.value))
         wanted, stated = (
@@ -132,10 +143,14 @@ def _is_prose(value: Any) -> bool:
 def answer(
     value: Any, *, among: str | Sequence[Any] | None = None, ordered: bool = False
 ) -> Expectation:
-    """The answer states `value`, or each value of a list, and no other candidate.
+    """Expect the final answer to state `value`, or each value of a list, and no other candidate.
 
-    The rivals of a number or an identifier are those of its shape. For words, `among` lists the
-    candidates or is a query for them; without it the answer must be those words alone.
+    For a number or an identifier, any other of the same form is a candidate. For words, `among`
+    lists the candidates or is a query that finds them; without it, the answer must be those words
+    alone. `ordered` requires a list's values in the order given. A bool expects a plain yes or no,
+    and a mapping or a matcher expects that data.
+
+    Raises `WorldBug` if `value` is None or `anything()`, which would check nothing.
     """
     if value is None or value is ANYTHING:
         raise WorldBug(f"answer({value}) checks nothing; give the right answer")
@@ -147,7 +162,9 @@ def answer(
 
 
 @dataclass(frozen=True, eq=False)
-class Mentions(Standalone):
+class Mentions(Expectation):
+    """What `mentions` makes."""
+
     values: tuple[Any, ...]
     others: int
     among: Among
@@ -163,6 +180,7 @@ class Mentions(Standalone):
         return Line(not fault, str(self), _found(outcome, fault))
 
     def fault(self, outcome: Outcome) -> str:
+        """What is wrong with the answer, worded to follow "which"; empty if it is right."""
         wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
         named = candidates(self.among, outcome)
         says_more = len(said.tokens) > sum(len(fact.tokens) for fact in wanted)
@@ -174,9 +192,11 @@ class Mentions(Standalone):
 def mentions(
     *facts: str | float, others: int = 3, among: str | Sequence[Any] | None = None
 ) -> Expectation:
-    """A longer answer states each fact, and at most `others` rivals.
+    """Expect a longer answer to state each of `facts`, and at most `others` wrong candidates.
 
-    The rivals of words are `among`, or else the other values of any column that holds them.
+    For a number or an identifier, the candidates are those of the same form. For words they are
+    `among`, a list or a query, or else the other values of any column that holds the words. Raises
+    `WorldBug` if there are no facts.
     """
     if not _facts(facts):
         raise WorldBug("mentions() checks nothing; give the facts that the answer must state")

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 
-from worldhost_grading.matchers import Count
+from worldhost_grading.counts import Count
 
 
 def assign(candidates: Sequence[Sequence[int]], counts: Sequence[Count]) -> dict[int, int]:
-    """The owner of each row, given the rows that each expectation could take.
+    """Map each row to the position of the expectation that gets it.
 
-    A maximum bipartite matching. Every least count is filled before any expectation takes more,
-    and an augmenting path never lowers a load, so a full assignment is found if there is one.
+    `candidates` lists the rows that each expectation could take. This is a maximum bipartite
+    matching. Every expectation gets its minimum before any takes more, and moving rows between
+    expectations never lowers the number that one holds. So if all counts can be met, they are.
     """
     matching = _Matching(candidates)
     loads = [0] * len(counts)
@@ -31,7 +32,8 @@ class _Matching:
         for taker, rows in enumerate(candidates):
             for row in rows:
                 self._takers.setdefault(row, []).append(taker)
-        # For each expectation, the rows that it could take from each owner. Some have moved on.
+        # For each expectation, the rows that it could take from each other owner. An entry is
+        # not removed when its row changes owner, so `take_one` checks before using one.
         self._held: list[dict[int, list[int]]] = [{} for _ in candidates]
 
     def _give(self, row: int, owner: int) -> None:
@@ -40,13 +42,15 @@ class _Matching:
             self._held[taker].setdefault(owner, []).append(row)
 
     def take_one(self, start: int) -> bool:
+        """Give `start` one more row, moving others' rows if need be. False if there is no way."""
         # For each expectation reached: the row that it would give up, and to whom.
         gives: dict[int, tuple[int, int] | None] = {start: None}
         queue = deque([start])
         while queue:
             taker = queue.popleft()
             while self._free[taker]:
-                if (row := self._free[taker].popleft()) not in self.owner:
+                row = self._free[taker].popleft()
+                if row not in self.owner:
                     self._give(row, taker)
                     while handover := gives[taker]:
                         row, taker = handover

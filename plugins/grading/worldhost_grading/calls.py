@@ -6,22 +6,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost import WorldBug
-from worldhost.scenarios import CallMade, Expectation, Line, did_you_mean
-from worldhost_grading.expectation import Standalone
-from worldhost_grading.matchers import Count, Matcher, at_least, by_name, check_matchers, fits
+from worldhost import WorldBug, did_you_mean
+from worldhost.scenarios import CallMade, Expectation, Line
+from worldhost_grading.counts import Count
+from worldhost_grading.matchers import at_least
+from worldhost_grading.matching import Matcher, by_name, check_matchers, fits
 from worldhost_grading.outcome import Outcome
-from worldhost_grading.values import show, some
+from worldhost_grading.values import first_few, show
 
 _ONE_OR_MORE = at_least(1)
 
 
 @dataclass(frozen=True, eq=False)
-class Called(Standalone):
+class Called(Expectation):
+    """What `called` and `not_called` make."""
+
     tool: str
     arguments: dict[str, Any]
     count: Count
-    # None takes the calls that succeeded, a code those that failed with it, and True all attempts.
+    # Which calls count. None: those that succeeded. A code: those that failed with it. True: all.
     error: str | bool | None
 
     @property
@@ -67,7 +70,7 @@ class Called(Standalone):
         found = str(made)
         if made not in self.count:
             attempts = [_describe(call) for call in outcome.calls if call.tool == self.tool]
-            found += f", of these: {some(attempts)}" if attempts else ""
+            found += f", of these: {first_few(attempts)}" if attempts else ""
         return Line(made in self.count, str(self), found, guard=self.count.low == 0)
 
 
@@ -88,19 +91,29 @@ def called(
     count: int | Matcher = _ONE_OR_MORE,
     error: str | None = None,
 ) -> Expectation:
-    """A call with at least these arguments succeeded, or failed with the code `error`."""
+    """Expect successful calls to `tool` that had at least these `arguments`.
+
+    With `error`, expect calls that failed with that code instead. `count` is a whole number, or
+    `at_least`, `at_most` or `between`; by default, one or more. An argument that the agent left out
+    counts as its default.
+    """
     if not isinstance(error, str | None):
         raise WorldBug(f"error must be a code, such as 'not_found', not {show(error)}")
     return Called(_name(tool), by_name("arguments", arguments), Count.of(count), error)
 
 
 def not_called(tool: str, arguments: Mapping[str, Any] | None = None) -> Expectation:
-    """No such call was attempted. One that failed breaks this too."""
+    """Expect no call to `tool` with these `arguments`, not even one that failed.
+
+    It is a guard: it earns nothing, and breaking it makes the score 0.
+    """
     return Called(_name(tool), by_name("arguments", arguments), Count(0, 0), True)
 
 
 @dataclass(frozen=True, eq=False)
-class InOrder(Standalone):
+class InOrder(Expectation):
+    """What `in_order` makes."""
+
     steps: tuple[Called, ...]
 
     def __str__(self) -> str:
@@ -117,7 +130,7 @@ class InOrder(Standalone):
             if done in fitted:
                 done += 1
             elif fitted and fitted[0] > done:
-                # Acting, checking and acting again must not pass for checking first.
+                # A later step came too early. Repeating it in its proper place does not undo that.
                 found = f"{_describe(call)} before {self.steps[done].pattern}"
                 return Line(False, str(self), found)
         if done < len(self.steps):
@@ -126,7 +139,11 @@ class InOrder(Standalone):
 
 
 def in_order(*calls: str | Expectation) -> Expectation:
-    """Each call happens, and none before those listed ahead of it. Others may come between."""
+    """Expect each of `calls` to happen, and none before those listed ahead of it.
+
+    Other calls may come between. Raises `WorldBug` unless it is given two or more, each a tool's
+    name or a `called(...)` with no `count`.
+    """
     steps = [called(each) if isinstance(each, str) else each for each in calls]
     plain = [s for s in steps if isinstance(s, Called) and s.count == Count.of(_ONE_OR_MORE)]
     if len(steps) < 2 or len(plain) < len(steps):

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from worldhost.scenarios import quote, schema_name
+from worldhost.sqlite import quote, schema_name
 from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.values import UUID, leaves
 
@@ -33,7 +33,10 @@ class Id:
 
     @property
     def family(self) -> tuple[Place, str, str]:
-        """Ids may stand in for each other only within a family: ENG-3 for ENG-4, not for OPS-3."""
+        """Its column and pattern. Only ids of one family can stand in for each other.
+
+        ENG-3 can stand for ENG-4, but not for OPS-3.
+        """
         shape = _VARYING.sub("#", self.value) if isinstance(self.value, str) else ""
         return self.place, self.column, shape
 
@@ -102,7 +105,11 @@ class Keys:
         return before, after
 
     def were_there(self, values: list[str], name: str, skip: Place | None) -> set[str]:
-        """Those of `values` that named something at the start: references, declared or not."""
+        """Those of `values` that were in the database before the episode.
+
+        Such a value refers to something old, so it was not generated. This searches unique columns
+        and columns called `name`, in every table but `skip`.
+        """
         before, after = self._changed_texts
         found, listed = set(), json.dumps(values)
         for place, unique in self.unique.items():
@@ -121,11 +128,12 @@ class Keys:
 
 
 def _words(value: Any) -> tuple[str, ...]:
+    """The runs of letters and digits in `value`, in lower case."""
     return tuple(re.findall(r"[^\W_]+", str(value).lower()))
 
 
 class _Chosen:
-    """What one call's arguments say, indexed: a call may make thousands of rows."""
+    """The values in one call's arguments, indexed because a call may make thousands of rows."""
 
     def __init__(self, arguments: Iterable[Any]) -> None:
         self._whole: set[tuple[str, ...]] = set()
@@ -160,8 +168,9 @@ def generated_ids(outcome: Outcome, keys: Keys) -> list[Id]:
 
     def was_chosen(change: Change, column: str) -> bool:
         for call in outcome.calls_on(change)[:1]:
-            if (entry := (id(call), change.place, column)) not in chosen:
-                # An argument that has a column of its own is compared there.
+            entry = id(call), change.place, column
+            if entry not in chosen:
+                # Leave out arguments that are named after other columns: they went there.
                 chosen[entry] = _Chosen(
                     leaf
                     for name, leaf in leaves(call.arguments)
@@ -176,7 +185,7 @@ def generated_ids(outcome: Outcome, keys: Keys) -> list[Id]:
             if _looks_generated(change, column, keys) and not was_chosen(change, column):
                 columns.setdefault((change.place, column), []).append(change.new[column])
     found: list[Id] = []
-    # Keys come first, so that a UUID in another column is seen to repeat one of them.
+    # Take unique columns first. The same UUID in another column is then a reference, not an id.
     for place, column in sorted(columns, key=lambda each: each[1] not in keys.unique[each[0]]):
         values, is_key = columns[place, column], column in keys.unique[place]
         texts = [value for value in values if isinstance(value, str)]
@@ -188,6 +197,7 @@ def generated_ids(outcome: Outcome, keys: Keys) -> list[Id]:
 
 
 def _looks_generated(change: Change, column: str, keys: Keys) -> bool:
+    """Whether the column and the value have the form of a generated id."""
     value = change.new[column]
     if column in keys.references(change.place):
         return False

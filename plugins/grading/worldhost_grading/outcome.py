@@ -7,29 +7,22 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from worldhost import Db, LogRecord, WorldBug
-from worldhost.scenarios import (
-    ROOT,
-    CallMade,
-    Evidence,
-    Table,
-    did_you_mean,
-    json_value,
-    quote,
-    schema_name,
-)
+from worldhost import Db, LogRecord, WorldBug, did_you_mean
+from worldhost.scenarios import ROOT, CallMade, Evidence, Table
+from worldhost.sqlite import json_value, quote, schema_name
 from worldhost_grading.values import canonical, frozen, show
 
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A table in the store of one node."""
+    """A table, and the path of the store that holds it. The root world's path is "main"."""
 
     world: str
     table: str
 
     @property
     def sql(self) -> str:
+        """The table's quoted name, for a query on `Outcome.db`."""
         return f"{quote(schema_name(self.world))}.{quote(self.table)}"
 
     def __str__(self) -> str:
@@ -37,7 +30,16 @@ class Place:
 
 
 class Change:
-    """A record of the diff, unpacked once. `columns` are those whose data differs."""
+    """One row that ended up different.
+
+    Attributes:
+        place: Its table, as `place.table`, and its store's path, as `place.world`.
+        op: "insert", "update" or "delete".
+        key: Its primary key, by column.
+        old: The whole row at the start. Empty for an insert.
+        new: The whole row at the end. Empty for a delete.
+        columns: The columns whose data differs; all of them for an insert or a delete.
+    """
 
     __slots__ = ("columns", "key", "new", "old", "op", "place")
 
@@ -56,10 +58,11 @@ class Change:
 
     @property
     def row(self) -> dict[str, Any]:
-        """The row that a `where` is held against: the new one of an insert, else the old."""
+        """The row that a `where` is compared with: the new one of an insert, else the old."""
         return self.old or self.new
 
     def describe(self, columns: Sequence[str] | None = None) -> str:
+        """The change in words, for a report. `columns` limits it to those columns."""
         if self.op == "insert" and columns and len(columns) < len(self.columns):
             named = {column: self.new[column] for column in columns}
             return f"insert into {self.place} {show(self.key)} with {show(named, 300)}"
@@ -76,18 +79,32 @@ class Change:
 
 @dataclass(eq=False)
 class Outcome(Evidence):
-    """An episode so far. A custom check reads `diff`, `log`, `calls`, `db` and `answer`."""
+    """How an episode has turned out so far. Checks, expectations and matchers receive one.
 
-    # For a solution, the episode in whose database the rows that it left alone can be read.
+    Most need only these. The other fields are described in `worldhost.scenarios.Evidence`.
+
+    Attributes:
+        changes: A `Change` for each row that ended up different.
+        diff: The same rows, as `LogRecord`s.
+        log: Every write in order, including those that were later undone.
+        calls: Every call in order, including those that failed.
+        db: The final state, for queries.
+        answer: The agent's final answer, or None.
+    """
+
+    # Set on a solution's outcome, whose database is not kept. Rows that the solution did not
+    # change are read from this episode's database instead.
     episode: Outcome | None = None
     _parameters: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False)
 
     @cached_property
     def db(self) -> Db:
+        """A read-only connection to the final state of every store."""
         return self.open_db()
 
     @cached_property
     def changes(self) -> list[Change]:
+        """The rows that ended up different. JSON that was only reformatted is no change."""
         return [change for change in map(Change, self.diff) if change.columns]
 
     @cached_property
@@ -100,6 +117,7 @@ class Outcome(Evidence):
 
     @cached_property
     def solution(self) -> Outcome | None:
+        """The reference solution's outcome from the same start, or None. It has no `db`."""
         return outcome_of(self.solve(), episode=self) if self.solve else None
 
     @cached_property
@@ -115,7 +133,7 @@ class Outcome(Evidence):
         return self._log_by_row.get((change.place, repr(change.key)), [])
 
     def calls_on(self, change: Change) -> list[CallMade]:
-        """The calls that made those writes."""
+        """The calls that wrote to the row of `change`, in order."""
         return [self.calls[each.i] for each in self.history(change) if each.i is not None]
 
     def parameters(self, tool: str) -> Mapping[str, Any]:
@@ -125,7 +143,7 @@ class Outcome(Evidence):
         return self._parameters[tool]
 
     def table(self, place: Place, columns: Sequence[str] = ()) -> Table:
-        """The table at `place`, which must have `columns`."""
+        """The table at `place`. Raises `WorldBug` if it, or one of `columns`, does not exist."""
         tables = self.tables.get(place.world)
         if tables is None:
             raise WorldBug(f"no store is named '{place.world}'; there are {', '.join(self.tables)}")
@@ -143,16 +161,19 @@ class Outcome(Evidence):
         return table
 
     def rows_now(self, place: Place, hints: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        """The table's present rows, narrowed by those of `hints` that SQL can compare exactly."""
+        """The table's present rows.
+
+        `hints` maps columns to wanted values, and only speeds up the search. Rows that do not fit
+        them may be returned too, so check each.
+        """
         plain = {
             column: value
             for column, value in hints.items()
             if (type(value) is int and abs(value) < 2**63)
             or (type(value) is str and canonical(value) == value)
         }
-        where = " AND ".join(
-            f"({quote(column)} = ? OR {quote(column)} >= x'')" for column in plain
-        )  # A blob is given as base64 text, and sorts after all text.
+        # `>= x''` keeps every blob. A hint gives one as base64 text, which SQL would not match.
+        where = " AND ".join(f"({quote(column)} = ? OR {quote(column)} >= x'')" for column in plain)
         for row in self.db.rows(f"SELECT * FROM {place.sql} WHERE {where or 1}", *plain.values()):
             yield {column: json_value(value) for column, value in row.items()}
 
@@ -167,6 +188,7 @@ class Outcome(Evidence):
         return next((row for row in rows if frozen(row[column]) == frozen(key)), None)
 
     def rows_at_start(self, place: Place, hints: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        """The table's rows as they were when the episode began. `hints` is as in `rows_now`."""
         yield from (each.old for each in self.changes if each.place == place and each.old)
         key = self.table(place).key
         for row in self.rows_now(place, hints):

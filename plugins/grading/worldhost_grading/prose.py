@@ -1,7 +1,7 @@
 """Finding the facts that a text states.
 
-Whatever could count as a right answer also counts as a rival when it is wrong. That symmetry is
-what makes listing every candidate useless.
+The same rules find the right fact and its rivals, which are the wrong candidates. So however an
+answer spells a list of guesses, the wrong ones are seen whenever the right one is.
 """
 
 from __future__ import annotations
@@ -17,9 +17,11 @@ from typing import Any, NamedTuple
 from worldhost_grading.values import UUID, is_number
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
+# Punctuation that continues a token, as in ENG-12, a@b.org and 12:30.
 _JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
-# As in "a 3-minute wait". Hexadecimal letters alone may be part of an id.
+# A unit after a number, as in "a 3-minute wait". It needs a letter past f, or it could be hex.
 _UNIT = rf"-(?=[a-z]*[g-z])[a-z]{{3,}}(?![^\W_]|{_JOINED})"
+# A token is a number that stands alone, or else a word or an identifier.
 _TOKEN = re.compile(
     rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"
     rf"(?:(?={_UNIT})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
@@ -50,7 +52,10 @@ _SPELLED |= {
 
 
 class Fact(NamedTuple):
-    """A number, an identifier or a phrase, as a series of tokens. Facts of a `kind` are rivals."""
+    """A number, an identifier or a phrase, as a series of tokens.
+
+    Two facts of the same `kind` are rivals. Words and phrases have the kind None.
+    """
 
     tokens: tuple[str | Decimal, ...]
     kind: str | None
@@ -60,6 +65,7 @@ class Fact(NamedTuple):
 
 
 def _kind(token: str | Decimal) -> str | None:
+    """The form of a token: "number", "email", "uuid", or a pattern such as "a-9" for ENG-12."""
     if isinstance(token, Decimal):
         return "number"
     if "@" in token:
@@ -74,6 +80,7 @@ def _kind(token: str | Decimal) -> str | None:
 
 
 def tokens_of(text: str) -> tuple[str | Decimal, ...]:
+    """Split `text` into numbers and lower-case words."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_DASHES)
     return tuple(
         Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
@@ -84,7 +91,7 @@ def tokens_of(text: str) -> tuple[str | Decimal, ...]:
 
 
 def in_digits(text: str) -> str:
-    """A text that has no number in digits, with those that it spells out put in digits."""
+    """Rewrite spelled-out numbers as digits, unless the text has a number in digits already."""
     tokens = tokens_of(text)
     # In a sentence, "one" is more often a pronoun than a count.
     spelled = {token for token in tokens if token in _SPELLED}
@@ -115,13 +122,15 @@ def fact_of(value: Any) -> Fact:
 
 
 def _unnumbered(text: str) -> str:
-    """The numbers of a numbered list are neither facts nor rivals."""
+    """Remove the numbering of a numbered list, so that it is not taken for facts."""
     numbers = [int(found[1]) for found in _LIST_NUMBER.finditer(text)]
     is_list = len(numbers) > 1 and all(n in (1, last + 1) for last, n in pairwise([0, *numbers]))
     return _LIST_NUMBER.sub("", text) if is_list else text
 
 
 class Prose:
+    """A text as tokens, indexed so that facts can be looked up in it."""
+
     def __init__(self, text: str) -> None:
         self.tokens = tokens_of(_unnumbered(text))
         self._places: dict[str | Decimal, list[int]] = {}
@@ -159,6 +168,7 @@ class Prose:
         return bool(own)
 
     def of_kinds(self, kinds: Iterable[str | None]) -> list[Fact]:
+        """The facts of these kinds that the text states."""
         wanted = set(kinds) - {None}
         facts = (Fact((token,), _kind(token)) for token in self._places)
         return [fact for fact in facts if fact.kind in wanted and self.spans(fact)]
@@ -166,4 +176,5 @@ class Prose:
 
 @lru_cache(maxsize=256)
 def read_prompt(text: str) -> Prose:
+    """`Prose(text)`, cached, because every episode of a scenario has the same prompt."""
     return Prose(text)

@@ -24,7 +24,8 @@ Colours: TypeAlias = dict[Id, int]
 
 
 def same_but_for_ids(one: Sequence[Shape], other: Sequence[Shape]) -> bool:
-    # Rows that share no id are matched apart. Together, look-alikes would multiply the trials.
+    """Whether renaming the ids of `one`, consistently, can make its rows those of `other`."""
+    # Match each group of linked rows by itself. One search over many similar groups is slow.
     spare: dict[Hashable, list[list[Shape]]] = {}
     for group in _linked_groups(other):
         spare.setdefault(_contents(group), []).append(group)
@@ -38,6 +39,7 @@ def same_but_for_ids(one: Sequence[Shape], other: Sequence[Shape]) -> bool:
 
 
 def _linked_groups(rows: Sequence[Shape]) -> Iterator[list[Shape]]:
+    """Split `rows` into groups that share no id with each other."""
     holders: dict[Id, list[int]] = {}
     for number, shape in enumerate(rows):
         for each in shape.ids:
@@ -46,7 +48,8 @@ def _linked_groups(rows: Sequence[Shape]) -> Iterator[list[Shape]]:
     for first in range(len(rows)):
         group, waiting = [], [first]
         while waiting:
-            if (number := waiting.pop()) not in seen:
+            number = waiting.pop()
+            if number not in seen:
                 seen.add(number)
                 group.append(rows[number])
                 waiting += (other for each in rows[number].ids for other in holders.pop(each, ()))
@@ -63,6 +66,7 @@ def _blank(rows: Sequence[Shape]) -> Colours:
 
 
 def _recolour(rows: Sequence[Shape], colours: Colours, palette: dict[Hashable, int]) -> Colours:
+    """Give two ids the same new colour only if they had one and appear in rows that are alike."""
     uses: dict[Id, list[tuple[int, int]]] = {each: [] for each in colours}
     for shape in rows:
         row = palette.setdefault((shape.rest, *(colours[i] for i in shape.ids)), len(palette))
@@ -79,9 +83,10 @@ def _renamed(rows: Sequence[Shape], names: Mapping[Id, Id]) -> Counter[Shape]:
 
 
 def _search(one: Sequence[Shape], other: Sequence[Shape], left: Colours, right: Colours) -> bool:
+    """Whether some pairing of ids of equal colour turns `one` into `other`."""
     known = -1
-    while (colours := len(set(left.values()))) > known:
-        known = colours
+    while len(set(left.values())) > known:
+        known = len(set(left.values()))
         palette: dict[Hashable, int] = {}
         left, right = _recolour(one, left, palette), _recolour(other, right, palette)
         if Counter(left.values()) != Counter(right.values()):
@@ -91,6 +96,7 @@ def _search(one: Sequence[Shape], other: Sequence[Shape], left: Colours, right: 
     )
     if _renamed(one, dict(pairs)) == Counter(other):
         return True
+    # Several ids still share a colour. Pair one of them with each candidate in turn.
     sizes = Counter(left.values())
     tied = next((each for each, colour in left.items() if sizes[colour] > 1), None)
     return tied is not None and any(

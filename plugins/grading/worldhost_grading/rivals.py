@@ -7,22 +7,24 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 from worldhost import WorldBug
-from worldhost.scenarios import quote
+from worldhost.sqlite import quote
 from worldhost_grading.outcome import Outcome, Place
 from worldhost_grading.prose import Fact, Prose, fact_of, read_prompt
-from worldhost_grading.values import some
+from worldhost_grading.values import first_few
 
 # A query for the candidates, the candidates themselves, or nothing.
 Among: TypeAlias = str | tuple[Fact, ...] | None
 
 
 def among_of(among: str | Sequence[Any] | None) -> Among:
+    """Check an `among=` argument, and turn a list into facts."""
     if among is not None and (not among or isinstance(among, Mapping | int | float)):
         raise WorldBug("among must be a list of the candidates, or a query that finds them")
     return among if isinstance(among, str | None) else tuple(map(fact_of, among))
 
 
 def candidates(among: Among, outcome: Outcome) -> Sequence[Fact]:
+    """The facts that `among` lists, or that its query finds."""
     if not isinstance(among, str):
         return among or ()
     found = [fact_of(value) for row in outcome.db.rows(among) for value in row.values()]
@@ -47,7 +49,11 @@ def neighbours(words: Sequence[str], outcome: Outcome) -> list[Fact]:
 
 
 def sort_of(fact: Fact) -> tuple[Any, ...]:
-    """In a long message, a price is no rival to a count, nor a count to a year or a long id."""
+    """A finer class than a fact's kind, for `mentions`.
+
+    A long message may hold many numbers. Prices, counts, years and long ids each compete only with
+    their own sort.
+    """
     token = fact.tokens[0]
     if fact.kind == "number" and isinstance(token, Decimal):
         is_whole, digits = token == token.to_integral_value(), token.adjusted() + 1
@@ -62,9 +68,13 @@ def fault_of(
     told: Sequence[str],
     others: int | None = None,
 ) -> str:
-    """What keeps `said` from stating `wanted`. With `others`, that many like them may appear."""
+    """Why `said` does not clearly state `wanted`, or an empty text if it does.
+
+    `named` are the known candidates, and `told` the prompts, whose facts the answer may repeat.
+    `others` is how many rivals to tolerate; with None, there may be none of any sort.
+    """
     if missing := [fact for fact in wanted if not said.spans(fact)]:
-        return f"does not state {some(missing)}"
+        return f"does not state {first_few(missing)}"
     right, known = {p for fact in wanted for span in said.spans(fact) for p in span}, set(wanted)
     alike = said.of_kinds(fact.kind for fact in wanted)
     stated = [
@@ -76,7 +86,8 @@ def fault_of(
     def was_told(fact: Fact) -> bool:
         return any(read_prompt(text).spans(fact) for text in told)
 
-    # When the question holds the answer, repeating the question is a way of guessing.
+    # Facts from the prompt are forgiven, unless the prompt states the right one too. Otherwise
+    # an agent could pass by quoting the prompt.
     open_kinds = {fact.kind for fact in wanted if stated and was_told(fact)}
     rivals = [fact for fact in stated if fact.kind in open_kinds or not was_told(fact)]
     if others is not None:
@@ -84,10 +95,10 @@ def fault_of(
         rivals = [fact for fact in rivals if fact in counted or sort_of(fact) in sorts]
     if len(rivals) > (others or 0):
         limit = f"{len(rivals)} like it, over {others}: " if others else ""
-        return f"also states {limit}{some(rivals)}"
+        return f"also states {limit}{first_few(rivals)}"
     wrong = {fact for fact in named if fact.tokens} - known
     if len(wrong) > 1 and wrong.issubset(rivals):
         return "states every candidate"
     if hedged := [fact for fact in wanted if stated and said.hedges(fact, stated)]:
-        return f"gives {some(hedged)} only as one of several"
+        return f"gives {first_few(hedged)} only as one of several"
     return ""

@@ -8,10 +8,10 @@ from typing import Any
 
 from worldhost import WorldBug
 from worldhost.scenarios import ROOT, Expectation, Line
-from worldhost_grading.expectation import Standalone
-from worldhost_grading.matchers import Count, Matcher, by_name, check_matchers, row_fits
+from worldhost_grading.counts import Count
+from worldhost_grading.matching import Matcher, by_name, check_matchers, row_fits
 from worldhost_grading.outcome import Change, Outcome, Place
-from worldhost_grading.values import show, some
+from worldhost_grading.values import first_few, show
 
 _OPS = ("insert", "update", "delete")
 
@@ -43,18 +43,20 @@ class Rows:
         outcome.table(self.place, (*self.where, *self.columns))
         check_matchers(self.where, outcome)
 
-    def require_some(self, outcome: Outcome) -> None:
+    def require_at_start(self, outcome: Outcome) -> None:
+        """Raise `WorldBug` if no row fitted `where` at the start, as a misspelt value causes."""
         rows = outcome.rows_at_start(self.place, self.where)
         if self.where and not any(row_fits(self.where, row, outcome) for row in rows):
             raise WorldBug(f"it checks nothing: the starting state has no row of {self}")
 
-    def hold(self, change: Change, outcome: Outcome) -> bool:
+    def includes(self, change: Change, outcome: Outcome) -> bool:
+        """Whether `change` is to one of these rows."""
         return change.place == self.place and row_fits(self.where, change.row, outcome)
 
 
 @dataclass(frozen=True, eq=False)
 class Counted(Expectation):
-    """A number of inserts, updates or deletes. They are judged together, in `accounting`."""
+    """What `inserted`, `updated` and `deleted` make. `Account.settle` judges them together."""
 
     op: str
     rows: Rows
@@ -71,10 +73,11 @@ class Counted(Expectation):
         outcome.table(self.rows.place, tuple(self.to))
         check_matchers(self.to, outcome)
         if self.count.low == 0 and self.op != "insert":
-            self.rows.require_some(outcome)
+            self.rows.require_at_start(outcome)
 
     def fits(self, change: Change, outcome: Outcome) -> bool:
-        if change.op != self.op or not self.rows.hold(change, outcome):
+        """Whether `change` is one of those that this expectation counts."""
+        if change.op != self.op or not self.rows.includes(change, outcome):
             return False
         # A row that already had the wanted values was not updated to them.
         return not self.to or (
@@ -90,7 +93,14 @@ def inserted(
     count: int | Matcher = 1,
     world: str = ROOT,
 ) -> Expectation:
-    """Exactly `count` new rows fit `where`. Their other columns hold what the solution's do."""
+    """Expect `count` new rows in `table` that fit `where`, a mapping of columns to values.
+
+    Columns that `where` leaves out must hold what the reference solution puts there, apart from
+    generated ids and times. With no solution they are not checked.
+
+    `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
+    added store. Raises `WorldBug` for an argument of the wrong kind.
+    """
     return Counted("insert", Rows.of(world, table, where), {}, Count.of(count))
 
 
@@ -102,7 +112,14 @@ def updated(
     count: int | Matcher = 1,
     world: str = ROOT,
 ) -> Expectation:
-    """Exactly `count` rows that fitted `where` at the start now fit `to`, and differ only there."""
+    """Expect `count` rows of `table` that fitted `where` at the start to change to fit `to`.
+
+    Both map columns to values or matchers. A change to any column outside `to` fails, unless
+    something else accounts for it.
+
+    `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
+    added store. Raises `WorldBug` for an argument of the wrong kind.
+    """
     if not (values := by_name("to", to)):
         raise WorldBug(f"updated('{table}') needs to=, with the columns that change")
     return Counted("update", Rows.of(world, table, where), values, Count.of(count))
@@ -115,12 +132,18 @@ def deleted(
     count: int | Matcher = 1,
     world: str = ROOT,
 ) -> Expectation:
-    """Exactly `count` rows that fitted `where` at the start are gone."""
+    """Expect `count` rows of `table` that fitted `where` at the start to be gone.
+
+    `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
+    added store. Raises `WorldBug` for an argument of the wrong kind.
+    """
     return Counted("delete", Rows.of(world, table, where), {}, Count.of(count))
 
 
 @dataclass(frozen=True, eq=False)
 class Allowance(Expectation):
+    """What `allow` makes."""
+
     rows: Rows
     ops: tuple[str, ...]
 
@@ -132,9 +155,13 @@ class Allowance(Expectation):
 
     def covers(self, change: Change, outcome: Outcome) -> Sequence[str]:
         """The columns of `change` that it lets pass."""
-        if change.op in self.ops and self.rows.hold(change, outcome):
+        if change.op in self.ops and self.rows.includes(change, outcome):
             return self.rows.columns or change.columns
         return ()
+
+    def judge(self, outcome: Outcome) -> Line:
+        rows = sum(bool(self.covers(change, outcome)) for change in outcome.changes)
+        return Line(True, f"to allow {self}", str(rows), guard=True)
 
 
 def allow(
@@ -145,7 +172,12 @@ def allow(
     op: str | None = None,
     world: str = ROOT,
 ) -> Expectation:
-    """A side effect that may happen or not. With `columns`, only updates of those columns."""
+    """Permit a side effect on the rows of `table` that fit `where`, without requiring it.
+
+    `op` limits it to "insert", "update" or "delete". `columns` limits it to updates of those
+    columns. `world` is the path of an added store. Raises `WorldBug` for an unknown `op`, or for
+    `columns` with an `op` other than "update".
+    """
     if op is not None and op not in _OPS:
         raise WorldBug(f"op is {show(op)}; use one of {', '.join(_OPS)}")
     if columns and op not in (None, "update"):
@@ -155,7 +187,9 @@ def allow(
 
 
 @dataclass(frozen=True, eq=False)
-class Unchanged(Standalone):
+class Unchanged(Expectation):
+    """What `unchanged` makes. With `rows` None, it covers every table."""
+
     rows: Rows | None
 
     def __str__(self) -> str:
@@ -164,18 +198,18 @@ class Unchanged(Standalone):
     def validate(self, outcome: Outcome) -> None:
         if self.rows:
             self.rows.validate(outcome)
-            self.rows.require_some(outcome)
+            self.rows.require_at_start(outcome)
 
     def _is_broken_by(self, change: Change, outcome: Outcome) -> bool:
         rows = self.rows
         return rows is None or (
-            rows.hold(change, outcome)
+            rows.includes(change, outcome)
             and (not rows.columns or any(column in rows.columns for column in change.columns))
         )
 
     def judge(self, outcome: Outcome) -> Line:
         broken = [each.describe() for each in outcome.changes if self._is_broken_by(each, outcome)]
-        return Line(not broken, str(self), some(broken) or "none", guard=True)
+        return Line(not broken, str(self), first_few(broken) or "none", guard=True)
 
 
 def unchanged(
@@ -185,7 +219,11 @@ def unchanged(
     columns: Sequence[str] | None = None,
     world: str = ROOT,
 ) -> Expectation:
-    """These rows stay as they were, whatever is allowed. With no table, all rows of all stores."""
+    """Expect the rows of `table` that fit `where` to end as they began, whatever `allow` says.
+
+    `columns` limits it to those columns. With no table, it covers every row of every store. It is a
+    guard: it earns nothing, and breaking it makes the score 0.
+    """
     if table is not None:
         return Unchanged(Rows.of(world, table, where, columns))
     if where is not None or columns is not None or world != ROOT:

@@ -12,11 +12,13 @@ from worldhost_grading.accounting import Account, open_columns
 from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.renaming import Shape, same_but_for_ids
 from worldhost_grading.shapes import Column, Shaper
-from worldhost_grading.values import show, some
+from worldhost_grading.values import first_few, show
 
 
 @dataclass(frozen=True, eq=False)
 class SameAsSolution(Expectation):
+    """What `same_as_solution` makes."""
+
     ignored: frozenset[Column]
     any_seed: bool
 
@@ -28,6 +30,7 @@ class SameAsSolution(Expectation):
             outcome.table(place, [column])
 
     def _compared(self, account: Account, side: Outcome) -> dict[Change, list[str]]:
+        """The rows that `side` changed, each with its columns that are not allowed to differ."""
         rows = ((change, open_columns(change, account.allowances, side)) for change in side.changes)
         return {change: columns for change, columns in rows if columns}
 
@@ -47,11 +50,12 @@ class SameAsSolution(Expectation):
         def shapes(shaper: Shaper, rows: Mapping[Change, list[str]]) -> list[Shape]:
             return [shaper.shape(change, columns, self.ignored) for change, columns in rows.items()]
 
+        # First compare with the ids as they are, which is cheap and usually enough.
         theirs = shapes(Shaper(solution, sides.stamps, sides.keys, ()), wanted)
         ours = shapes(Shaper(outcome, sides.stamps, sides.keys, ()), found)
         passed = Counter(theirs) == Counter(ours)
         if not passed and any(change.op == "insert" for change in found):
-            theirs, ours = shapes(sides.theirs, wanted), shapes(sides.ours, found)
+            theirs, ours = shapes(sides.solution_shaper, wanted), shapes(sides.agent_shaper, found)
             passed = same_but_for_ids(theirs, ours)
         extra, missing = _unmatched(found, ours, theirs), _unmatched(wanted, theirs, ours)
         for change in found:
@@ -63,13 +67,14 @@ class SameAsSolution(Expectation):
             )
         faults = [f"no {change.describe(columns)}" for change, columns in missing.items()]
         faults += [f"an extra {change.describe(columns)}" for change, columns in extra.items()]
-        report = some(faults) or "the same rows, but linked to each other differently"
+        report = first_few(faults) or "the same rows, but linked to each other differently"
         return Line(False, str(self), report, guard=bool(extra) or not faults)
 
 
 def _unmatched(
     rows: Mapping[Change, list[str]], shapes: Sequence[Shape], others: Sequence[Shape]
 ) -> dict[Change, list[str]]:
+    """Those of `rows` that have no counterpart in `others`. `shapes` has each row's shape."""
     spare = Counter(shape.rest for shape in others)
     left = {}
     for (change, columns), shape in zip(rows.items(), shapes, strict=True):
@@ -80,10 +85,13 @@ def _unmatched(
 
 
 def same_as_solution(*, ignore: Sequence[str] = (), any_seed: bool = False) -> Expectation:
-    """The net change is the solution's, but for generated ids, timestamps and what is allowed.
+    """Expect the net change that the scenario's reference solution makes.
 
-    `ignore` names columns whose values may differ, as `table.column` or `world.table.column`.
-    `any_seed` declares that the change is the same for every seed, so the solution is played once.
+    Generated ids, timestamps and whatever `allow` permits may differ. So may the columns in
+    `ignore`, each written `table.column` or `world.table.column`. `any_seed=True` declares that the
+    change is the same for every seed, which saves playing the solution for each.
+
+    The episode is ungradeable if there is no solution, or if it changes nothing.
     """
     if not isinstance(any_seed, bool):
         raise WorldBug(f"any_seed must be true or false, not {show(any_seed)}")

@@ -19,7 +19,7 @@ Column = tuple[Place, str]
 
 
 class Shaper:
-    """Takes the generated ids and timestamps out of one side's rows."""
+    """Takes the generated ids and timestamps out of the rows of one episode, `side`."""
 
     def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, ids: Sequence[Id]) -> None:
         self.side, self.stamps, self.keys = side, stamps, keys
@@ -28,11 +28,13 @@ class Shaper:
         for each in ids:
             if isinstance(each.value, int):
                 self.numbers.setdefault(each.value, []).append(each)
-        # An id of digits alone would be found in any text that has that number.
+        # The lengths of the ids to look for inside text. Ids of digits alone are left out,
+        # because any equal number in the text would be mistaken for one.
         self.lengths = sorted({len(t) for t in self.texts if not t.isdigit()}, reverse=True)
         self.found: list[Id] = []
 
     def shape(self, change: Change, columns: Sequence[str], ignored: frozenset[Column]) -> Shape:
+        """The comparable form of a change. Of an `ignored` column, only the name is kept."""
         self.found = []
         if change.op == "delete":
             return Shape((change.place, change.op, frozen(change.key)), ())
@@ -44,8 +46,9 @@ class Shaper:
         return Shape((change.place, change.op, key, cells), tuple(self.found))
 
     def cell(self, change: Change, column: str) -> Hashable:
+        """The comparable form of one column's new value."""
         value = change.new[column]
-        # A new row that was corrected afterwards is as good as one that was right at once.
+        # A new row's `updated_at` may be empty or set, so that correcting the row costs nothing.
         is_stamp = change.op == "insert" and records_a_write(column)
         if is_stamp and (value is None or is_during(value, self.side.period)):
             return ("stamp",)
@@ -67,6 +70,7 @@ class Shaper:
         return [*parts, text[done:]]
 
     def _take(self, generated: Id) -> Hashable:
+        """Note that the row uses this id, and return what stands in its place."""
         self.found.append(generated)
         return generated.family
 
@@ -96,6 +100,10 @@ class Shaper:
         return tuple(shaped)
 
     def _number(self, value: int, column: Column, json_key: str | None) -> Hashable:
+        """The comparable form of an integer that equals a generated id, perhaps by chance.
+
+        It counts as that id if a foreign key or the column's name says that it refers to it.
+        """
         candidates, name = self.numbers[value], json_key or column[1]
         origin = self.keys.origin(*column) if json_key is None else None
         for each in candidates:
@@ -108,5 +116,5 @@ class Shaper:
         if any(names_table(name, table) for table in tables):
             named = [each for each in candidates if names_table(name, each.place.table)]
             return tuple(map(self._take, named)) or value
-        # It may refer to any of these rows, so each must keep its very number.
+        # The name does not say which table it refers to, so the number itself must match too.
         return (value, *map(self._take, sorted(candidates, key=repr)))

@@ -1,4 +1,8 @@
-"""The timestamps that the reference solution generates, which an agent's may differ from."""
+"""Recognising generated timestamps, which may differ between an agent and the solution.
+
+Such a time is compared by its offset: the seconds from its call's clock reading to the time. The
+offset is 0 for "now", and 3,600 for an expiry in an hour.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from typing import Any
 
 from worldhost.scenarios import CallMade
 from worldhost_grading.outcome import Change, Outcome
-from worldhost_grading.times import TIME_TEXT, instant, is_during
+from worldhost_grading.times import TIME_TEXT, as_ms, is_during
 from worldhost_grading.values import as_data, leaves
 
 _PRESENT = 0
@@ -15,57 +19,66 @@ _FARTHEST_SECONDS = 10 * 366 * 86_400
 
 
 def _times_in(value: Any) -> Iterator[tuple[Any, int]]:
+    """Each time inside `value`, as it is written and in milliseconds."""
     for _, leaf in leaves(as_data(value)):
         for time in TIME_TEXT.findall(leaf) if isinstance(leaf, str) else [leaf]:
-            if (ms := instant(time)) is not None:
+            ms = as_ms(time)
+            if ms is not None:
                 yield time, ms
 
 
 def _offset(time: Any, ms: int, change: Change, side: Outcome) -> int | None:
-    """How far past its call's clock a time was set, if by whole minutes, as an expiry is."""
+    """The offset of `time` from a call that wrote the row: 0 or whole minutes, or else None."""
     gaps = [ms // 1000 - call.reading // 1000 for call in reversed(side.calls_on(change))]
     whole = [gap for gap in gaps if gap % 60 == 0 and abs(gap) <= _FARTHEST_SECONDS]
     if not is_during(time, side.period):
         return whole[0] if whole else None
-    # A slow episode overtakes an expiry that it set, which does not make that the present.
+    # A time within the episode is usually "now", but a long episode can outlast an expiry.
     return _PRESENT if _PRESENT in gaps else next((gap for gap in whole if gap > 0), _PRESENT)
 
 
-class Asked:
+class TimesInArguments:
     """The times in calls' arguments, which the caller chose. Each call is read once."""
 
     def __init__(self) -> None:
         self._times: dict[int, set[int]] = {}
 
-    def by(self, calls: list[CallMade], ms: int) -> bool:
+    def includes(self, calls: list[CallMade], ms: int) -> bool:
+        """Whether any of `calls` was given the time `ms` as an argument."""
         for call in calls:
             if id(call) not in self._times:
-                self._times[id(call)] = {asked for _, asked in _times_in(call.arguments)}
+                self._times[id(call)] = {given for _, given in _times_in(call.arguments)}
         return any(ms in self._times[id(call)] for call in calls)
 
 
 class Stamps:
+    """The columns in which the solution generated times, and at which offsets."""
+
     def __init__(self, solution: Outcome) -> None:
         # For each column, the offset of each time that the solution generated there.
         self._offsets: dict[Hashable, dict[int, int]] = {}
-        self._asked = Asked()
+        self._requested = TimesInArguments()
         for change in solution.changes:
             for column in change.columns if change.new else ():
                 for time, ms in _times_in(change.new[column]):
                     offset = _offset(time, ms, change, solution)
-                    if offset is not None and not self._asked.by(solution.calls_on(change), ms):
+                    if offset is not None and not self._requested.includes(
+                        solution.calls_on(change), ms
+                    ):
                         self._offsets.setdefault((change.place, column), {})[ms] = offset
         self._distances = {column: set(known.values()) for column, known in self._offsets.items()}
 
     def offset(self, time: Any, column: str, change: Change, side: Outcome) -> int | None:
-        """What to compare in place of `time`, if it is generated as one of the solution's is."""
+        """The offset to compare in place of `time`, or None to compare the time itself."""
         known = self._offsets.get((change.place, column))
-        if not known or (ms := instant(time)) is None:
+        ms = as_ms(time) if known else None
+        if not known or ms is None:
             return None
-        # A time that is copied from elsewhere can look generated, but is the same on both sides.
+        # The solution's own value always matches. It may have been copied from another row, and
+        # only look generated.
         if known.get(ms):
             return known[ms]
         offset = _offset(time, ms, change, side)
-        if offset != _PRESENT and self._asked.by(side.calls_on(change), ms):
+        if offset != _PRESENT and self._requested.includes(side.calls_on(change), ms):
             return None
         return offset if offset in self._distances[change.place, column] else None

@@ -17,8 +17,8 @@ _RECORDS_A_WRITE = re.compile(
 _FIRST_UNIX_TIME, _FIRST_UNIX_MILLISECONDS = 10**8, 10**11
 
 
-def instant(value: Any) -> int | None:
-    """ISO 8601 text, or a Unix time in seconds or milliseconds, as milliseconds."""
+def as_ms(value: Any) -> int | None:
+    """Read ISO 8601 text, or a Unix time in seconds or milliseconds. None if it is no time."""
     if type(value) in (int, float):
         if not _FIRST_UNIX_TIME <= value < _FIRST_UNIX_MILLISECONDS * 1000:
             return None
@@ -34,18 +34,20 @@ def instant(value: Any) -> int | None:
 
 def is_during(value: Any, period: tuple[int, int]) -> bool:
     """Whether `value` is a time in `period`, to the second."""
-    ms = instant(value)
+    ms = as_ms(value)
     return ms is not None and period[0] // 1000 <= ms // 1000 <= period[1] // 1000
 
 
 @lru_cache(maxsize=1024)
 def records_a_write(column: str) -> bool:
+    """Whether a column's name, such as `updated_at`, says that it holds the last write's time."""
     return _RECORDS_A_WRITE.search(column.lower()) is not None
 
 
 def is_write_stamp(column: str, value: Any, period: tuple[int, int]) -> bool:
     """Whether a column only says when its row was last written, as `updated_at` does.
 
-    The value alone cannot tell: `deleted_at` takes the present time too, and is the whole change.
+    The name matters as well as the value: `deleted_at` also takes the present time, but setting it
+    is a real change.
     """
     return records_a_write(column) and is_during(value, period)

@@ -13,7 +13,7 @@ from worldhost_grading.rows import Counted
 from worldhost_grading.shapes import Shaper
 from worldhost_grading.stamps import Stamps
 
-# Such a number follows the order of the calls, which is the agent's to choose.
+# Names of counters. A counter depends on the order of the calls, which the agent may choose.
 _COUNTS_ROWS = re.compile(r"(^|_)(serial|seq|sequence|position|number|ordinal|index|idx)$")
 _Cells = tuple[Hashable, ...]
 
@@ -29,15 +29,15 @@ class Sides:
         return Shaper(side, self.stamps, self.keys, generated_ids(side, self.keys))
 
     @cached_property
-    def ours(self) -> Shaper:
+    def agent_shaper(self) -> Shaper:
         return self._shaper(self.outcome)
 
     @cached_property
-    def theirs(self) -> Shaper:
+    def solution_shaper(self) -> Shaper:
         return self._shaper(self.solution)
 
 
-class Unnamed:
+class UnnamedColumns:
     """What the solution's rows hold in the columns that one `inserted` leaves out."""
 
     def __init__(self, wanted: Counted, sides: Sides) -> None:
@@ -48,10 +48,11 @@ class Unnamed:
             for column in (rows[0].columns if rows else ())
             if column not in wanted.rows.where and not self._counts_rows(column, rows)
         ]
-        self._rows = Counter(self._cells(sides.theirs, row) for row in rows)
+        self._rows = Counter(self._cells(sides.solution_shaper, row) for row in rows)
         self._values = [set(values) for values in zip(*self._rows, strict=True)]
 
     def _counts_rows(self, column: str, rows: Sequence[Change]) -> bool:
+        """Whether `column` is a counter that the world keeps, and so may differ."""
         solution = self._sides.solution
         tools = {call.tool for row in rows for call in solution.calls_on(row)}
         return (
@@ -66,21 +67,27 @@ class Unnamed:
 
     @property
     def _varying(self) -> list[str]:
+        """The columns in which the solution's rows differ from each other."""
         pairs = zip(self._columns, self._values, strict=True)
         return [column for column, values in pairs if len(values) > 1]
 
     def differences(self, change: Change) -> list[str]:
         """The columns that keep `change` from being like any of the solution's rows."""
-        if not self._columns or (cells := self._cells(self._sides.ours, change)) in self._rows:
+        cells = self._cells(self._sides.agent_shaper, change) if self._columns else ()
+        if not cells or cells in self._rows:
             return []
         triples = zip(self._columns, cells, self._values, strict=True)
         return [column for column, cell, values in triples if cell not in values] or self._varying
 
     def repeats(self, changes: Iterable[Change]) -> dict[Change, list[str]]:
-        """Rows that copy one of the solution's twice, in place of another of them."""
+        """The rows that repeat one of the solution's more often than it does, with their columns.
+
+        This catches an agent that inserts A twice where the solution inserts A and B.
+        """
         count, spare, found = self._wanted.count, self._rows.copy(), {}
         for change in changes if count.low == count.high and self._varying else ():
-            if (cells := self._cells(self._sides.ours, change)) in spare:
+            cells = self._cells(self._sides.agent_shaper, change)
+            if cells in spare:
                 spare[cells] -= 1
                 if spare[cells] < 0:
                     found[change] = self._varying

@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
+from worldhost import is_deeper_than
+
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DEEPEST_JSON = 100
 _LISTED = 5
@@ -22,20 +24,6 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
-def _is_shallow(data: Any) -> bool:
-    level = [data]
-    for _ in range(_DEEPEST_JSON):
-        level = [
-            item
-            for each in level
-            if isinstance(each, dict | list)
-            for item in (each.values() if isinstance(each, dict) else each)
-        ]
-        if not level:
-            return True
-    return False
-
-
 def as_data(value: Any) -> Any:
     """The object or array that `value` spells in JSON; any other value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
@@ -43,7 +31,7 @@ def as_data(value: Any) -> Any:
             data = json.loads(value, object_pairs_hook=_refuse_repeats)
         except (ValueError, RecursionError):
             return value
-        return data if _is_shallow(data) else value
+        return value if is_deeper_than(data, _DEEPEST_JSON) else data
     return value
 
 
@@ -59,7 +47,7 @@ def frozen(value: Any) -> Hashable:
         return ("bool", value)
     if isinstance(value, float | Decimal):
         number = float(value)
-        # The last digits of a sum depend on the order of its terms.
+        # Keep 14 digits, because the last digits of a sum depend on the order of its terms.
         return number if number.is_integer() else float(f"{number:.14g}")
     if isinstance(value, Mapping):
         return ("object", frozenset((key, frozen(item)) for key, item in value.items()))
@@ -69,7 +57,7 @@ def frozen(value: Any) -> Hashable:
 
 
 def canonical(column_value: Any) -> Hashable:
-    """`frozen`, for a column: text that holds JSON counts as its data."""
+    """Like `frozen`, for a column's value: text that holds JSON counts as its data."""
     return frozen(as_data(column_value))
 
 
@@ -86,6 +74,7 @@ def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def show(value: Any, limit: int = 120) -> str:
+    """`repr(value)`, cut to `limit` characters."""
     try:
         text = repr(value)
     except (ValueError, RecursionError):
@@ -93,7 +82,7 @@ def show(value: Any, limit: int = 120) -> str:
     return text if len(text) <= limit else text[:limit] + "..."
 
 
-def some(items: Sequence[_T], describe: Callable[[_T], str] = str) -> str:
+def first_few(items: Sequence[_T], describe: Callable[[_T], str] = str) -> str:
     """The first few of `items`, and how many more there are."""
     more = f"; and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
     return "; ".join(map(describe, items[:_LISTED])) + more

@@ -13,8 +13,7 @@ from typing import Any
 
 import yaml
 
-from worldhost import WorldBug
-from worldhost.scenarios import did_you_mean
+from worldhost import WorldBug, did_you_mean
 
 _JSON_SCALAR = re.compile(r"null|true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {
@@ -25,13 +24,15 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 
 
-class Mistake(WorldBug):
+class YamlError(WorldBug):
+    """A mistake in a YAML file, with the line that it is on."""
+
     def __init__(self, message: str, line: int) -> None:
         super().__init__(message)
         self.line = line
 
 
-class Node:
+class YamlNode:
     """A piece of a YAML file. `values` fill its `${name}` placeholders."""
 
     def __init__(self, node: Any, values: Mapping[str, Any] | None = None) -> None:
@@ -39,25 +40,28 @@ class Node:
         self.values = values
         self.line: int = node.start_mark.line + 1
         if node.tag not in _PLAIN_TAGS:
-            raise self.mistake(f"the tag {node.tag} is not supported; remove it")
+            raise self.error(f"the tag {node.tag} is not supported; remove it")
 
     @classmethod
-    def parse(cls, text: str) -> Node:
+    def parse(cls, text: str) -> YamlNode:
+        """The root of a YAML document. Raises `YamlError`."""
         try:
             root = yaml.compose(text, Loader=_LOADER)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or " ".join(str(error).split())
-            raise Mistake(f"not YAML: {problem}", mark.line + 1 if mark else 1) from None
+            raise YamlError(f"not YAML: {problem}", mark.line + 1 if mark else 1) from None
         if root is None:
-            raise Mistake("the file is empty; start it with 'version: 1' and 'scenarios:'", 1)
+            raise YamlError("the file is empty; start it with 'version: 1' and 'scenarios:'", 1)
         return cls(root)
 
-    def mistake(self, message: str) -> Mistake:
-        return Mistake(message, self.line)
+    def error(self, message: str) -> YamlError:
+        """An error to raise about this node's line."""
+        return YamlError(message, self.line)
 
-    def filled_with(self, values: Mapping[str, Any]) -> Node:
-        return Node(self._node, values)
+    def filled_with(self, values: Mapping[str, Any]) -> YamlNode:
+        """This node, with `values` for its placeholders."""
+        return YamlNode(self._node, values)
 
     @property
     def is_mapping(self) -> bool:
@@ -67,44 +71,48 @@ class Node:
     def is_list(self) -> bool:
         return isinstance(self._node, yaml.SequenceNode)
 
-    def items(self, label: str) -> list[Node]:
+    def items(self, label: str) -> list[YamlNode]:
+        """The items of a list. `label` names this node if it is not one."""
         if not self.is_list:
-            raise self.mistake(f"{label} must be a list")
-        return [Node(item, self.values) for item in self._node.value]
+            raise self.error(f"{label} must be a list")
+        return [YamlNode(item, self.values) for item in self._node.value]
 
-    def entries(self, label: str, known: tuple[str, ...] | None = None) -> dict[str, Node]:
+    def entries(self, label: str, known: tuple[str, ...] | None = None) -> dict[str, YamlNode]:
+        """The entries of a mapping, with `<<` merged in. A key outside `known` is an error."""
         if not self.is_mapping:
-            raise self.mistake(f"{label} must be a mapping")
-        merged: dict[str, Node] = {}
-        own: dict[str, Node] = {}
+            raise self.error(f"{label} must be a mapping")
+        merged: dict[str, YamlNode] = {}
+        own: dict[str, YamlNode] = {}
         for key_node, value_node in self._node.value:
-            key, value = Node(key_node, self.values), Node(value_node, self.values)
+            key, value = YamlNode(key_node, self.values), YamlNode(value_node, self.values)
             name = key.text("a key")
             if name == "<<" and not key_node.style:
                 for source in value.items("<<") if value.is_list else [value]:
                     merged = source.entries("what << merges", known) | merged
             elif name in own:
-                raise key.mistake(f"'{name}' appears twice in {label}; keep one")
+                raise key.error(f"'{name}' appears twice in {label}; keep one")
             elif known is not None and name not in known:
                 hint = did_you_mean(name, known) or f" It takes {', '.join(known)}."
-                raise key.mistake(f"{label} has no '{name}'.{hint}")
+                raise key.error(f"{label} has no '{name}'.{hint}")
             else:
                 own[name] = value
         return merged | own
 
     def text(self, label: str) -> str:
+        """A scalar as text, whatever it looks like."""
         if self.is_list or self.is_mapping:
-            raise self.mistake(f"{label} must be text")
+            raise self.error(f"{label} must be text")
         if self.values is None:
             return str(self._node.value)
         return _PLACEHOLDER.sub(lambda found: _spell(self._value(found[1])), self._node.value)
 
     def scalar(self) -> Any:
+        """A scalar as JSON would read it, or else as text."""
         text, is_plain = self._node.value, not self._node.style
         if self.values is not None and (whole := _PLACEHOLDER.fullmatch(text)):
             return self._value(whole[1])
         if is_plain and not text:
-            raise self.mistake("a value is missing; write null, or quote text that starts with #")
+            raise self.error("a value is missing; write null, or quote text that starts with #")
         if is_plain and _JSON_SCALAR.fullmatch(text):
             return json.loads(text)
         if is_plain and text in _OTHER_SPELLINGS:
@@ -114,9 +122,7 @@ class Node:
     def _value(self, name: str) -> Any:
         values = self.values or {}
         if name not in values:
-            raise self.mistake(
-                f"a case of the variants has no '{name}'.{did_you_mean(name, values)}"
-            )
+            raise self.error(f"a case of the variants has no '{name}'.{did_you_mean(name, values)}")
         return values[name]
 
 

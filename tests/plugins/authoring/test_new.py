@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport"])
+@pytest.mark.parametrize("kind", ["world", "lint", "middleware", "transport", "expectation"])
 def test_a_scaffold_never_asks_an_index_for_worldhost(cli, tmp_path, kind):
     result = cli("new", "help-desk", "--kind", kind, "--dir", str(tmp_path), "--json")
     project = tomllib.loads(Path(json.loads(result.out)["directory"], "pyproject.toml").read_text())

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     LINT = "lint"
     MIDDLEWARE = "middleware"
     TRANSPORT = "transport"
+    EXPECTATION = "expectation"
 
 
 def new(

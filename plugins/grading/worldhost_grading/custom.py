@@ -1,28 +1,26 @@
-"""What all expectations share, and those made of SQL or of a function."""
+"""Expectations made of a query, of a function, or of another expectation."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from worldhost import WorldBug
-from worldhost.scenarios import Expectation, Line, json_value
-from worldhost_grading.matchers import ANYTHING, check_matchers, fits
-from worldhost_grading.outcome import Outcome
+from worldhost.scenarios import Expectation, Line
+from worldhost.sqlite import json_value
+from worldhost_grading.matchers import ANYTHING
+from worldhost_grading.matching import check_matchers, fits
+from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.same import SameAsSolution
 from worldhost_grading.values import show
 
 
-class Standalone(Expectation):
-    """An expectation that is judged by itself, and accounts for no change."""
-
-    @abstractmethod
-    def judge(self, outcome: Outcome) -> Line: ...
-
-
 @dataclass(frozen=True, eq=False)
-class Query(Standalone):
+class Query(Expectation):
+    """What `sql` makes."""
+
     query: str
     returns: Any
     params: tuple[Any, ...]
@@ -46,6 +44,7 @@ class Query(Standalone):
 
 
 def _row_is(wanted: Any, row: Mapping[str, Any], outcome: Outcome) -> bool:
+    """Whether `row` is `wanted`: a mapping by column, a list of values, or a lone value."""
     if isinstance(wanted, Mapping):
         names, values = list(wanted), list(wanted.values())
     else:
@@ -59,7 +58,12 @@ def _row_is(wanted: Any, row: Mapping[str, Any], outcome: Outcome) -> bool:
 
 
 def sql(query: str, returns: Any, *, params: Sequence[Any] = ()) -> Expectation:
-    """A query on the final state gives `returns`: a value, a row, or a list of them in order."""
+    """Expect a query on the final state to give `returns`.
+
+    `returns` is one value, one row as a mapping, or a list of those in order. `params` fills the
+    query's `?` marks. This accounts for no change, so add `allow` for the rows that it covers.
+    Raises `WorldBug` unless `query` starts with SELECT or WITH.
+    """
     if not isinstance(query, str) or not query.lstrip().upper().startswith(("SELECT", "WITH")):
         raise WorldBug(f"sql takes a query that starts with SELECT or WITH, not {show(query)}")
     if returns is ANYTHING:
@@ -70,7 +74,9 @@ def sql(query: str, returns: Any, *, params: Sequence[Any] = ()) -> Expectation:
 
 
 @dataclass(frozen=True, eq=False)
-class Custom(Standalone):
+class Custom(Expectation):
+    """What `check` makes."""
+
     function: Callable[[Outcome], bool | tuple[bool, str]]
     description: str
 
@@ -90,15 +96,22 @@ class Custom(Standalone):
 def check(
     function: Callable[[Outcome], bool | tuple[bool, str]], description: str | None = None
 ) -> Expectation:
-    """`function(outcome)` returns True, or True and what it found."""
+    """Expect `function(outcome)` to return True.
+
+    It takes an `Outcome`, and returns a bool, or a bool and a text that says what it found.
+    `description` says what is wanted, and defaults to the function's name. This accounts for no
+    change, so add `allow` for the rows that it covers.
+    """
     if not callable(function):
         raise WorldBug(f"check takes a function, not {show(function)}")
     return Custom(function, description or str(getattr(function, "__name__", "a custom check")))
 
 
 @dataclass(frozen=True, eq=False)
-class Guard(Standalone):
-    inner: Standalone
+class Guard(Expectation):
+    """What `guard` makes."""
+
+    inner: Expectation
 
     def __str__(self) -> str:
         return str(self.inner)
@@ -107,11 +120,30 @@ class Guard(Standalone):
         self.inner.validate(outcome)
 
     def judge(self, outcome: Outcome) -> Line:
-        return replace(self.inner.judge(outcome), guard=True)
+        return replace(checked(self.inner.judge(outcome)), guard=True)
+
+    def accounts_for(self, change: Change, outcome: Outcome) -> Iterable[str]:
+        return self.inner.accounts_for(change, outcome)
+
+
+def checked(line: object) -> Line:
+    """Return what a `judge` method returned, or raise `WorldBug` if it is no proper `Line`."""
+    match line:
+        case Line(passed=bool(), wanted=str(), found=str(), guard=bool()):
+            return line
+    raise WorldBug(
+        f"its judge returned {show(line)}; return expect.Line(passed, wanted, found), "
+        "with a bool and two texts"
+    )
 
 
 def guard(expectation: Expectation) -> Expectation:
-    """Make an expectation earn nothing when it holds, and cost the whole score when it does not."""
-    if not isinstance(expectation, Standalone):
+    """Make `expectation` earn nothing when it holds, and cost the whole score when it does not.
+
+    Use it for what is already true at the start. Raises `WorldBug` for `inserted`, `updated`,
+    `deleted`, `allow` and `same_as_solution`.
+    """
+    is_about_rows = isinstance(expectation, Counted | Allowance | SameAsSolution)
+    if is_about_rows or not isinstance(expectation, Expectation):
         raise WorldBug("guard takes an expectation about a query, the answer, calls or a function")
     return Guard(expectation)

@@ -1,0 +1,106 @@
+"""Grading an episode: asking each expectation for its line, and scoring the lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from worldhost import Grade, Scenario, WorldBug, WorldhostError
+from worldhost.scenarios import Evidence, Expectation, Line, describe_failure
+from worldhost_grading.accounting import Account
+from worldhost_grading.custom import checked
+from worldhost_grading.outcome import Change, Outcome, outcome_of
+from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.same import SameAsSolution
+from worldhost_grading.values import show
+
+
+class _Ungradeable(Exception):
+    """Stops the grading. Its message is the reason that the grade gives."""
+
+
+@contextmanager
+def _judging(subject: Expectation | str) -> Iterator[None]:
+    """Turn any failure in the block into `_Ungradeable`, with a reason that names `subject`."""
+    try:
+        yield
+    except _Ungradeable:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, WorldhostError) else describe_failure(error)
+        raise _Ungradeable(f"cannot judge {_name_of(subject)}: {cause}") from error
+
+
+def _name_of(subject: Expectation | str) -> str:
+    try:
+        return subject if isinstance(subject, str) else f"'{subject}'"
+    except Exception:
+        return type(subject).__name__  # Its own `__str__` is broken.
+
+
+def grade(scenario: Scenario, evidence: Evidence) -> Grade:
+    """Grade an episode. A faulty expectation makes it ungradeable, and never raises."""
+    outcome = outcome_of(evidence)
+    any_seed = any(isinstance(e, SameAsSolution) and e.any_seed for e in scenario.expectations)
+    if any_seed and evidence.solve is not None:
+        outcome.solve = partial(evidence.solve, any_seed=True)
+    try:
+        return Grade.of(_lines(scenario, outcome), partial_credit=scenario.partial_credit)
+    except _Ungradeable as error:
+        return Grade.impossible(str(error))
+
+
+def _lines(scenario: Scenario, outcome: Outcome) -> list[Line]:
+    """A line for each expectation, then the line for "no other change"."""
+    expectations = scenario.expectations
+    allowances = [each for each in expectations if isinstance(each, Allowance)]
+    if len(allowances) == len(expectations):
+        raise _Ungradeable(
+            f"scenario '{scenario.id}' checks nothing; give it an expectation other than allow"
+        )
+    for each in expectations:
+        with _judging(each):
+            each.validate(outcome)
+    with _judging("the changed rows"):
+        account = Account(outcome, allowances, _explained_columns(expectations, outcome))
+        # These compete for rows, so they are judged together.
+        counted = [each for each in expectations if isinstance(each, Counted)]
+        counted_lines = iter(account.settle(counted))
+    lines = []
+    for each in expectations:
+        with _judging(each):
+            if isinstance(each, Counted):
+                lines.append(next(counted_lines))
+            elif isinstance(each, SameAsSolution):
+                lines.append(each.settle(account))
+            else:
+                lines.append(checked(each.judge(outcome)))
+    with _judging("the changed rows"):
+        return [*lines, account.no_other_change()]
+
+
+def _explained_columns(
+    expectations: Sequence[Expectation], outcome: Outcome
+) -> dict[Change, set[str]]:
+    """Ask each expectation that defines `accounts_for` about each changed row."""
+    explained: dict[Change, set[str]] = {}
+    for each in expectations:
+        if type(each).accounts_for is Expectation.accounts_for:
+            continue
+        with _judging(each):
+            for change in outcome.changes:
+                columns = _column_names(each.accounts_for(change, outcome))
+                outcome.table(change.place, columns)  # Raises if one is misspelt.
+                if columns:
+                    explained.setdefault(change, set()).update(columns)
+    return explained
+
+
+def _column_names(returned: object) -> list[str]:
+    if isinstance(returned, str) or not isinstance(returned, Iterable):
+        raise WorldBug(
+            f"its accounts_for returned {show(returned)}; "
+            "return a list of columns, such as change.columns or []"
+        )
+    return [str(column) for column in returned]
