@@ -17,11 +17,15 @@ MILLISECOND = timedelta(milliseconds=1)
 
 
 def wall_ms() -> int:
+    """The real time, in milliseconds since 1970."""
     return time.time_ns() // 1_000_000
 
 
 def to_ms(instant: datetime | str) -> int:
-    """Milliseconds since 1970 for an aware datetime or an ISO 8601 text with a zone."""
+    """Milliseconds since 1970 for an aware datetime or ISO 8601 text with a zone.
+
+    Raises `OptionError` for anything else.
+    """
     try:
         parsed = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
         if isinstance(parsed, datetime) and parsed.tzinfo and 1 < parsed.year < 9999:
@@ -35,12 +39,17 @@ def to_ms(instant: datetime | str) -> int:
 
 @lru_cache(maxsize=1024)
 def to_iso(ms: int) -> str:
-    """The canonical text of an instant, which sorts as time does."""
+    """An instant as text like `2026-06-01T09:00:00.000Z`. Such texts sort in time order."""
     return (_EPOCH + ms * MILLISECOND).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
 class Clock:
-    """`Clock(instant)` is a fixed clock, and so also a way to write an instant canonically."""
+    """The time that an instance sees. Tools read it as `ctx.clock`; it stands still during a call.
+
+    `now` is an aware datetime, ISO 8601 text with a zone, or milliseconds since 1970. The default
+    mode is `fixed`, so `Clock(instant).iso()` writes any instant in the standard form. Raises
+    `OptionError` for a time with no zone or an unknown mode.
+    """
 
     __slots__ = ("_base", "_held", "_mode", "_started")
 
@@ -55,12 +64,15 @@ class Clock:
 
     @property
     def mode(self) -> ClockMode:
+        """How it moves: `fixed`, `tick` (a second each call), `running` or `wall` (real time)."""
         return self._mode
 
     def now(self) -> datetime:
+        """The reading, as a datetime in UTC."""
         return _EPOCH + self.ms() * MILLISECOND
 
     def iso(self) -> str:
+        """The reading, as text like `2026-06-01T09:00:00.000Z`."""
         return to_iso(self.ms())
 
     def ms(self) -> int:
@@ -75,7 +87,10 @@ class Clock:
         return f"Clock({self.iso()!r}, {self._mode!r})"
 
     def _hold(self, reading: int | None = None, *, tick: bool = False) -> int:
-        """Stop the clock until `_held` is cleared: at its next reading, or at a recorded one."""
+        """Stop the clock until `_held` is cleared, and return the reading that it shows.
+
+        A replay passes the recorded `reading`. A live call passes none, and gets the current time.
+        """
         self._held = None
         if reading is None:
             if tick and self._mode == "tick":

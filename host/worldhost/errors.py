@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-# They call world code for the host, so a failure is never theirs to fix.
+# These libraries only call world code for the host, so `failing_line` skips their frames.
 _HOST_LIBRARIES = frozenset({"click", "importlib_metadata", "pluggy", "typer"})
 
 
@@ -48,7 +48,7 @@ class NoEpisode(WorldhostError):
 
 
 class CapacityError(WorldhostError):
-    """The server holds as many episodes as it may."""
+    """The server is full: `active` episodes are open, and `limit` is the most that it allows."""
 
     def __init__(self, active: int, limit: int) -> None:
         super().__init__(
@@ -60,7 +60,10 @@ class CapacityError(WorldhostError):
 
 
 class ToolError(WorldhostError):
-    """A failure that the agent is meant to read."""
+    """A failure that the agent is meant to read. Raise it in a tool, and the call rolls back.
+
+    `code` is a stable name such as `not_found`, `message` explains it, and `details` is JSON data.
+    """
 
     def __init__(self, code: str, message: str, details: Any = None) -> None:
         super().__init__(message)
@@ -69,6 +72,7 @@ class ToolError(WorldhostError):
         self.details = details
 
     def to_dict(self) -> dict[str, Any]:
+        """The error as the agent receives it: `code`, `message` and `details`."""
         return {"code": self.code, "message": self.message, "details": self.details}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -142,7 +146,7 @@ class CallTimeout(ToolError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that suggests the nearest known name; or nothing."""
+    """A sentence to append to an error, such as " Did you mean 'x'?". Empty if none is close."""
     import difflib
 
     near = difflib.get_close_matches(name, list(known), n=1)
@@ -173,7 +177,7 @@ def _library_folders() -> list[str]:
 
 
 def failing_line(error: BaseException) -> tuple[str, int] | None:
-    """The innermost file and line of `error` that belongs to an author, not to a library."""
+    """The file and line to fix: the innermost frame of `error` in an author's code, or None."""
     import os
     import sysconfig
 
@@ -190,7 +194,7 @@ def failing_line(error: BaseException) -> tuple[str, int] | None:
     ]
     if not frames:
         return None
-    # Inside an installed library, the line to fix is the last one of the package that called it.
+    # If the error came from an installed library, report the last line of the code that called it.
     package = os.path.dirname(frames[0].filename) + os.sep
     own = [f for f in frames if f.filename.startswith(package) or "site-packages" not in f.filename]
     return own[-1].filename, own[-1].lineno or 1

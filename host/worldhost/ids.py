@@ -25,7 +25,10 @@ def new_episode_id() -> str:
 
 
 class Ids:
-    """One node's seeded streams. Drawing from one never moves another."""
+    """Seeded ids and random numbers, which tools read as `ctx.ids`. One seed gives one sequence.
+
+    `uuid`, `random` and each named `stream` are independent: using one changes none of the others.
+    """
 
     __slots__ = ("_issued", "_key", "_streams")
 
@@ -41,14 +44,14 @@ class Ids:
         return _as_uuid(digest.hexdigest(), "4")
 
     def stream(self, name: str) -> random.Random:
-        """A generator of its own for `name`, so that middleware does not shift a world's draws."""
+        """The seeded generator with this name. Middleware uses one to leave the world's alone."""
         stream = self._streams.get(name)
         if stream is None:
             stream = self._streams[name] = random.Random(f"{self._key}\0{name}")
         return stream
 
     def _restart(self, salt: str) -> None:
-        """Leave every stream at a position that depends on `salt` and not on earlier draws."""
+        """Reseed every stream with `salt`, so that later values do not depend on earlier draws."""
         self._key, self._issued = f"{self._key}\0{salt}", 0
         self._streams.clear()
 
@@ -60,4 +63,5 @@ class Ids:
 
     @property
     def random(self) -> random.Random:
+        """A seeded generator, for tools to use in place of the `random` module."""
         return self.stream("random")

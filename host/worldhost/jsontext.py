@@ -1,4 +1,4 @@
-"""JSON as it crosses a wire: strict on the way out, and tolerant of an agent on the way in."""
+"""Writing strict JSON, and parsing the not quite valid JSON that agents send."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ def dump_json(value: Any) -> bytes:
 def parse_json(text: str | bytes) -> Any:
     """Parse a frame, or raise ValueError.
 
-    Lone surrogates, NaN, huge integers and very deep nesting all parse, to values that a call then
-    refuses as `invalid_arguments`: the agent's mistake is not the frame's.
+    Lone surrogates, NaN, huge integers and very deep nesting are accepted here. The call then
+    refuses them as `invalid_arguments`, so the agent gets an error that it can read.
     """
     try:
         return from_json(text)
@@ -41,6 +41,7 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def _integer(digits: str) -> int:
+    # A number too long to convert becomes one that is just too large for a call to accept.
     return int(digits) if len(digits) < 4_000 else 1 << LONGEST_INTEGER_BITS
 
 
@@ -107,6 +108,7 @@ def is_deeper_than(value: Any, levels: int) -> bool:
 
 
 def is_utf8(text: str) -> bool:
+    """Whether `text` can be encoded, which it cannot if it holds a lone surrogate."""
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -27,7 +27,7 @@ _CODE = re.compile(r"[A-Z][A-Z0-9_-]*")
 
 @dataclass(frozen=True)
 class Finding:
-    """One mistake and the edit that mends it. With no `path` it is shown at the `World(...)`."""
+    """One mistake, and how to fix it. With no `path`, it is reported at the `World(...)` call."""
 
     message: str
     fix: str
@@ -37,7 +37,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Rule:
-    """A check with a stable code. `worldhost check --explain` prints its `explanation`."""
+    """A check for `worldhost check`. Its `check` function takes a `Subject` and yields findings.
+
+    `code` is a stable name such as ACME001. `--list` shows `summary`, and `--explain` shows
+    `explanation`. Raises `WorldBug` for a malformed code, severity or check.
+    """
 
     code: str
     severity: Severity
@@ -70,12 +74,12 @@ class Subject:
 
     def __init__(self, world: World, name: str | None = None) -> None:
         self.world = world
-        # What `load_world` takes to find this world again, in another process too.
+        # The name that `load_world` finds this world by, for a rule that starts another process.
         self.name = name
 
     @cached_property
     def package(self) -> str | None:
-        """The package that made the world, or a parent of it that holds the world's tools too."""
+        """The world's package, widened to a parent package if its tools are defined there."""
         parts = (self.world.package or "").split(".")
         for tool in self.world.tools.values():
             home = str(getattr(tool.fn, "__module__", "")).split(".")
@@ -103,7 +107,7 @@ class Subject:
 
     @cached_property
     def modules(self) -> tuple[Module, ...]:
-        """Those of `paths` that parse."""
+        """The files in `paths` with their syntax trees. A file that does not parse is left out."""
         modules = []
         for path in self.paths:
             with suppress(OSError, SyntaxError, ValueError), warnings.catch_warnings():
@@ -113,7 +117,7 @@ class Subject:
 
     @cached_property
     def fixtures(self) -> tuple[Fixture, ...]:
-        """The frozen fixtures whose `fixture.yaml` can be read, by id."""
+        """The frozen fixtures whose `fixture.yaml` can be read, sorted by id."""
         from worldhost.fixtures import fixture_folders, load_fixture
 
         fixtures = []
@@ -124,7 +128,7 @@ class Subject:
 
 
 def _is_world_code(relative: Path) -> bool:
-    # A folder that is no identifier, such as .venv or site-packages, cannot be imported.
+    # A folder whose name is not an identifier, such as .venv, cannot be part of the package.
     return (
         all(part.isidentifier() and part != "tests" for part in relative.parent.parts)
         and not relative.name.startswith((".", "test_"))

@@ -1,4 +1,4 @@
-"""Names: of reset options, and the rules for those that become paths, tools and SQL."""
+"""The names of the reset options, and the rules for names of tools, folders and SQL objects."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ TOOL_NAME_RULE = "use 1 to 128 letters, digits, '_' and '-'"
 FOLDER_NAME_RULE = (
     "use 1 to 128 letters, digits, spaces, '.', '-' and '_', with no space or dot at either end"
 )
+# The path of the root world in a plan, which is also SQLite's name for the main database.
 ROOT = "main"
 # The reset options that a scenario can set.
 STARTING_OPTIONS = (

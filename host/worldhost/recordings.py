@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from worldhost.episodes.reset import choose_scenarios, with_defaults
     from worldhost.jsontext import dump_json, jsonable, parse_json
 else:
-    # A reader needs none of these, and they bring in the whole engine.
+    # These load on first use: they import the whole engine, which reading a recording never needs.
     _HOMES = {
         "Difference": "episodes.replay",
         "Episode": "episodes.episode",

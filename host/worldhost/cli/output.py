@@ -1,4 +1,4 @@
-"""Printing, with no control character from a world or an agent reaching the terminal."""
+"""Printing for commands. Control characters are escaped, so no text can drive the terminal."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def print_json(value: Any) -> None:
 
 
 def format_change(change: Mapping[str, Any]) -> str:
-    """A log record, as `to_dict()` gives it, on one line."""
+    """Describe one changed row on one line. `change` is what `LogRecord.to_dict()` returns."""
 
     def shown(value: Any) -> str:
         return printable(json.dumps(value, ensure_ascii=False), 80)
@@ -33,7 +33,7 @@ def format_change(change: Mapping[str, Any]) -> str:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Print aligned columns."""
+    """Print rows of text as aligned columns. All rows must have the same length."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

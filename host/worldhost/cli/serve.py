@@ -33,6 +33,7 @@ def _announce(app: Starlette) -> None:
         f"  capacity    {server.capacity} episodes",
     ]
     banners = [t.banner(server, options) for _, t, options in app.state.transports if t.banner]
+    # One-line banners come first, and each longer one follows a blank line.
     for banner in sorted(banners, key=lambda text: text.count("\n")):
         lines += ["", *banner.splitlines()] if "\n" in banner else [banner]
     print("\n".join(map(printable, lines)), flush=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from worldhost.errors import ConfigError
 
-# What a line that does not parse may show, and its fix. The first that fits is given.
+# Common mistakes in a line of TOML, each as a pattern and its fix. The first match is used.
 _FIXES = (
     (r"^\s*```", "remove the ``` lines around it"),
     (r"[^\S \t]|[\u200b\ufeff]", "it has a no-break or invisible space: type a plain one"),
@@ -27,7 +27,7 @@ _FIXES = (
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """TOML as editors save it: with a byte order mark, or in UTF-16."""
+    """Read a TOML file in UTF-8 or UTF-16, with any line endings. Raises `ConfigError`."""
     try:
         data = path.read_bytes()
         is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -43,7 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _fix(error: tomllib.TOMLDecodeError, text: str) -> str:
-    """What the failing line needs. The line is not quoted, since it may hold a token."""
+    """How to fix the failing line. The line is not quoted, since it may hold a token."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
     if re.search("twice|overwrite", str(error)):
@@ -52,7 +52,7 @@ def _fix(error: tomllib.TOMLDecodeError, text: str) -> str:
 
 
 def table_at(document: Any, *keys: str) -> dict[str, Any]:
-    """A nested table, or an empty one where the document has something else."""
+    """The table at `keys`, or an empty one if that is missing or is not a table."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
@@ -60,8 +60,10 @@ def table_at(document: Any, *keys: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """A folder with a `pyproject.toml`."""
+
     root: Path
-    # The package that holds its world, if one can be told.
+    # The package that holds its world, or None if none was found.
     package: str | None
 
     @property
@@ -70,6 +72,7 @@ class Project:
 
 
 def nearest_project(start: Path) -> Project | None:
+    """The project in or above the folder `start`, if there is one."""
     for root in (start, *start.parents):
         if (root / "pyproject.toml").is_file():
             return Project(root, _package(root, read_toml(root / "pyproject.toml")))

@@ -49,6 +49,7 @@ def import_object(name: str) -> Any:
 
 
 def default_world_name() -> str:
+    """The name of the world of the project around the working folder. Raises `PluginError`."""
     project = nearest_project(Path.cwd())
     if project is None or project.package is None:
         installed = ", ".join(plugin.name for plugin in find_plugins("worlds")) or "none"
@@ -60,7 +61,11 @@ def default_world_name() -> str:
 
 
 def load_world(name: str | None = None) -> World:
-    """A world by entry point, `plugin/argument` or `module:attribute`; else this project's."""
+    """Load a world by name. Raises `PluginError` if it is missing or fails to import.
+
+    `name` is a world plugin's name, `plugin/argument` or `module:attribute`. With none, it is the
+    world of the project around the working folder.
+    """
     name = name or default_world_name()
     plugin, _, argument = name.partition("/")
     if ":" in plugin:
