@@ -15,7 +15,9 @@ from worldhost.store.workdir import workdir
 
 def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
     def fate(name: str) -> str:
-        return "added" if name not in frozen else "changed" if name in declared else "removed"
+        if name not in frozen:
+            return "added"
+        return "changed" if name in declared else "removed"
 
     return [
         f"{name} was {fate(name)}"
@@ -25,7 +27,10 @@ def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
 
 
 def load_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
-    """Copy a state file, and verify the copy: what is checked is then what is used."""
+    """Copy a fixture's database to the working folder, and check its hash and schema.
+
+    The copy is what is checked, so a change to the original meanwhile cannot get through.
+    """
     source = fixture.directory / node.file
     named = f"fixture '{fixture.id}' ({node.file})"
     if source.is_symlink() or not source.is_file():

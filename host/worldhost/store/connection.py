@@ -15,12 +15,14 @@ Registrations: TypeAlias = dict[tuple[str, str, Any], tuple[tuple[Any, ...], dic
 
 
 class GuardedConnection(apsw.Connection):
+    """A connection that hides the host's hooks from world code, and tracks what that code adds."""
+
     registrations: Registrations
     # The cursors and blobs that world code opened. None until it asks for the connection.
     handles: weakref.WeakSet[apsw.Cursor | apsw.Blob] | None = None
 
-    def carry_on(self, registrations: Registrations) -> None:
-        """Register what world code gave an earlier connection, and add to it from now on."""
+    def restore_registrations(self, registrations: Registrations) -> None:
+        """Register the functions and collations that world code gave an earlier connection."""
         self.registrations = registrations
         for (method, _, _), (args, keywords) in registrations.items():
             getattr(apsw.Connection, method)(self, *args, **keywords)
@@ -34,18 +36,20 @@ class GuardedConnection(apsw.Connection):
     blobopen = blob_open
 
     def close_handles(self) -> None:
-        """One that is left open would block every later commit and checkpoint."""
+        """Close world code's cursors and blobs. An open one blocks commits and checkpoints."""
         for handle in list(self.handles or ()):
             with contextlib.suppress(apsw.Error):
                 handle.close(True)
 
     def end_raw_use(self) -> None:
-        """Undo what one call may have done to the next."""
+        """Remove what a call left on the connection, so that it cannot affect the next."""
         self.close_handles()
         self.exec_trace = self.convert_binding = self.convert_jsonb = None
 
 
 def _remembered(method: str) -> Any:
+    """apsw's `method`, changed to note its arguments in `registrations`."""
+
     def register(self: GuardedConnection, *args: Any, **keywords: Any) -> None:
         getattr(apsw.Connection, method)(self, *args, **keywords)
         given = dict(zip(("name", "callback", "numargs"), args, strict=False)) | keywords
@@ -56,6 +60,8 @@ def _remembered(method: str) -> Any:
 
 
 def _forbidden(name: str) -> Any:
+    """A member that raises `WorldBug` when it is called or assigned."""
+
     def refuse(*_: object, **__: object) -> NoReturn:
         raise WorldBug(f"ctx.db.conn.{name} belongs to the host; use ctx.db to read and write rows")
 

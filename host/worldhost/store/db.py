@@ -20,18 +20,24 @@ _REMEMBERED_QUERY_LENGTH = 10_000
 
 
 class Exec(NamedTuple):
+    """What `Db.execute` returns: how many rows it changed, and the last inserted rowid."""
+
     rowcount: int
     last_rowid: int
 
 
 class Db(ABC):
-    """Parameters are positional `?`. Every failure of SQLite is a `DbError`."""
+    """A world's SQLite database, as `ctx.db` and `Instance.inspect()` give it.
+
+    Parameters are positional: `db.one("SELECT * FROM t WHERE id = ?", 7)`. Every failure of SQLite
+    is raised as a `DbError`.
+    """
 
     __slots__ = ()
 
     @abstractmethod
     def one(self, sql: str, *params: Any) -> dict[str, Any] | None:
-        """The first row, or None."""
+        """The first row as a dict by column name, or None if there is none."""
 
     @abstractmethod
     def rows(self, sql: str, *params: Any) -> list[dict[str, Any]]:
@@ -39,7 +45,7 @@ class Db(ABC):
 
     @abstractmethod
     def execute(self, sql: str, *params: Any) -> Exec:
-        """Run a statement for its effect."""
+        """Run a statement for its effect, and say how many rows it changed."""
 
     @abstractmethod
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
@@ -47,7 +53,7 @@ class Db(ABC):
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing. Inside another transaction it is a savepoint."""
+        """A `with` block whose writes are undone if it raises. Blocks can nest."""
 
     @property
     @abstractmethod
@@ -56,7 +62,8 @@ class Db(ABC):
 
     @property
     @abstractmethod
-    def in_transaction(self) -> bool: ...
+    def in_transaction(self) -> bool:
+        """Whether a transaction is open: that of the call, or of a `transaction()` block."""
 
 
 def column_names(cursor: apsw.Cursor) -> tuple[str, ...]:
@@ -64,17 +71,18 @@ def column_names(cursor: apsw.Cursor) -> tuple[str, ...]:
 
 
 def named_rows(first: Any, cursor: apsw.Cursor) -> list[dict[str, Any]]:
-    """`first` and the rest, of what may be several statements, each with columns of its own."""
+    """`first` and the rest of `cursor` as dicts. Each of several statements has its own columns."""
     found, description, names = [], None, column_names(cursor)
     for row in chain((first,), cursor):
-        if (current := cursor.get_description()) is not description:
+        current = cursor.get_description()
+        if current is not description:
             description, names = current, column_names(cursor)
         found.append(dict(zip(names, row, strict=True)))
     return found
 
 
 def _parameters(row: Sequence[Any]) -> Sequence[Any]:
-    # Unpacked, a dict would store its keys and a text its letters.
+    # These would unpack without an error: a dict into its keys, and a text into its letters.
     if type(row) is not tuple and isinstance(row, Mapping | str | bytes):
         raise WorldBug(
             f"executemany was given a {type(row).__name__} as a row; "
@@ -102,6 +110,7 @@ class StoreDb(Db):
         return store.connection or store.open()
 
     def _learn(self, sql: str, cursor: apsw.Cursor) -> tuple[str, ...]:
+        """The column names of `sql`. A query that only reads is remembered, to run faster."""
         names = column_names(cursor)
         queries = self.store.schema.queries
         if cursor.is_readonly and len(sql) < _REMEMBERED_QUERY_LENGTH and ";" not in sql:
@@ -112,7 +121,7 @@ class StoreDb(Db):
 
     def _fail(self, error: BaseException, cursor: apsw.Cursor | None) -> NoReturn:
         if cursor is not None:
-            # The traceback keeps it, and its statement would block commits and checkpoints.
+            # The traceback keeps the cursor alive, and an open one blocks commits and checkpoints.
             cursor.close(True)
         if isinstance(error, SQL_FAILURES):
             raise self.store.explain(error) from error
@@ -128,7 +137,7 @@ class StoreDb(Db):
             if names is None:
                 names = self._learn(sql, cursor)
                 if not cursor.is_readonly or ";" in sql:
-                    cursor.fetchall()
+                    cursor.fetchall()  # Let every write and every later statement finish.
             cursor.close(True)
             return dict(zip(names, row))  # noqa: B905  # `strict` is slow, and they always match
         except BaseException as error:
@@ -175,7 +184,8 @@ class StoreDb(Db):
             store.for_writing()
             yield
         except BaseException:
-            # A block that was never left is closed by the garbage collector, in some later call.
+            # The garbage collector may close an abandoned block during a later call, whose
+            # transaction must be left alone.
             if activity.serial == serial:
                 store.rollback_to(depth)
             raise

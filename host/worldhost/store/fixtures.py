@@ -28,7 +28,7 @@ _ROOT_FILE = "state.sqlite"
 
 @dataclass(frozen=True, slots=True)
 class FrozenNode:
-    """One store of a fixture."""
+    """One store of a fixture: the node that it was frozen from, and its file's name and hash."""
 
     path: str
     world: str
@@ -42,7 +42,11 @@ class FrozenNode:
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """A frozen starting state. `nodes` has the root first."""
+    """A frozen starting state, as its `fixture.yaml` describes it.
+
+    `now` is when its instances' clocks start. `parent_id` is the fixture that it was made from, if
+    any. `nodes` has one entry for each store, the root's first.
+    """
 
     id: str
     directory: Path
@@ -54,22 +58,27 @@ class Fixture:
 
     @property
     def world(self) -> str:
+        """The name of the world that it was frozen from."""
         return self.nodes[0].world
 
     @property
     def world_version(self) -> str:
+        """That world's version at the time."""
         return self.nodes[0].world_version
 
     @property
     def schema_hash(self) -> str:
+        """That world's `schema_hash` at the time."""
         return self.nodes[0].schema_hash
 
     @property
     def file_sha256(self) -> str:
+        """The hash of the file at `state_path`."""
         return self.nodes[0].file_sha256
 
     @property
     def state_path(self) -> Path:
+        """The root world's SQLite file. Do not write to it."""
         return self.directory / _ROOT_FILE
 
 
@@ -104,14 +113,18 @@ def _read_node(fields: Any) -> FrozenNode:
 
 
 def load_fixture(directory: Path) -> Fixture:
-    """Read a fixture's `fixture.yaml`. The state files are not opened."""
+    """Read a folder's `fixture.yaml`, without opening its databases.
+
+    Raises `OptionError` if it is missing, malformed or of a newer format.
+    """
     sidecar = directory / SIDECAR
     try:
         fields = yaml.safe_load(sidecar.read_bytes())
         if not isinstance(fields, dict):
             raise ValueError("it is not a mapping")
         version = fields.get("format_version")
-        # A composite fixture with these same fields is also written as version 2; our next is 3.
+        # Seahaven writes a composite fixture with these same fields as version 2, so that is read
+        # too. Our own next version must be 3.
         if version != FORMAT_VERSION and not (version == 2 and "nodes" in fields):
             cause = f"'format_version' is {version!r}, and this worldhost reads {FORMAT_VERSION}"
             if isinstance(version, int) and version > FORMAT_VERSION:
@@ -135,12 +148,13 @@ def load_fixture(directory: Path) -> Fixture:
 
 
 def fixture_folders(fixtures_dir: Path) -> list[Path]:
-    """The folders of `fixtures_dir` that claim to be fixtures, by name."""
+    """The folders in `fixtures_dir` that have a `fixture.yaml`, sorted by name."""
     found = fixtures_dir.glob(f"*/{SIDECAR}")
     return sorted(each.parent for each in found if not each.parent.name.startswith("."))
 
 
 def file_sha256(path: Path | str) -> str:
+    """The SHA-256 of a file, in hexadecimal, as `fixture.yaml` holds it."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,6 +10,8 @@ from worldhost.ids import Ids
 
 
 def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
+    """Replace SQLite's `random()` and `randomblob()` with draws from `stream` of `ids`."""
+
     def random(*_: Any) -> int:
         # Never the most negative integer, on which abs() overflows.
         return ids.stream(stream).randrange(1 - 2**63, 2**63)
@@ -23,7 +25,7 @@ def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
             raise apsw.TooBigError("string or blob too big")
         return ids.stream(stream).randbytes(count)
 
-    # Not the connection's own method, which would hand these on to a fork.
+    # `GuardedConnection` would remember these, and a fork would then draw from its parent's ids.
     register = apsw.Connection.create_scalar_function
     register(connection, "random", random, 0, flags=apsw.SQLITE_INNOCUOUS)
     register(connection, "randomblob", randomblob, 1, flags=apsw.SQLITE_INNOCUOUS)

@@ -41,7 +41,11 @@ def same_row(one: Row | None, other: Row | None) -> bool:
 
 
 class LogRecord:
-    """One changed row. It keeps the raw values, and each attribute is a fresh dict."""
+    """One changed row, as `Instance.change_log()` and `Instance.diff()` list it.
+
+    `i` is the number of the call that changed it, or None outside a call. `world` is the path of
+    its store. Values are JSON data, and each read of an attribute gives a new dict.
+    """
 
     __slots__ = ("_identity", "_new", "_old", "_table", "i", "world")
 
@@ -63,25 +67,28 @@ class LogRecord:
 
     @property
     def table(self) -> str:
+        """The name of the row's table."""
         return self._table.name
 
     @property
     def op(self) -> Literal["insert", "update", "delete"]:
+        """What happened to the row. A change of its key is a delete and an insert."""
         return "insert" if self._old is None else "delete" if self._new is None else "update"
 
     @property
     def key(self) -> dict[str, Any]:
+        """The row's primary key, by column."""
         key = self._table.key
         return _as_dict(key, self._identity[: len(key)])
 
     @property
     def before(self) -> dict[str, Any] | None:
-        """The whole row of a delete, or the changed columns of an update."""
+        """A deleted row, or the old values of an update's changed columns. None for an insert."""
         return self._sides()[0]
 
     @property
     def after(self) -> dict[str, Any] | None:
-        """The whole row of an insert, or the changed columns of an update."""
+        """An inserted row, or the new values of an update's changed columns. None for a delete."""
         return self._sides()[1]
 
     @property
@@ -104,6 +111,7 @@ class LogRecord:
         return before, after
 
     def to_dict(self) -> dict[str, Any]:
+        """`{i, world, table, op, key, before, after}`, as in the state document."""
         before, after = self._sides()
         return {
             "i": self.i,
@@ -134,6 +142,7 @@ def sort_records(records: list[LogRecord]) -> list[LogRecord]:
         try:
             records.sort(key=lambda record: (record.world, record._table.name, record._identity))
         except TypeError:
+            # Python cannot compare keys of different types, so order the types as SQLite does.
             records.sort(
                 key=lambda record: (
                     record.world,

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import itemgetter
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import apsw
 
@@ -27,7 +27,11 @@ _REAL_TYPE = re.compile(r"(?!.*(INT|CHAR|CLOB|TEXT|BLOB)).*(REAL|FLOA|DOUB)", re
 
 
 def sql_files(package: str | None, directory: str) -> str:
-    """The `*.sql` files of a package's folder, joined in name order."""
+    """The text of the `*.sql` files in a package's folder, joined in the order of their names.
+
+    Use it as `World(..., schema=sql_files(__package__, "schema"))`. Raises `WorldBug` if the folder
+    cannot be read or has no such file.
+    """
     try:
         folder = importlib.resources.files(package or "") / directory
         files = sorted((f for f in folder.iterdir() if f.name.endswith(".sql")), key=str)
@@ -53,11 +57,24 @@ class Table:
     # Where `columns` stand among all columns, if any is generated.
     stored_positions: tuple[int, ...] | None
     has_virtual_columns: bool
-    # REAL columns with a default. If one was added later, the hook gives 4 where a read gives 4.0.
+    # The positions of REAL columns with a default. For a row older than such a column, the
+    # pre-update hook gives 4 where a SELECT gives 4.0, which would look like a change.
     real_defaults: tuple[int, ...]
-    # A name that reaches the rowid, or None WITHOUT ROWID.
+    # A name for the rowid that no column hides, or None if there is none.
     rowid: str | None
+    # The SQL that reads one row, by its rowid or else its key.
     select_one: str
+
+
+class _Column(NamedTuple):
+    position: int
+    name: str
+    type: str
+    default: str | None
+    # Its place in the primary key, from 1. It is 0 for any other column.
+    key_place: int
+    # Not 0 for a generated column.
+    hidden: int
 
 
 def _picker(positions: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
@@ -68,26 +85,30 @@ def _picker(positions: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]
 
 
 def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> Table:
-    info: list[Any] = connection.execute(
-        "SELECT name, pk, hidden, cid, type, dflt_value FROM pragma_table_xinfo(?)", (name,)
+    rows: list[Any] = connection.execute(
+        "SELECT cid, name, type, dflt_value, pk, hidden FROM pragma_table_xinfo(?)", (name,)
     ).fetchall()
-    plain = [column for column in info if not column[2]]
-    columns = tuple(column[0] for column in plain)
-    key = [column[0] for column in sorted(plain, key=lambda column: column[1]) if column[1]]
-    taken = {column[0].lower() for column in info}
+    every = [_Column(*row) for row in rows]
+    plain = [column for column in every if not column.hidden]
+    columns = tuple(column.name for column in plain)
+    key = [each.name for each in sorted(plain, key=attrgetter("key_place")) if each.key_place]
+    taken = {column.name.lower() for column in every}
     free = [] if without_rowid else [n for n in ("rowid", "_rowid_", "oid") if n not in taken]
-    where = " AND ".join(f"{column} IS ?" for column in free[:1] or map(quote, key))
+    rowid = free[0] if free else None
+    found_by = [rowid] if rowid else map(quote, key)
+    where = " AND ".join(f"{column} IS ?" for column in found_by)
+    has_generated = len(plain) < len(every)
     return Table(
         name=name,
         columns=columns,
         key=tuple(key),
-        key_of=_picker(list(map(columns.index, key))),
-        stored_positions=tuple(column[3] for column in plain) if len(plain) < len(info) else None,
-        has_virtual_columns=any(column[2] == _VIRTUAL_COLUMN for column in info),
+        key_of=_picker([columns.index(column) for column in key]),
+        stored_positions=tuple(column.position for column in plain) if has_generated else None,
+        has_virtual_columns=any(column.hidden == _VIRTUAL_COLUMN for column in every),
         real_defaults=tuple(
-            at for at, column in enumerate(plain) if column[5] and _REAL_TYPE.match(column[4])
+            at for at, each in enumerate(plain) if each.default and _REAL_TYPE.match(each.type)
         ),
-        rowid=free[0] if free else None,
+        rowid=rowid,
         select_one=f"SELECT {', '.join(map(quote, columns))} FROM main.{quote(name)} WHERE {where}",
     )
 
@@ -222,6 +243,6 @@ class Schema:
 def adopt_as_base(path: str) -> Base:
     """Switch a file in the working folder to WAL mode, by its header, and share it."""
     with open(path, "r+b") as file:
-        file.seek(18)
+        file.seek(18)  # The file format's write and read versions. 2 means WAL.
         file.write(b"\x02\x02")
     return Base(workdir(), path)

@@ -74,7 +74,7 @@ class Store:
         configure(connection)
         seed_sql(connection, self.ids, "sql")
         self.schema.add_functions(connection)
-        connection.carry_on(self._registrations)
+        connection.restore_registrations(self._registrations)
         _Raw.set_authorizer(connection, self.authorize)
         _Raw.preupdate_hook(connection, self._before_change)
         _Raw.set_commit_hook(connection, self._refuses_commit)

@@ -22,7 +22,8 @@ LOG_BYTES = 4 * 1024 * 1024
 _LOG_HEADER_BYTES = 32
 _NO_LOCKS = "unix-none"
 _JULIAN_MS_AT_1970 = 210_866_760_000_000
-# Logs are opened as main files too: for a log, SQLite would look for a database of the same name.
+# Logs are opened with these flags too. With SQLITE_OPEN_WAL, SQLite would look on disk for a
+# database of the same name, and there is none.
 _READ = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_MAIN_DB
 _WRITE = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE | apsw.SQLITE_OPEN_MAIN_DB
 
@@ -62,6 +63,7 @@ class Base:
         self.writable = writable
 
     def private_copy(self) -> Base:
+        """A writable copy, into which one store can checkpoint."""
         path = self.folder.new_path(".sqlite")
         try:
             shutil.copyfile(self.path, path)
@@ -71,12 +73,13 @@ class Base:
             raise
 
     def share(self) -> None:
+        """Make a private base read-only, so that a fork can use it too."""
         self.file = _SharedFile(_NO_LOCKS, self.path, [_READ, 0])
         self.size = os.path.getsize(self.path)
         self.writable = False
 
     def __del__(self) -> None:
-        # SQLite files beside it are left by whoever opened `Instance.state_path`.
+        # A program that opened `Instance.state_path` may have left a -wal and a -shm file.
         for suffix in ("", "-wal", "-shm"):
             self.folder.remove(self.path + suffix)
 
@@ -90,7 +93,11 @@ def _truncate_log(file: apsw.VFSFile, size: int) -> None:
 
 
 class Log:
-    """A write-ahead log. Its file is made by the first write and outlives every connection."""
+    """A write-ahead log. Its file is made by the first write and outlives every connection.
+
+    SQLite calls the `x` methods. Those of the class serve an empty log. `_open` overrides them on
+    the object with the real file's.
+    """
 
     def __init__(self, folder: Workdir) -> None:
         self._folder = folder
@@ -167,11 +174,11 @@ class _InstanceVfs(apsw.VFS):
         return pathname.endswith("-wal")
 
     def xOpen(self, name: Any, flags: list[int]) -> Any:
-        if name is None:
+        if name is None:  # A temporary file.
             return scratch.open(flags) if scratch.open else super().xOpen(name, flags)
-        flags[1] = flags[0]
+        flags[1] = flags[0]  # Report that the file was opened as asked.
         if flags[0] & apsw.SQLITE_OPEN_WAL:
-            return _by_name[name[:-4]].log
+            return _by_name[name.removesuffix("-wal")].log
         return _by_name[name.filename()].base.file
 
     def xCurrentTimeInt64(self) -> int:

@@ -68,6 +68,7 @@ def _claim_folder() -> tuple[str, int]:
 
 
 def _sweep(parent: str) -> None:
+    """Delete this user's working folders that no live process has locked."""
     for name in os.listdir(parent):
         if name.startswith(_PREFIX):
             path = os.path.join(parent, name)
@@ -82,6 +83,7 @@ _creating = threading.Lock()
 
 
 def workdir() -> Workdir:
+    """This process's working folder, made on first use."""
     global _current
     if _current is None:
         with _creating:

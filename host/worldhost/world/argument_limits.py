@@ -25,8 +25,12 @@ class Refused(Exception):
 
 
 def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
-    """A deep copy of `arguments` for the call log. Raises `Refused`."""
+    """Check the size, depth and values of `arguments`, and return a deep copy for the call log.
+
+    Raises `Refused`.
+    """
     if type(arguments) is dict:
+        # The usual case, kept fast: a flat dict of ASCII text, small integers, booleans and None.
         size = 1
         for key, value in arguments.items():
             kind = type(value)
@@ -42,12 +46,14 @@ def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
             if size * UNIT_BYTES <= limits.argument_bytes:
                 return arguments.copy()
     elif type(arguments) is Refused:
+        # A replay passes the recorded refusal, since the arguments were not kept whole.
         raise arguments
     try:
         if not isinstance(arguments, dict):
             raise Refused("", "arguments must be a JSON object", "dict_type")
         walk = _Walk(limits)
         copied: dict[str, Any] = walk.copy(arguments, ())
+        # Encoding is slow, so measure exactly only if the arguments could be near the limit.
         if walk.least * UNIT_BYTES * 4 > limits.argument_bytes or not walk.plain:
             exact = len(dump_json(copied if walk.plain else jsonable(copied)))
             walk.refuse_past(exact)
@@ -58,6 +64,7 @@ def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
 
 
 def _abridged(value: Any, depth: int, room: list[int] | None = None) -> Any:
+    """A short form of `value` for the log. `room[0]` counts down the values that may be kept."""
     room = [200] if room is None else room
     room[0] -= 1
     if isinstance(value, str):
@@ -72,10 +79,13 @@ def _abridged(value: Any, depth: int, room: list[int] | None = None) -> Any:
 
 
 class _Walk:
+    """Copies arguments while it checks them and estimates their size."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         # No JSON text of the arguments is shorter than this.
         self.least = 0
+        # Whether all that was seen so far is plain JSON data.
         self.plain = True
 
     def refuse_past(self, size: int) -> None:

@@ -22,8 +22,10 @@ from worldhost.errors import ArgumentError, printable
 from worldhost.jsontext import is_plain
 
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+# The keys of a pydantic core schema whose values are data, and not further schemas.
 _NOT_SCHEMAS = ("metadata", "default", "serialization", "expected", "members", "config")
-# On JSON data, these validate the same in both strict modes, so the JSON text can be skipped.
+# pydantic's strict mode has two forms: for JSON text, which accepts "2026-06-01" as a date, and for
+# Python objects, which does not. For these types the two agree, so no JSON text need be made.
 _SAME_IN_BOTH_MODES = frozenset(
     [
         "typed-dict",
@@ -53,7 +55,10 @@ class _WithoutTitles(GenerateJsonSchema):
 
 
 class Arguments:
-    """`fields` maps each parameter to its annotation, with any default inside it as a `Field`."""
+    """The schema and validator of one tool's arguments.
+
+    `fields` maps each parameter to its annotation, with any default inside it as a `Field`.
+    """
 
     def __init__(self, tool: str, fields: Mapping[str, Any]) -> None:
         self._tool = tool
@@ -91,7 +96,7 @@ class Arguments:
                 valid: dict[str, Any] = self._validator.validate_python(arguments)
                 return valid
             except ValidationError:
-                # Below, the violations are worded in JSON's terms, which the agent knows.
+                # Validate again as JSON, so that messages say "array" and "object" to the agent.
                 pass
         try:
             keywords: dict[str, Any] = (
@@ -111,7 +116,7 @@ class Arguments:
             ]
             raise ArgumentError(self._tool, violations) from None
         except PydanticSerializationError:
-            # The door refuses these, so middleware or world code put one in.
+            # `admit` refuses a lone surrogate, so middleware or world code must have added it.
             surrogate = {"path": "", "message": "text holds a lone surrogate"}
             raise ArgumentError(self._tool, [surrogate | {"type": "string_unicode"}]) from None
         return keywords
@@ -149,7 +154,8 @@ def _parts(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def _refuse_unsupported(part: dict[str, Any]) -> None:
-    for value in part["expected"] if part["type"] == "literal" else ():
+    literal_values = part["expected"] if part["type"] == "literal" else ()
+    for value in literal_values:
         if value is not None and not isinstance(value, str | int | float):
             raise Unsupported(
                 f"JSON cannot send the Literal value {value!r}; use text, a number, "
@@ -175,7 +181,9 @@ def _same_in_both_modes(part: dict[str, Any]) -> bool:
 
 def _numbers_of(part: dict[str, Any]) -> list[Any]:
     """The integers and booleans among the choices of a Literal or an Enum."""
-    choices = part.get({"literal": "expected", "enum": "members"}.get(part["type"], ""), ())
+    if part["type"] not in ("literal", "enum"):
+        return []
+    choices = part["expected"] if part["type"] == "literal" else part["members"]
     return [each for each in choices if isinstance(_value(each), int)]
 
 
@@ -184,12 +192,15 @@ def _value(choice: Any) -> Any:
 
 
 def _rebuilt(schema: Any) -> SchemaValidator:
-    """A validator of all of `schema`. By default, a nested model would keep its own."""
+    """A validator for `schema` in which nested models do not reuse their own validators."""
     return SchemaValidator(schema, _use_prebuilt=False)
 
 
 def _with_exact_numbers(value: Any) -> Any:
-    """pydantic lets `true` and `1.0` pass for the choice 1, and a model's float overflow to inf."""
+    """A copy of a core schema that closes two gaps in pydantic's strict mode.
+
+    pydantic accepts `true` and `1.0` for a `Literal[1]`, and infinity for a nested model's float.
+    """
     if isinstance(value, list | tuple):
         return type(value)(map(_with_exact_numbers, value))
     if not _is_schema(value):

@@ -40,7 +40,10 @@ def check_result(value: Any, tool: str, limit: int, what: str = "result") -> Non
 
 
 def _units(value: Any, depth: int) -> int:
-    """An upper bound on the size of `value` as JSON."""
+    """An upper bound on the size of `value` as JSON, in units of `UNIT_BYTES`.
+
+    It is much faster than encoding. Raises `_Unsendable` for what JSON cannot hold.
+    """
     kind = type(value)
     if kind is dict or kind is list:
         if depth > _DEEPEST:
@@ -80,6 +83,7 @@ def _units(value: Any, depth: int) -> int:
 
 
 def _odd_keys(mapping: dict[Any, Any], depth: int) -> int:
+    """`_units` for a dict with a key that is not ASCII text."""
     size = _units(list(mapping), depth)
     try:
         names = to_jsonable_python(dict.fromkeys(mapping))
@@ -91,6 +95,7 @@ def _odd_keys(mapping: dict[Any, Any], depth: int) -> int:
 
 
 def _as_data(value: Any) -> Any:
+    """`value` as the dict, list or scalar that it is sent as."""
     if isinstance(value, dict):
         return dict(value)
     if isinstance(value, list | tuple):

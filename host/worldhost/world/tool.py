@@ -21,6 +21,14 @@ from worldhost.world.shapes import defined, label, signature
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tool:
+    """A function as an agent sees it. `World.tool` or `Tool.from_function` makes one.
+
+    - `transaction`: each call is one transaction. If False, each statement commits by itself.
+    - `read_only`: clients are told so, and a call that writes anyway is rolled back and fails.
+    - `hidden`: agents neither see nor reach it. A harness can, with `hidden=True`.
+    - `use_middleware`: if False, calls skip the middleware that worlds declare.
+    """
+
     name: str
     description: str
     fn: Callable[..., Any]
@@ -57,6 +65,7 @@ class Tool:
 
     @property
     def input_schema(self) -> dict[str, Any]:
+        """The JSON schema of the tool's arguments. Each read gives a new copy."""
         return copy.deepcopy(self._arguments.schema)
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,6 +79,7 @@ def _docstring(fn: Callable[..., Any]) -> str:
 
 
 def _blame(tool: str, fields: dict[str, Any], error: Unsupported) -> WorldBug:
+    """`error` as a `WorldBug`, naming the parameter at fault if one fails by itself."""
     for parameter, annotation in fields.items():
         try:
             Arguments(tool, {parameter: annotation})
@@ -79,6 +89,7 @@ def _blame(tool: str, fields: dict[str, Any], error: Unsupported) -> WorldBug:
 
 
 def _fields(fn: Callable[..., Any], tool: str) -> dict[str, Any]:
+    """The annotation of each parameter after `ctx`, with its default and description."""
     parameters = list(signature(fn, f"tool '{tool}'").parameters.values())
     if (
         not parameters
@@ -121,8 +132,10 @@ def _annotation(fn: Callable[..., Any], parameter: inspect.Parameter, described:
 
 
 def _resolve(fn: Callable[..., Any], annotation: Any) -> Any:
+    """Evaluate an annotation that may be text, in the module that defines `fn`."""
     body = inspect.unwrap(defined(fn))
     scope = getattr(body, "__globals__", None) or vars(inspect.getmodule(body) or typing)
+    # One at a time, so that the annotations of `ctx` and of the result need not resolve.
     holder: Any = types.SimpleNamespace(__annotations__={"it": annotation})
     try:
         return typing.get_type_hints(holder, scope, include_extras=True)["it"]
