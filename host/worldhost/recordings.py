@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import make_private_folder
 from worldhost.episodes.prompting import HOW_TO_END, inline_references
 from worldhost.episodes.recording import Recording, Recordings
@@ -11,7 +12,7 @@ from worldhost.episodes.summary import episode_summary
 if TYPE_CHECKING:
     from worldhost.episodes.episode import Episode, submit_tool
     from worldhost.episodes.launcher import Launcher
-    from worldhost.episodes.outcome import Outcome
+    from worldhost.episodes.outcome import Outcome, TurnOutcome
     from worldhost.episodes.replay import Difference
     from worldhost.episodes.reset import choose_scenarios, with_defaults
     from worldhost.jsontext import dump_json, jsonable, parse_json
@@ -22,6 +23,7 @@ else:
         "Episode": "episodes.episode",
         "Launcher": "episodes.launcher",
         "Outcome": "episodes.outcome",
+        "TurnOutcome": "episodes.outcome",
         "choose_scenarios": "episodes.reset",
         "dump_json": "jsontext",
         "jsonable": "jsontext",
@@ -40,10 +42,12 @@ __all__ = [
     "HOW_TO_END",
     "Difference",
     "Episode",
+    "Header",
     "Launcher",
     "Outcome",
     "Recording",
     "Recordings",
+    "TurnOutcome",
     "choose_scenarios",
     "dump_json",
     "episode_summary",

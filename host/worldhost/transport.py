@@ -1,7 +1,7 @@
 """Public: what a transport plugin needs, and serving from Python."""
 
 from worldhost.episodes.episode import Episode
-from worldhost.episodes.outcome import Outcome, harness_error
+from worldhost.episodes.outcome import Outcome, TurnOutcome, harness_error
 from worldhost.jsontext import dump_json, jsonable, parse_json
 from worldhost.server.app import create_app
 from worldhost.server.openapi import RESET_SCHEMA
@@ -27,6 +27,7 @@ __all__ = [
     "Session",
     "Site",
     "Transport",
+    "TurnOutcome",
     "create_app",
     "dump_json",
     "error_response",

@@ -6,24 +6,24 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
-from worldhost.episodes.outcome import Outcome, agent_error, log
+from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, RecordingError, ToolError
 from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
+from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused, admit
-
-if TYPE_CHECKING:
-    from worldhost.scenario.grade import Grade
 
 SUBMIT = "submit"
 
 
 def submit_tool() -> dict[str, Any]:
+    """The `submit` tool of an episode with a scenario, in the form of `World.list_tools`."""
     answer = "Your final answer or reply. Leave it empty if the task asks for none."
     return {
         "name": SUBMIT,
@@ -37,9 +37,13 @@ def submit_tool() -> dict[str, Any]:
 
 
 class Episode:
-    """Made by a `Launcher`. Use it from one thread at a time, and close it."""
+    """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
-    def __init__(self, instance: Instance, header: dict[str, Any], journal: Journal) -> None:
+    A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
+    submitted `answer` and its `final_grade`.
+    """
+
+    def __init__(self, instance: Instance, header: Header, journal: Journal) -> None:
         self.instance = instance
         self.header = header
         self.id: str = header["id"]
@@ -55,23 +59,28 @@ class Episode:
         self._has_task = header["scenario"] is not None
         # Why a restored episode cannot be graded.
         self._lost_task: str | None = None
+        # A turn can be answered by its own thread or by its deadline. This lets only one do so.
         self._answering = threading.Lock()
 
     @property
     def ephemeral(self) -> bool:
+        """True if the episode is not recorded on disk, and so cannot be resumed once closed."""
         return self._journal.path is None
 
     def tools(self) -> list[dict[str, Any]]:
+        """What the agent sees: the world's tools, and `submit` if there is a scenario."""
         return self.instance.world.list_tools() + ([submit_tool()] if self._has_task else [])
 
     def state(self, format: str | None = None) -> dict[str, Any]:
+        """The instance's state document, in `format` or else its own."""
         return self.instance.state(format)
 
     def grade(self, answer: Any = None) -> Grade:
-        """The grade now. With no `answer`, that of the one submitted."""
-        if self._lost_task is not None:
-            from worldhost.scenario.grade import Grade
+        """Grade the episode as it stands, with `answer` or else the submitted one.
 
+        It changes and records nothing. Raises `OptionError` if the episode has no scenario.
+        """
+        if self._lost_task is not None:
             return Grade.impossible(self._lost_task)
         return self.instance.grade(self.answer if answer is None else answer)
 
@@ -87,21 +96,29 @@ class Episode:
         *,
         hidden: bool = False,
         messages: Sequence[Mapping[str, Any]] | None = None,
-    ) -> Outcome:
-        """Take a turn. It never raises. `messages` are the chat messages that led to it."""
+    ) -> TurnOutcome:
+        """Take a turn. A failure is not raised: it is the outcome's `error`.
+
+        `hidden` also reaches hidden tools. `messages` are the chat messages that led to the call,
+        to be recorded with it.
+        """
         turn = Turn(tool, arguments, hidden, messages)
         turn.keeps_objects = True
         return self._run(turn)
 
     def note(self, **fields: Any) -> None:
-        """Record something that is not a turn, such as `messages` or a `grade`."""
+        """Record something that is not a turn, such as `messages` or a `grade`.
+
+        Raises `RecordingError` if the recording cannot be written.
+        """
         with self._answering:
             self._append_note(fields)
         if self.failure is not None:
             raise self.failure
 
-    def _run(self, turn: Turn) -> Outcome:
-        outcome, grade = Outcome(), None
+    def _run(self, turn: Turn) -> TurnOutcome:
+        """Run `turn` on this thread and record it, unless its deadline has answered it first."""
+        outcome, grade = TurnOutcome(), None
         try:
             if self.failure is not None:
                 return self._unrecorded()
@@ -117,7 +134,7 @@ class Episode:
             if isinstance(error, KeyboardInterrupt) and on_main_thread:
                 raise
             outcome.error = agent_error(error)
-            # Its traceback makes a cycle, which would keep a served episode's memory.
+            # A served turn drops the exception, whose traceback would keep the episode in memory.
             if turn.keeps_objects and isinstance(error, ToolError):
                 outcome.raised = error
         if turn.record is not None and turn.record.records:
@@ -129,13 +146,15 @@ class Episode:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
 
-    def _expire(self, turn: Turn) -> Outcome | None:
-        """Answer `timeout` from another thread. None means that the answer is on its way."""
+    def _expire(self, turn: Turn) -> TurnOutcome | None:
+        """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
         with self._answering:
             timeout = None if turn.outcome else turn.expire(self.instance._engine.stores)
-            return None if timeout is None else self._answer(turn, Outcome(error=timeout.to_dict()))
+            if timeout is None:
+                return None
+            return self._answer(turn, TurnOutcome(error=timeout.to_dict()))
 
-    def _submit(self, turn: Turn, outcome: Outcome) -> Grade | None:
+    def _submit(self, turn: Turn, outcome: TurnOutcome) -> Grade | None:
         try:
             arguments = admit(turn.arguments, self.instance._engine.activity.limits)
             for name in arguments.keys() - {"answer"}:
@@ -147,7 +166,8 @@ class Episode:
         outcome.value = outcome.result
         return grade
 
-    def _answer(self, turn: Turn, outcome: Outcome, grade: Grade | None = None) -> Outcome:
+    def _answer(self, turn: Turn, outcome: TurnOutcome, grade: Grade | None = None) -> TurnOutcome:
+        """Complete `outcome`, update the episode and record the turn. Hold `_answering`."""
         if outcome.done and outcome.error is None:
             self.done, self.answer, self.final_grade = True, turn.arguments.get("answer"), grade
             outcome.reward = None if grade is None else grade.score
@@ -161,12 +181,16 @@ class Episode:
         self.updated_at = time.time()
         result = b"null" if self._journal.path is None else outcome.result_json
         self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
-        self.turn_count += self.failure is None
-        turn.outcome = outcome if self.failure is None else self._unrecorded()
+        if self.failure is None:
+            self.turn_count += 1
+            turn.outcome = outcome
+        else:
+            turn.outcome = self._unrecorded()
         return turn.outcome
 
     def _append_note(self, fields: dict[str, Any]) -> None:
         head = {"n": self.turn_count, "kind": "note", "at": int(time.time() * 1000)}
+        # `head` goes first because readers expect that order, and last so that its values win.
         self._append(dump_json(head | jsonable(fields) | head) + b"\n")
 
     def _append(self, line: bytes) -> None:
@@ -177,9 +201,9 @@ class Episode:
             self.failure = error
             log.error("episode %s has stopped: %s", self.id, error)
 
-    def _unrecorded(self) -> Outcome:
+    def _unrecorded(self) -> TurnOutcome:
         message = "the server could not record this episode, so it has stopped; see its log"
-        return Outcome(error=ToolError("recording_failed", message).to_dict())
+        return TurnOutcome(error=ToolError("recording_failed", message).to_dict())
 
     def close(self) -> None:
         """Free the instance. A recorded episode can be resumed afterwards."""

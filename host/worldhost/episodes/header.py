@@ -5,21 +5,20 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from worldhost.clock import wall_ms
+from worldhost.episodes.header_fields import Header, RecordedTask
 from worldhost.episodes.recording import FORMAT
 from worldhost.errors import RecordingError
 from worldhost.ids import new_episode_id
 from worldhost.instance.instance import Instance
 from worldhost.instance.options import as_list, resolve
+from worldhost.instance.world import World
 from worldhost.jsontext import jsonable
 from worldhost.limits import Limits
+from worldhost.scenario.scenario import Scenario
 from worldhost.version import __version__
-
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
-    from worldhost.scenario.scenario import Scenario
 
 # Stands in a recording for a middleware that was given as a function.
 _FUNCTION = "<function>"
@@ -27,16 +26,18 @@ _limits_as_dict = lru_cache(maxsize=8)(dataclasses.asdict)
 
 
 def fixture_hashes(instance: Instance) -> dict[str, str]:
+    """The hash of each file of the instance's fixture, by node path."""
     fixture = instance._origin.fixture
     return {node.path: node.file_sha256 for node in fixture.nodes} if fixture else {}
 
 
-def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None) -> Header:
+    """The header of a new episode that runs `instance`."""
     world, options = instance.world, instance.options
     scenario = options.pop("scenario")
     options["middleware"] = [_FUNCTION if callable(m) else m for m in options["middleware"]]
     recorded = jsonable(options)
-    header = {
+    header: Header = {
         "format": FORMAT,
         "id": instance.id,
         "created_at": wall_ms(),
@@ -46,7 +47,7 @@ def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None
         "clock": instance._origin.start,
         "limits": _limits_as_dict(instance._engine.activity.limits),
         "fixture_sha256": fixture_hashes(instance),
-        "scenario": scenario and task_of(scenario),
+        "scenario": task_of(scenario) if scenario else None,
         "forked_from": None,
         "metadata": jsonable(dict(metadata)) if metadata else {},
     }
@@ -55,21 +56,24 @@ def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None
     return header
 
 
-def task_of(scenario: Scenario) -> Any:
+def task_of(scenario: Scenario) -> RecordedTask:
     """What the agent was told."""
-    return jsonable({"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system})
+    told = {"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system}
+    task: RecordedTask = jsonable(told)
+    return task
 
 
-def ids_of(header: Mapping[str, Any]) -> list[tuple[int, str]]:
-    """Each id that the instance has had, with the turn from which it had it.
+def ids_of(header: Header) -> list[tuple[int, str]]:
+    """Each id that the instance has had, as `(first turn with it, id)`.
 
-    World code can read the id, so the turns that a fork kept are run again under their own.
+    World code can read the id, so a fork's inherited turns are replayed under their parent's id.
     """
     since = header["forked_from"]["at"] if header["forked_from"] else 0
     return [*header.get("earlier_ids", ()), (since, header["id"])]
 
 
-def describe_fork(parent: Mapping[str, Any], at: int) -> dict[str, Any]:
+def describe_fork(parent: Header, at: int) -> Header:
+    """The header of a fork that keeps `at` turns of `parent`."""
     first, *later = ids_of(parent)
     return {
         **parent,
@@ -80,18 +84,14 @@ def describe_fork(parent: Mapping[str, Any], at: int) -> dict[str, Any]:
     }
 
 
-def rename(instance: Instance, episode_id: str) -> None:
-    instance._engine.rename(episode_id)
-
-
-def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | None) -> Instance:
+def start_again(world: World, header: Header, scenario: Scenario | None) -> Instance:
     """The instance that `header` describes, before its first turn."""
     if header["world"]["name"] != world.name:
         raise RecordingError(
             f"episode {header['id']} is of world '{header['world']['name']}', not '{world.name}'; "
             "use that world"
         )
-    recorded = dict(header["options"])
+    recorded: dict[str, Any] = dict(header["options"])
     own = scenario.reset if scenario else {}
     functions = [each for each in as_list(own.get("middleware")) if callable(each)]
     if recorded["middleware"].count(_FUNCTION) > len(functions):
@@ -103,7 +103,7 @@ def start_again(world: World, header: Mapping[str, Any], scenario: Scenario | No
         functions.pop(0) if each == _FUNCTION else each for each in recorded["middleware"]
     ]
     if jsonable(own.get("startup")) == recorded["startup"]:
-        # The scenario's own values may be objects that JSON only describes.
+        # Use the scenario's own values, which may be objects that JSON cannot bring back.
         recorded["startup"] = own["startup"]
     elif header.get("startup_is_inexact"):
         raise RecordingError(

@@ -20,7 +20,7 @@ def _cannot(action: str, path: str, error: OSError) -> RecordingError:
 
 
 def make_private_folder(path: str) -> None:
-    """Unlike `os.makedirs`, this gives the mode to each folder that it makes."""
+    """Make `path` and any missing parents, each readable by this user alone."""
     if not os.path.isdir(path):
         make_private_folder(os.path.dirname(path))
         try:
@@ -31,7 +31,10 @@ def make_private_folder(path: str) -> None:
 
 
 class FileJournal:
-    """A line is in the operating system's hands before `append` returns, so it outlives a kill."""
+    """The one writer of a recording's file, which it keeps locked.
+
+    `append` returns once the system has the line, so the line survives if the process is killed.
+    """
 
     def __init__(self, path: str, descriptor: int, wait: bool) -> None:
         self.path = path
@@ -58,7 +61,7 @@ class FileJournal:
 
     @classmethod
     def claim(cls, path: str) -> FileJournal | None:
-        """Become the writer of a stored recording. None means that it has one."""
+        """Become the writer of a stored recording. Returns None if it has a writer already."""
         try:
             return cls(path, os.open(path, os.O_WRONLY | os.O_APPEND), wait=False)
         except BlockingIOError:
@@ -76,7 +79,7 @@ class FileJournal:
             raise _cannot("write", self.path, error) from error
 
     def cut(self, size: int) -> None:
-        """Drop the half-written line that a crash can leave."""
+        """Shorten the file to `size`, to drop the half-written line that a crash can leave."""
         if os.fstat(self._descriptor).st_size > size:
             os.ftruncate(self._descriptor, size)
 
@@ -95,12 +98,14 @@ class FileJournal:
         if descriptor >= 0:
             _held.discard(self)
             if unlock:
-                # A child that is being started has a copy of the descriptor, which holds the lock.
+                # Closing is not enough: a subprocess that is just starting may have a copy of
+                # the descriptor, which would keep the lock.
                 with contextlib.suppress(OSError):
                     fcntl.flock(descriptor, fcntl.LOCK_UN)
             os.close(descriptor)
 
     def discard(self) -> None:
+        """Delete the file, for an episode that failed to start."""
         with contextlib.suppress(OSError):
             os.unlink(self.path)
         self.release()

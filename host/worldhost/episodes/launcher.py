@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import (
     describe,
     describe_fork,
     fixture_hashes,
-    rename,
     start_again,
     task_of,
 )
+from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal, Journal, MemoryJournal
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
@@ -25,9 +25,7 @@ from worldhost.instance.world import World
 from worldhost.jsontext import dump_json
 from worldhost.limits import using_limits
 from worldhost.plugins.config import Config
-
-if TYPE_CHECKING:
-    from worldhost.scenario.scenario import Scenario
+from worldhost.scenario.scenario import Scenario
 
 CONTINUATIONS = ("fork", "at", "resume")
 
@@ -48,8 +46,9 @@ def continuation(options: Mapping[str, Any]) -> tuple[str | None, str | None, in
 
 
 class Launcher:
-    """`source` is the name that loads `world`, which recordings keep for `replay`.
+    """Starts episodes of `world` in this process, with no server: fresh, forked or resumed.
 
+    `source` is the name that `load_world` takes, which recordings keep for `worldhost replay`.
     `config` gives the default reset options, the host-wide middleware, limits and data folder.
     A reset that names no scenario picks one of `scenarios` by its seed.
     """
@@ -71,11 +70,13 @@ class Launcher:
     def start(
         self, options: Mapping[str, Any] | None = None, metadata: Mapping[str, Any] | None = None
     ) -> Episode:
-        """`options` are reset options, or `fork` and `at`, or `resume`.
+        """Start an episode. `options` are reset options, or `fork` and `at`, or `resume`.
 
-        `metadata` is kept in the recording's header; `model` and `label` are shown by readers.
+        `metadata` is kept in the recording's header, and readers show its `model` and `label`.
+        Raises `OptionError` for bad options, and `RecordingError` if a recording cannot be used.
         """
-        fork, resume, at = continuation(options := options or {})
+        options = options or {}
+        fork, resume, at = continuation(options)
         if resume is not None:
             return self._resume(resume)
         if fork is not None:
@@ -109,12 +110,15 @@ class Launcher:
         else:
             episode = self.restore(recording, at)
         episode.header, episode.id = header, header["id"]
-        rename(episode.instance, episode.id)
+        episode.instance._engine.rename(episode.id)
         episode._journal = self._new_journal(episode.instance, header, recording.lines(0, at))
         return episode
 
     def restore(self, recording: Recording, at: int | None = None) -> Episode:
-        """An unrecorded copy of a stored episode, to inspect or grade; each turn is checked."""
+        """An unrecorded copy of a stored episode after `at` turns, to inspect or grade. Close it.
+
+        The turns are run again. Raises `RecordingError` if one changes other rows than it did.
+        """
         episode = self._before_first_turn(recording)
         try:
             if difference := run_again(episode, recording.turns(0, at), ("changes",)):
@@ -136,9 +140,9 @@ class Launcher:
     def replay(
         self, recording: Recording, progress: Callable[[int], object] | None = None
     ) -> Difference | None:
-        """The first turn whose rows, error or result differ now.
+        """Run a recording again, and return the first turn whose rows, error or result differ.
 
-        `progress` is told the number of turns done, before each turn.
+        None means that all match. `progress` is told the number of turns done, before each turn.
         """
 
         def turns() -> Iterator[dict[str, Any]]:
@@ -152,10 +156,10 @@ class Launcher:
 
     def _before_first_turn(self, recording: Recording) -> Episode:
         header, task = recording.header, recording.header["scenario"]
-        scenario = task and self._scenario_for(task)
+        scenario = self._scenario_for(task) if task else None
         episode = Episode(start_again(self.world, header, scenario), header, MemoryJournal())
         if task and (scenario is None or task_of(scenario) != task):
-            # Another task's expectations could pass work that was never asked for.
+            # Grading by a changed scenario would score work that the agent was never asked for.
             what = "is not in this world" if scenario is None else "has another prompt now"
             episode._lost_task = (
                 f"scenario '{task['id']}' {what}; grade with the version that the episode was given"
@@ -168,7 +172,7 @@ class Launcher:
         return named[0] if named else None
 
     def _resume(self, episode_id: str) -> Episode:
-        self.recordings.open(episode_id)
+        self.recordings.open(episode_id)  # Raises for an unknown id, before any lock is taken.
         journal = FileJournal.claim(self.recordings.file_of(episode_id))
         if journal is None:
             raise RecordingError(
@@ -185,9 +189,7 @@ class Launcher:
         episode._journal = journal
         return episode
 
-    def _new_journal(
-        self, instance: Instance, header: dict[str, Any], lines: Iterable[bytes]
-    ) -> Journal:
+    def _new_journal(self, instance: Instance, header: Header, lines: Iterable[bytes]) -> Journal:
         journal: Journal = MemoryJournal()
         try:
             if self.config.server.record:

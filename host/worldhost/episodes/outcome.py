@@ -30,10 +30,14 @@ _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
 
 
 @dataclass(slots=True)
-class Outcome:
-    """`error` is `{code, message, details}` or None. `changes` is for the harness alone.
+class TurnOutcome:
+    """What one turn gave: a result or an error, and what it did to the episode.
 
-    After `Episode.call`, `value` is the tool's own result, and `raised` its own `ToolError`.
+    - `result_json` is the result as JSON text, and `result` the same as data.
+    - `error` is `{code, message, details}`, or None if the call succeeded.
+    - `reward` is None with no scenario, 0.0 during one, and the score once it is submitted.
+    - `changes` are the changed rows. They are for the harness; do not show them to the agent.
+    - Only `Episode.call` sets `value` and `raised`: the tool's own result and `ToolError`.
     """
 
     result_json: bytes = b"null"
@@ -50,8 +54,15 @@ class Outcome:
         return parse_json(self.result_json)
 
 
+# The name under which it was released.
+Outcome = TurnOutcome
+
+
 def agent_error(error: BaseException) -> dict[str, Any]:
-    """A `ToolError` as it is. Anything else is logged, under an id that the agent is given."""
+    """What an agent is told of `error`, as `{code, message, details}`.
+
+    A `ToolError` is told as it is. Anything else is logged, and the agent gets only the log's id.
+    """
     if isinstance(error, ToolError):
         described: dict[str, Any] = jsonable(error.to_dict())
         return described

@@ -12,8 +12,9 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
+from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal
 from worldhost.errors import RecordingError, UnknownEpisode
 
@@ -37,7 +38,8 @@ _TURN = frozenset({"n", "at", "i", "clock", "tool", "arguments", "error", "chang
 def _line_start(file: BinaryIO, before: int) -> int:
     """The offset that follows the last newline ahead of `before`."""
     while before > 0:
-        file.seek(start := max(0, before - _BLOCK))
+        start = max(0, before - _BLOCK)
+        file.seek(start)
         found = file.read(before - start).rfind(b"\n")
         if found >= 0:
             return start + found + 1
@@ -46,7 +48,11 @@ def _line_start(file: BinaryIO, before: int) -> int:
 
 
 class Recording:
-    """One episode as it stood when this was made. `header` and each turn are plain dicts."""
+    """A stored episode, to read. Turns that are recorded after it was opened are not in it.
+
+    Get one from `Recordings.open` or `Episode.recording`. `header` and each turn are plain dicts.
+    `path` is None for an ephemeral episode. A damaged file raises `RecordingError`.
+    """
 
     def __init__(self, episode_id: str, read: Callable[[], BinaryIO], path: Path | None) -> None:
         self.id = episode_id
@@ -56,8 +62,9 @@ class Recording:
             first = file.readline()
             if not first.endswith(b"\n"):
                 raise UnknownEpisode(f"the recording of episode {episode_id} is empty")
-            self.header: dict[str, Any] = self._parse(first)
-            if (found := self.header.get("format")) != FORMAT:
+            self.header = cast(Header, self._parse(first))
+            found = self.header.get("format")
+            if found != FORMAT:
                 raise RecordingError(
                     f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
                     "upgrade worldhost"
@@ -70,7 +77,7 @@ class Recording:
             self.turn_count = 0
             if self.size > self._first:
                 number, is_turn = self._peek(file, _line_start(file, self.size - 1))
-                self.turn_count = number + is_turn
+                self.turn_count = number + 1 if is_turn else number
             # In seconds since 1970.
             self.updated_at = os.fstat(file.fileno()).st_mtime if path else 0.0
 
@@ -96,8 +103,10 @@ class Recording:
         raise self._damaged()
 
     def _peek(self, file: BinaryIO, offset: int) -> tuple[int, bool]:
+        """The `n` of the line at `offset`, and whether it is a turn, without parsing all of it."""
         file.seek(offset)
-        if not (start := _START.match(file.read(64))):
+        start = _START.match(file.read(64))
+        if not start:
             raise self._damaged()
         return int(start[1]), start[2] == b"turn"
 
@@ -128,7 +137,7 @@ class Recording:
         return map(self._parse, self.lines(start, stop))
 
     def turns(self, start: int = 0, stop: int | None = None) -> Iterator[dict[str, Any]]:
-        """Turns `start` to `stop`. A gap in their numbers is damage."""
+        """Turns from `start` up to `stop`. Raises `RecordingError` if one is missing."""
         turns = (entry for entry in self.entries(start, stop) if entry.get("kind") == "turn")
         for number, turn in enumerate(turns, max(start, 0)):
             if turn["n"] != number:
@@ -137,7 +146,7 @@ class Recording:
 
 
 class Recordings:
-    """A data folder: `data_dir`, else the user's. Several processes can share one."""
+    """The recordings in `data_dir`, by default the user's data folder. Processes can share it."""
 
     def __init__(self, data_dir: Path | str | None = None) -> None:
         if data_dir is None:
@@ -148,6 +157,7 @@ class Recordings:
         self._episodes = str(self.data_dir / "episodes")
 
     def file_of(self, episode_id: str) -> str:
+        """Where an episode's recording is or would be. Raises `UnknownEpisode` for a bad id."""
         if not isinstance(episode_id, str) or not _ID.fullmatch(episode_id):
             raise UnknownEpisode(
                 f"{episode_id!r:.80} is not an episode id; see `worldhost episodes list`"
@@ -156,20 +166,25 @@ class Recordings:
         return f"{self._episodes}/{episode_id[:7]}/{episode_id}.jsonl"
 
     def open(self, episode_id: str) -> Recording:
+        """The recording of an episode, live or ended. Raises `UnknownEpisode` if there is none."""
         path = Path(self.file_of(episode_id))
         return Recording(episode_id, lambda: path.open("rb"), path)
 
     def ids(self, *, newest_first: bool = True, after: str | None = None) -> Iterator[str]:
-        """Ids in the order they were made, starting past `after`. No recording is opened."""
+        """The ids by time of creation, from the one that follows `after`. No file is opened."""
 
         def is_ahead(name: str) -> bool:
-            mark = name if after is None else after[: len(name)]
+            if after is None:
+                return True
+            # A folder's name is the start of its ids, so compare that much of `after`.
+            mark = after[: len(name)]
             return name <= mark if newest_first else name >= mark
 
         for folder in filter(is_ahead, sorted(_names(self._episodes), reverse=newest_first)):
             for name in sorted(_names(f"{self._episodes}/{folder}"), reverse=newest_first):
                 found = name.removesuffix(".jsonl")
-                if found not in (name, after) and _ID.fullmatch(found) and is_ahead(found):
+                is_recording = found != name and _ID.fullmatch(found)
+                if is_recording and found != after and is_ahead(found):
                     yield found
 
     def delete(self, episode_id: str) -> bool:

@@ -8,15 +8,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldhost.episodes.episode import Episode
-from worldhost.episodes.header import ids_of, rename
-from worldhost.episodes.outcome import Outcome
+from worldhost.episodes.header import ids_of
+from worldhost.episodes.outcome import TurnOutcome
 from worldhost.episodes.turn import Turn
+from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused
 
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """The first turn that went another way. `part` is `changes`, `error` or `result`."""
+    """The first turn at which a replay differs from its recording.
+
+    `part` is `changes`, `error` or `result`. `recorded` and `replayed` are that part's two values.
+    """
 
     turn: int
     tool: str
@@ -29,19 +33,21 @@ class Difference:
 
 
 def _comparable(part: str, value: Any) -> str:
+    """`value` as text to compare, without what may rightly differ between two runs."""
     if part == "error" and value and value["code"] in ("internal_error", "unknown_tool"):
         # An error id is new each time, and a suggested name follows the tool list.
         value = value["code"]
     elif part == "error" and value and value["code"] == "ungradeable":
-        # That was the grader's doing, which is not run again.
+        # This error came from the grader, which a replay does not run.
         value = None
     return json.dumps(value, sort_keys=True)
 
 
-def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
+def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     if recorded.get("timed_out") and recorded["i"] is None:
+        # It timed out while it waited in the queue, so it never reached the instance.
         episode.turn_count += 1
-        return Outcome(error=recorded["error"])
+        return TurnOutcome(error=recorded["error"])
     arguments = recorded["arguments"]
     if violation := recorded.get("refused"):
         arguments = Refused(violation["path"], violation["message"], violation["type"], arguments)
@@ -50,8 +56,6 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
     turn.is_replayed = True
     outcome = episode._run(turn)
     if "grade" in recorded and outcome.done:
-        from worldhost.scenario.grade import Grade
-
         episode.final_grade = Grade.from_dict(recorded["grade"])
     return outcome
 
@@ -59,10 +63,11 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> Outcome:
 def run_again(
     episode: Episode, turns: Iterable[dict[str, Any]], parts: tuple[str, ...]
 ) -> Difference | None:
+    """Take `turns` on `episode`, and stop at the first that differs in one of `parts`."""
     ids = dict(ids_of(episode.header))
     for recorded in turns:
         if recorded["n"] in ids:
-            rename(episode.instance, ids[recorded["n"]])
+            episode.instance._engine.rename(ids[recorded["n"]])
         outcome = _take_again(episode, recorded)
         if recorded.get("timed_out") and recorded["error"]["details"]["committed"]:
             saved = "what it saved before it timed out"
@@ -71,5 +76,5 @@ def run_again(
             replayed = getattr(outcome, part)
             if _comparable(part, replayed) != _comparable(part, recorded[part]):
                 return Difference(recorded["n"], recorded["tool"], part, recorded[part], replayed)
-    rename(episode.instance, episode.id)
+    episode.instance._engine.rename(episode.id)
     return None

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from worldhost.episodes.episode import SUBMIT
 from worldhost.errors import OptionError, did_you_mean
 from worldhost.instance.options import as_list, check_names
-
-if TYPE_CHECKING:
-    from worldhost.instance.world import World
-    from worldhost.plugins.config import Config
-    from worldhost.scenario.scenario import Scenario
+from worldhost.instance.world import World
+from worldhost.plugins.config import Config
+from worldhost.scenario.scenario import Scenario
 
 
 def choose_scenarios(world: World, ids: Sequence[str], tags: Sequence[str]) -> list[Scenario]:
-    """The scenarios that `ids` name, then those with any of `tags`."""
+    """The scenarios that `ids` name, then those with any of `tags`.
+
+    Raises `OptionError` for an id or a tag that the world does not have.
+    """
     chosen = {each: world.scenario(each) for each in ids}
     for tag in tags:
         tagged = {each.id: each for each in world.scenarios() if tag in each.tags}

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from worldhost.episodes.outcome import Outcome
+from worldhost.episodes.outcome import TurnOutcome
+from worldhost.instance.instance import Instance
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.jsontext import dump_json, jsonable
+from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused, admit
-
-if TYPE_CHECKING:
-    from worldhost.instance.instance import Instance
-    from worldhost.scenario.grade import Grade
 
 
 class Turn(SupervisedCall):
-    """One call, from when it is asked for until it is answered."""
+    """One request of an agent, from when it arrives until it is answered.
 
-    outcome: Outcome | None = None
-    # A turn that is taken again keeps the grade that it was given.
+    Most turns become a call on the instance. A `submit` or an unknown tool does not.
+    """
+
+    outcome: TurnOutcome | None = None
+    # A replayed `submit` is not graded again. It keeps its recorded grade.
     is_replayed = False
     # Whether the outcome holds the tool's own result or error, for a caller in this process.
     keeps_objects = False
@@ -32,8 +33,14 @@ class Turn(SupervisedCall):
         self.asked_at = time.time()
 
     def line(
-        self, number: int, outcome: Outcome, grade: Grade | None, instance: Instance, result: bytes
+        self,
+        number: int,
+        outcome: TurnOutcome,
+        grade: Grade | None,
+        instance: Instance,
+        result: bytes,
     ) -> bytes:
+        """The turn as a line of the recording. `result` is JSON text already."""
         record, refused = self.record, self.refused
         if record is not None:
             tool, arguments = record.tool, record._arguments
@@ -71,4 +78,5 @@ class Turn(SupervisedCall):
             text = dump_json(entry)
         except ValueError:
             text = dump_json(jsonable(entry))
+        # The result may be large, so it is spliced in before the closing brace, not encoded again.
         return b'%s,"result":%s}\n' % (text[:-1], result)

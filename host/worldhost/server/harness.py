@@ -131,8 +131,8 @@ class Harness:
         addresses = self._agents.admit(
             session, f"{request.url.scheme}://{request.url.netloc}{root}"
         )
-        task = episode.header["scenario"] or {}
-        prompts = {key: task.get(key) for key in ("prompt", "system")}
+        task = episode.header["scenario"]
+        prompts = {key: task.get(key) if task else None for key in ("prompt", "system")}
         return json_response(_summary(session, episode) | prompts | addresses, 201)
 
     def _live(self, request: Request) -> Session:

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 
 from worldhost.episodes.episode import Episode, submit_tool
 from worldhost.episodes.launcher import Launcher, continuation
-from worldhost.episodes.outcome import Outcome, log
+from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
 from worldhost.instance.gate import Gate, run_behind
@@ -212,7 +212,9 @@ class Session:
         # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
         return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at))
 
-    def call(self, tool: Any, arguments: Any, *, hidden: bool = False) -> asyncio.Future[Outcome]:
+    def call(
+        self, tool: Any, arguments: Any, *, hidden: bool = False
+    ) -> asyncio.Future[TurnOutcome]:
         """Take a turn, within `limits.call_seconds`. Await the future for its outcome.
 
         A failed call is an outcome with an `error`, not an exception. `hidden` also reaches hidden

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from worldhost.recordings import episode_summary
+from worldhost.recordings import Header, episode_summary
 from worldhost_threads.rpc import Json
 
 
@@ -19,7 +19,7 @@ def messages_of(entry: Json) -> list[Json]:
     return [m for m in messages if isinstance(m, dict)] if isinstance(messages, list) else []
 
 
-def opening_messages(header: Json, first: list[Json]) -> list[Json]:
+def opening_messages(header: Header, first: list[Json]) -> list[Json]:
     """The scenario's prompts, unless the `first` entries carry prompts of their own."""
     roles = {message.get("role") for entry in first for message in messages_of(entry)}
     if "user" in roles or not (scenario := header["scenario"]):
@@ -36,7 +36,7 @@ def message_text(message: Json) -> str:
     return "" if content is None else str(content)
 
 
-def describe(header: Json, turn_count: int) -> Json:
+def describe(header: Header, turn_count: int) -> Json:
     """The episode's summary, with its world's version and its number of turns."""
     world = {"world": header["world"]["name"], "version": header["world"]["version"]}
     return world | episode_summary(header) | {"turns": turn_count}

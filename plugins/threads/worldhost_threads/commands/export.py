@@ -67,7 +67,7 @@ def export(
         print(printable(f"worldhost: nothing to export: {why}"), file=sys.stderr)
     for recording in shared.with_progress(chosen, "episodes exported"):
         if format is Format.JSONL:
-            _print_line(recording.header)
+            _print_line(dict(recording.header))
             for entry in shared.with_progress(recording.entries(), "turns exported"):
                 _print_line(entry)
         else:

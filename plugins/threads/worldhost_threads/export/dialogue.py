@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from worldhost.recordings import dump_json
+from worldhost.recordings import Header, dump_json
 from worldhost_threads.entries import messages_of, opening_messages
 
 Json = dict[str, Any]
@@ -47,7 +47,7 @@ class Dialogue:
     grade: Json | None
 
 
-def read_dialogue(header: Json, entries: Iterable[Json]) -> Dialogue:
+def read_dialogue(header: Header, entries: Iterable[Json]) -> Dialogue:
     """Opens with the scenario's prompts, unless the agent recorded prompts of its own."""
     pairing, grade = _Pairing(), None
     for entry in entries:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from worldhost.recordings import Recording
+from worldhost.recordings import Header, Recording
 from worldhost_threads.entries import (
     describe,
     json_text,
@@ -19,7 +19,9 @@ _PREVIEW_CHARS = 1000
 _FULL_VIEW_ONLY = ("changes", "clock", "marks")
 
 
-def thread(header: Json, status: str, turn_count: int, updated_at: float, path: str | None) -> Json:
+def thread(
+    header: Header, status: str, turn_count: int, updated_at: float, path: str | None
+) -> Json:
     """`path` is None for an ephemeral episode."""
     facts = describe(header, turn_count)
     return {
@@ -82,7 +84,7 @@ def in_view(turn: Json, view: str) -> Json:
     return turn | {"items": items, "itemsView": view}
 
 
-def _turn(header: Json, number: int, entries: list[Json]) -> Json:
+def _turn(header: Header, number: int, entries: list[Json]) -> Json:
     # An agent that answered without calling a tool leaves notes and no call.
     call = next((entry for entry in entries if entry["kind"] == "turn"), entries[0])
     if number == 0:
@@ -135,7 +137,7 @@ def _message_items(message: Json) -> Iterator[Json]:
         yield {"type": "hookPrompt", "role": role, "fragments": [{"text": text, "hookRunId": ""}]}
 
 
-def _call_item(header: Json, turn: Json) -> Json:
+def _call_item(header: Header, turn: Json) -> Json:
     result = {"content": [{"type": "text", "text": json_text(turn["result"])}]}
     return {
         "type": "mcpToolCall",
