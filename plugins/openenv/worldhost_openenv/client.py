@@ -160,6 +160,7 @@ class Client(_Client):
         return self.step(CallToolAction(tool, arguments)).unwrap()
 
     def list_tools(self) -> list[ToolSpec]:
+        """The tools that the agent sees, each with its description and input schema."""
         return self.step(ListToolsAction()).tools
 
     @overload
@@ -177,6 +178,7 @@ class Client(_Client):
         return self._own_state(self._ask("state", {}))
 
     def close(self) -> None:
+        """Close the connection, which frees the episode. A later call connects again."""
         self._stack.close()
         self._socket, self._unanswered, self._is_spent = None, 0, False
 
@@ -233,12 +235,15 @@ class AsyncClient(_Client):
         self._deadline = asyncio.timeout
 
     async def reset(self, fixture: str | None = None, **options: Any) -> ResetObservation:
+        """Start an episode from reset options, or from `fork=`, `at=` or `resume=`."""
         return read_reset(await self._ask("reset", {"fixture": fixture, **options}))
 
     async def call(self, tool: str, /, **arguments: Any) -> Any:
+        """The tool's result. Raises `ToolError`."""
         return (await self.step(CallToolAction(tool, arguments))).unwrap()
 
     async def list_tools(self) -> list[ToolSpec]:
+        """The tools that the agent sees, each with its description and input schema."""
         return (await self.step(ListToolsAction())).tools
 
     @overload
@@ -248,12 +253,15 @@ class AsyncClient(_Client):
     @overload
     async def step(self, action: Mapping[str, Any]) -> StepObservation: ...
     async def step(self, action: Action) -> StepObservation:
+        """Take an action. A tool's error is in the observation, and is not raised."""
         return _read_step(await self._ask("step", _action_fields(action)))
 
     async def state(self) -> dict[str, Any]:
+        """The state document, with `step_count`. Before a reset, its `episode_id` is None."""
         return self._own_state(await self._ask("state", {}))
 
     async def close(self) -> None:
+        """Close the connection, which frees the episode. A later call connects again."""
         await self._stack.aclose()
         self._socket, self._unanswered, self._is_spent = None, 0, False
 

@@ -21,6 +21,8 @@ class ServerError(WorldhostError):
 
 
 class ToolSpec(TypedDict):
+    """A tool as the agent sees it. `input_schema` is the JSON Schema of its arguments."""
+
     name: str
     description: str
     input_schema: dict[str, Any]
@@ -28,11 +30,15 @@ class ToolSpec(TypedDict):
 
 @dataclass(frozen=True)
 class ListToolsAction:
+    """The action that asks `step` for the tools."""
+
     type: Literal["list_tools"] = field(default="list_tools", kw_only=True)
 
 
 @dataclass(frozen=True)
 class CallToolAction:
+    """The action that asks `step` to call a tool."""
+
     tool_name: str
     arguments: dict[str, Any] = field(default_factory=dict)
     type: Literal["call_tool"] = field(default="call_tool", kw_only=True)
@@ -40,6 +46,8 @@ class CallToolAction:
 
 @dataclass(frozen=True, kw_only=True)
 class Observation:
+    """What every reply has: the `reward`, if any, and whether the episode is `done`."""
+
     reward: float | None
     done: bool
     metadata: dict[str, Any]
@@ -52,6 +60,8 @@ class Observation:
 
 @dataclass(frozen=True, kw_only=True)
 class ResetObservation(Observation):
+    """The reply to `reset`. Without a scenario, `scenario`, `prompt` and `system` are None."""
+
     episode_id: str
     scenario: str | None
     prompt: str | None
@@ -60,11 +70,15 @@ class ResetObservation(Observation):
 
 @dataclass(frozen=True, kw_only=True)
 class ListToolsObservation(Observation):
+    """The reply to a `ListToolsAction`."""
+
     tools: list[ToolSpec]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CallToolObservation(Observation):
+    """The reply to a `CallToolAction`: the tool's `result`, or its `error`."""
+
     tool_name: str
     result: Any
     error: ToolError | None
