@@ -15,22 +15,32 @@ class CallMade(Protocol):
     """What a grader may read of a call. `CallRecord` has these members."""
 
     @property
-    def tool(self) -> str: ...
+    def tool(self) -> str:
+        """The tool's name."""
+
     @property
-    def arguments(self) -> Any: ...
+    def arguments(self) -> Any:
+        """The arguments as they were sent."""
+
     @property
-    def reading(self) -> int: ...
+    def reading(self) -> int:
+        """What the clock read, in milliseconds since 1970."""
+
     @property
-    def error(self) -> str | None: ...
+    def error(self) -> str | None:
+        """The message that the agent read, if the call failed."""
+
     @property
-    def tool_error(self) -> Mapping[str, Any] | None: ...
+    def tool_error(self) -> Mapping[str, Any] | None:
+        """`{code, message, details}`, if the call failed with a `ToolError`."""
 
 
 class ToolOffered(Protocol):
     """What a grader may read of a tool. `Tool` has this member."""
 
     @property
-    def input_schema(self) -> Mapping[str, Any]: ...
+    def input_schema(self) -> Mapping[str, Any]:
+        """The JSON Schema of its arguments."""
 
 
 @dataclass(eq=False)

@@ -83,7 +83,7 @@ class Account:
         lines = self._lines(counted, fitting, owner)
         all_owned = all(row in owner for rows in fitting for row in rows)
         if whole != fitting and not (all_owned and all(line.passed for line in lines)):
-            # The episode has failed. Assign the rows that have unwanted columns too, so that the
+            # A count is unmet or a row is left over. Assign rows with unwanted columns too, so the
             # report names those columns instead of saying that no row was found.
             owner = assign(fitting, counts)
             lines = self._lines(counted, fitting, owner)

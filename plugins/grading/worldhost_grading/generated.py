@@ -140,7 +140,8 @@ class _Chosen:
         self._like_ids: set[tuple[str, ...]] = set()
         self._holding: dict[str, set[str]] = {}
         for argument in arguments:
-            self._whole.add(words := _words(argument))
+            words = _words(argument)
+            self._whole.add(words)
             if _VARYING.search(str(argument)):
                 self._like_ids.add(words)
                 text = f" {' '.join(words)} "

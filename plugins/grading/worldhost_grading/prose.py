@@ -161,7 +161,8 @@ class Prose:
         wrong = {place for rival in rivals for span in self.spans(rival) for place in span} - own
         listed = own | wrong | {p for word in _JOINERS for p in self._places.get(word, ())}
         for is_list, places in groupby(range(len(self.tokens)), listed.__contains__):
-            if is_list and not own.isdisjoint(run := list(places)):
+            run = list(places)
+            if is_list and not own.isdisjoint(run):
                 is_choice = len(run) == len(self.tokens) or "or" in (self.tokens[p] for p in run)
                 if not is_choice or wrong.isdisjoint(run):
                     return False

@@ -120,7 +120,8 @@ def updated(
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
     added store. Raises `WorldBug` for an argument of the wrong kind.
     """
-    if not (values := by_name("to", to)):
+    values = by_name("to", to)
+    if not values:
         raise WorldBug(f"updated('{table}') needs to=, with the columns that change")
     return Counted("update", Rows.of(world, table, where), values, Count.of(count))
 

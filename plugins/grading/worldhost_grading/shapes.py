@@ -80,7 +80,8 @@ class Shaper:
             return ("object", *((k, self._value(value[k], change, column, k)) for k in keys))
         if isinstance(value, list):
             return ("array", *(self._value(v, change, column, json_key or column) for v in value))
-        if (offset := self.stamps.offset(value, column, change, self.side)) is not None:
+        offset = self.stamps.offset(value, column, change, self.side)
+        if offset is not None:
             return ("time", offset)
         if type(value) is int and value in self.numbers:
             return self._number(value, (change.place, column), json_key)
