@@ -30,6 +30,7 @@ MODULES = [
     *(f"worldhost.{name}" for name in FACADES),
     "worldhost.scenarios",
     "worldhost.hooks",
+    "worldhost.models",
     "worldhost_evals",
     "worldhost_evals.trl",
     "worldhost_http",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from worldhost.instance.world import World
     from worldhost.lint import Rule
+    from worldhost.models import Model, ModelSettings
     from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
     from worldhost.scenario.scenario import Scenario
@@ -77,3 +78,8 @@ def worldhost_read_scenarios(path: Path, in_folder: bool) -> list[Scenario] | No
 @hookspec("graders", firstresult=True)
 def worldhost_grade(scenario: Scenario, evidence: Evidence) -> Grade | None:
     """The grade of an episode, or None to leave this scenario to another grader."""
+
+
+@hookspec("models", noun="model API", firstresult=True)
+def worldhost_model() -> Callable[[ModelSettings], Model] | None:
+    """What opens a model behind the API that the entry point names, as in `--api NAME`."""

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import typer
 
@@ -31,9 +29,10 @@ from worldhost.command import (
     reset_options,
     world_name,
 )
+from worldhost.models import ModelSettings, open_model
 from worldhost_evals import flags
 from worldhost_evals.extras import require
-from worldhost_evals.plan import Model, Plan
+from worldhost_evals.plan import EvalPlan
 from worldhost_evals.wording import percent, unscored
 
 _DEFAULT_MAX_STEPS = 100
@@ -45,6 +44,7 @@ def evaluate(
     world: WorldOption = None,
     agent: flags.Agent = None,
     model: flags.ModelName = None,
+    api: flags.Api = "chat",
     base_url: flags.BaseUrl = None,
     model_options: flags.ModelOptions = None,
     retries: flags.Retries = 5,
@@ -55,6 +55,7 @@ def evaluate(
     max_steps: flags.MaxSteps = None,
     max_seconds: flags.MaxSeconds = 1800,
     jobs: flags.Jobs = None,
+    in_flight: flags.InFlight = 1,
     engine: flags.Engine = flags.EngineName.local,
     ray_address: flags.RayAddress = None,
     out: flags.Out = None,
@@ -90,7 +91,7 @@ def evaluate(
         raise typer.BadParameter("with an agent, --compare takes one earlier run")
     if ray_address and engine != "ray":
         raise typer.BadParameter("--ray-address needs --engine ray")
-    player = _choose_agent(agent, model, base_url, model_options, retries, timeout)
+    player = _choose_agent(agent, model, api, base_url, model_options, retries, timeout)
     if engine == "ray":
         require("ray", "ray", "--engine ray")
     if max_steps is None and player != "solution":
@@ -111,10 +112,19 @@ def evaluate(
         if fixture is not None:
             loaded.fixture(fixture)
         ids, files = selection.split_files(loaded, scenario or ())
-        summary, interrupted = evaluation.evaluate(
-            Plan(
-                source, player, settings, tuple(files), reset, seed, max_steps, max_seconds or None
-            ),
+        plan = EvalPlan(
+            source,
+            player,
+            settings,
+            files=tuple(files),
+            reset=reset,
+            seed=seed,
+            max_steps=max_steps,
+            max_seconds=max_seconds or None,
+            in_flight=in_flight,
+        )
+        summary, interrupted, stopped_by = evaluation.evaluate(
+            plan,
             loaded,
             selection.select(loaded, files, ids, tag or ()),
             trials=trials,
@@ -134,6 +144,8 @@ def evaluate(
     if interrupted:
         terminal.tell(f"worldhost: interrupted; to continue, {again}")
         raise typer.Exit(130)
+    if stopped_by is not None:
+        raise WorldBug(f"the run stopped, because {stopped_by}. To continue, {again}")
     if unscored(summary):
         raise WorldBug(f"not scored: {unscored(summary)}; fix the cause, then {again}")
     _check_rate(summary, fail_under)
@@ -142,18 +154,19 @@ def evaluate(
 def _choose_agent(
     agent: str | None,
     model: str | None,
+    api: str,
     base_url: str | None,
     options_json: str | None,
     retries: int,
     timeout: float,
-) -> str | Model:
+) -> str | ModelSettings:
     if bool(agent) == bool(model):
         raise typer.BadParameter(
             "give either --agent solution|nothing|module:function or --model NAME"
         )
     if not model:
-        if base_url or options_json:
-            raise typer.BadParameter("--base-url and --model-options need --model")
+        if base_url or options_json or api != "chat":
+            raise typer.BadParameter("--api, --base-url and --model-options need --model")
         return str(agent)
     try:
         options = json.loads(options_json or "{}")
@@ -165,21 +178,12 @@ def _choose_agent(
             "--model-options is a JSON object, such as '{\"temperature\": 0}', and cannot set "
             "model, messages, tools or stream"
         )
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-    if base_url is not None and not _is_web_address(base_url):
-        raise typer.BadParameter("--base-url must look like http://127.0.0.1:8080/v1")
-    require("openai", "openai", "--model")
-    if base_url is None and not os.environ.get("OPENAI_API_KEY"):
-        raise OptionError("--model needs an endpoint; give --base-url, or set OPENAI_API_KEY")
-    return Model(model, base_url, options, retries, timeout)
-
-
-def _is_web_address(text: str) -> bool:
     try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
-        return False
+        settings = ModelSettings(model, api, base_url or None, options, retries, timeout)
+    except OptionError as error:
+        raise typer.BadParameter(f"--base-url: {error}") from None
+    # Opened once here, so that a missing extra or key starts no run.
+    return open_model(settings).settings
 
 
 def _compare(folders: list[Path], as_json: bool, fail_under: float | None) -> None:

@@ -10,25 +10,28 @@ import json
 import os
 import re
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from worldhost import Scenario, World
 from worldhost.recordings import Recordings, jsonable, make_private_folder
-from worldhost_evals.agents import import_agent
+from worldhost_evals.agents import Agent, is_async, make_agent
+from worldhost_evals.backlog import Backlog
 from worldhost_evals.folder import REPORT, SUMMARY, Run, open_run, write_file
 from worldhost_evals.local_engine import run_locally
-from worldhost_evals.plan import Job, Model, Plan
+from worldhost_evals.plan import EvalPlan
+from worldhost_evals.progress import progress
 from worldhost_evals.ray_engine import run_on_ray
 from worldhost_evals.report import render_report
 from worldhost_evals.result import Result
 from worldhost_evals.selection import digest, fingerprint
 from worldhost_evals.summary import check_comparable, compare, summarize
-from worldhost_evals.terminal import progress, tell
+from worldhost_evals.terminal import tell
 from worldhost_evals.wording import counted
 
 
@@ -38,14 +41,24 @@ class Engine:
     workers: int | None
     address: str | None
 
-    def run(self, plan: Plan, jobs: Sequence[Job], data_dir: Path) -> Generator[Result, None, None]:
+    def run(
+        self, plan: EvalPlan, backlog: Backlog, data_dir: Path
+    ) -> Generator[Result, None, None]:
         if self.name == "ray":
-            return run_on_ray(plan, jobs, data_dir, self.workers, self.address)
-        return run_locally(plan, jobs, data_dir, self.workers or 1)
+            return run_on_ray(plan, backlog, data_dir, self.workers, self.address)
+        return run_locally(plan, backlog, data_dir, self.workers or 1)
+
+
+class Ending(NamedTuple):
+    """`stopped_by` is the failure that made it pointless to start more rollouts."""
+
+    summary: dict[str, Any]
+    interrupted: bool
+    stopped_by: str | None
 
 
 def evaluate(
-    plan: Plan,
+    plan: EvalPlan,
     world: World,
     scenarios: Sequence[Scenario],
     *,
@@ -53,24 +66,34 @@ def evaluate(
     engine: Engine,
     out: Path | None,
     baseline: Run | None,
-) -> tuple[dict[str, Any], bool]:
-    """The summary, and whether the run was interrupted."""
+) -> Ending:
+    """Run the rollouts that have no score yet, and write the summary and the report."""
     if baseline is not None:
         check_comparable(baseline, world.name)
     data_dir = Recordings(plan.config.server.data_dir).data_dir
-    manifest = _manifest(plan, world, scenarios) | {"trials": trials, "data_dir": str(data_dir)}
+    agent = make_agent(plan, {each.id: each for each in scenarios})
+    if plan.in_flight > 1 and not is_async(agent):
+        tell(f"'{plan.agent_name}' is not async, so --in-flight does nothing; use --jobs")
+        plan = dataclasses.replace(plan, in_flight=1)
+    manifest = _manifest(plan, agent, world, scenarios)
+    manifest |= {"trials": trials, "data_dir": str(data_dir)}
     folder = out.absolute() if out else _new_folder(data_dir, f"{world.name}-{plan.agent_name}")
     interrupted = False
     with open_run(folder, manifest) as (run, add):
-        jobs, total = run.unscored(), len(scenarios) * trials
-        kept = total - len(jobs)
+        rollouts, total = run.unscored(), len(scenarios) * trials
+        kept = total - len(rollouts)
         tell(f"{counted(total, 'rollout')} in {folder}" + f"; {kept} already done" * bool(kept))
         for mixed in run.manifest["mixed"]:
             tell(f"the {mixed} has changed, and earlier results are kept; a new --out has none")
+        backlog = Backlog(rollouts, plan.in_flight)
         try:
-            if jobs:
-                results = contextlib.closing(engine.run(plan, jobs, data_dir))
-                with _sigterm_interrupts(), progress(total, kept) as advance, results as finished:
+            if rollouts:
+                with (
+                    _sigterm_interrupts(),
+                    _sharing_pauses(plan) as shared,
+                    progress(run, backlog) as advance,
+                    contextlib.closing(engine.run(shared, backlog, data_dir)) as finished,
+                ):
                     for result in finished:
                         add(result)
                         advance(result)
@@ -81,7 +104,20 @@ def evaluate(
             summary["comparison"] = compare(baseline, run)
         write_file(folder / SUMMARY, [json.dumps(summary), "\n"])
         write_file(folder / REPORT, render_report(run, summary))
-    return summary, interrupted
+    return Ending(summary, interrupted, backlog.stopped_by)
+
+
+@contextlib.contextmanager
+def _sharing_pauses(plan: EvalPlan) -> Iterator[EvalPlan]:
+    """The plan with a file through which its processes tell each other of a rate limit."""
+    if plan.model is None:
+        yield plan
+        return
+    file = Path(tempfile.gettempdir(), f"worldhost-pause-{os.urandom(16).hex()}")
+    try:
+        yield dataclasses.replace(plan, agent=dataclasses.replace(plan.model, pause_file=str(file)))
+    finally:
+        file.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -100,14 +136,18 @@ def _new_folder(data_dir: Path, label: str) -> Path:
     return folder
 
 
-def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[str, Any]:
-    model = plan.agent if isinstance(plan.agent, Model) else None
+def _manifest(
+    plan: EvalPlan, agent: Agent, world: World, scenarios: Sequence[Scenario]
+) -> dict[str, Any]:
+    model = plan.model
     settings = {
         "world": world.name,
         "world_version": world.version,
         "schema_hash": world.schema_hash,
         "tools_hash": digest(world.list_tools()),
         "agent": plan.agent_name,
+        # None for chat, as in the runs from before there was a choice.
+        "api": model.api if model and model.api != "chat" else None,
         "model_options": model and model.options,
         "seed": plan.seed,
         "max_steps": plan.max_steps,
@@ -133,15 +173,15 @@ def _manifest(plan: Plan, world: World, scenarios: Sequence[Scenario]) -> dict[s
         "settings": jsonable(settings),
         # Not a setting: a server that was restarted may have a new port.
         "base_url": model and model.address,
-        "agent_sha256": _agent_hash(plan.agent),
+        "agent_sha256": _agent_hash(plan, agent),
         "scenarios": jsonable(described),
     }
 
 
-def _agent_hash(agent: str | Model) -> str | None:
-    if isinstance(agent, Model) or agent in ("solution", "nothing"):
+def _agent_hash(plan: EvalPlan, agent: Agent) -> str | None:
+    if plan.model is not None or plan.agent in ("solution", "nothing"):
         return None
-    file = getattr(inspect.getmodule(import_agent(agent)), "__file__", None)
+    file = getattr(inspect.getmodule(agent), "__file__", None)
     if file is None or not os.path.isfile(file):
         return None
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()

@@ -15,17 +15,23 @@ class EngineName(StrEnum):
 
 
 Agent = Annotated[
-    str | None, Option("--agent", metavar="AGENT", help="solution, nothing or module:function.")
+    str | None,
+    Option(
+        "--agent", metavar="AGENT", help="solution, nothing, an installed agent or module:function."
+    ),
 ]
 ModelName = Annotated[
     str | None, Option("--model", metavar="NAME", help="Let this model call the tools.")
+]
+Api = Annotated[
+    str, Option("--api", metavar="API", help="What the model speaks: chat, responses or anthropic.")
 ]
 BaseUrl = Annotated[
     str | None,
     Option(
         "--base-url",
         metavar="URL",
-        help="An OpenAI-compatible endpoint. Its key is read from OPENAI_API_KEY.",
+        help="The endpoint. Its key is read from OPENAI_API_KEY, or ANTHROPIC_API_KEY.",
     ),
 ]
 ModelOptions = Annotated[
@@ -66,7 +72,11 @@ MaxSeconds = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    Option("--jobs", "-j", min=1, help="Rollouts at once. 1, or on Ray as many as it has CPUs."),
+    Option("--jobs", "-j", min=1, help="Processes. 1, or on Ray as many as it has CPUs."),
+]
+InFlight = Annotated[
+    int,
+    Option("--in-flight", min=1, help="Rollouts at once in each process: a model's or async ones."),
 ]
 Engine = Annotated[EngineName, Option("--engine", help="Where rollouts run.")]
 RayAddress = Annotated[

@@ -7,12 +7,12 @@ import fcntl
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from worldhost import WorldBug
-from worldhost_evals.plan import Job
+from worldhost_evals.plan import RolloutId
 from worldhost_evals.result import Result
 
 RUN_FORMAT = "worldhost.eval-run/1"
@@ -26,29 +26,40 @@ class Run:
     """The manifest holds `settings`, `trials`, `scenarios`, `data_dir` and `agent_sha256`.
 
     Its `mixed` names what changed between the results, short of making it a different run.
+    `replaced` holds the results that a later attempt took the place of.
     """
 
     folder: Path
     manifest: dict[str, Any]
-    results: dict[Job, Result]
+    results: dict[RolloutId, Result] = field(default_factory=dict)
+    replaced: list[Result] = field(default_factory=list)
+
+    def put(self, result: Result) -> None:
+        if result.rollout in self.results:
+            self.replaced.append(self.results[result.rollout])
+        self.results[result.rollout] = result
 
     @property
     def scenarios(self) -> dict[str, dict[str, Any]]:
         return {each["id"]: each for each in self.manifest["scenarios"]}
 
-    def jobs(self) -> list[Job]:
+    def rollouts(self) -> list[RolloutId]:
         """A trial of every scenario, then the next, so that a partial run covers them evenly."""
         names, trials = list(self.scenarios), range(1, self.manifest["trials"] + 1)
-        return [Job(name, trial) for trial in trials for name in names]
+        return [RolloutId(name, trial) for trial in trials for name in names]
 
-    def unscored(self) -> list[Job]:
+    def unscored(self) -> list[RolloutId]:
         results = self.results
-        return [job for job in self.jobs() if job not in results or not results[job].is_scored]
+        return [
+            rollout
+            for rollout in self.rollouts()
+            if rollout not in results or not results[rollout].is_scored
+        ]
 
     def by_scenario(self) -> dict[str, list[Result]]:
         grouped: dict[str, list[Result]] = {name: [] for name in self.scenarios}
-        for job in filter(self.results.__contains__, self.jobs()):
-            grouped[job.scenario].append(self.results[job])
+        for rollout in filter(self.results.__contains__, self.rollouts()):
+            grouped[rollout.scenario].append(self.results[rollout])
         return grouped
 
 
@@ -58,7 +69,7 @@ def read_run(folder: Path) -> Run:
     manifest = _parse((folder / MANIFEST).read_bytes(), RUN_FORMAT, str(folder / MANIFEST))
     if not manifest.keys() >= {"settings", "trials", "scenarios", "data_dir"}:
         raise _damaged(str(folder / MANIFEST))
-    path, results = folder / RESULTS, {}
+    path, run = folder / RESULTS, Run(folder, manifest)
     # What follows the last newline was cut short by a kill.
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     for number, line in enumerate(lines, 1):
@@ -66,8 +77,8 @@ def read_run(folder: Path) -> Run:
             result = Result(**_parse(line, RESULT_FORMAT, f"{path}:{number}"))
         except TypeError:
             raise _damaged(f"{path}:{number}") from None
-        results[result.job] = result
-    return Run(folder, manifest, results)
+        run.put(result)
+    return run
 
 
 def _damaged(place: str) -> WorldBug:
@@ -120,12 +131,12 @@ def open_run(
         file.truncate(file.read().rfind(b"\n") + 1)
 
         def add(result: Result) -> None:
-            if earlier := run.results.get(result.job):
+            if earlier := run.results.get(result.rollout):
                 attempts = earlier.earlier_attempts + 1 + result.earlier_attempts
                 result = replace(result, earlier_attempts=attempts)
             file.write(json.dumps({"format": RESULT_FORMAT} | vars(result)).encode() + b"\n")
             file.flush()
-            run.results[result.job] = result
+            run.put(result)
 
         yield run, add
 
@@ -135,9 +146,9 @@ def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
         for name in (RESULTS, SUMMARY, REPORT):
             if (folder / name).exists():
                 raise WorldBug(f"{folder} has a {name} that is not a run's; use another --out")
-        return Run(folder, manifest | {"mixed": []}, {})
+        return Run(folder, manifest | {"mixed": []})
     earlier = read_run(folder)
-    if difference := next(_differences(earlier, Run(folder, manifest, {})), None):
+    if difference := next(_differences(earlier, Run(folder, manifest)), None):
         raise WorldBug(
             f"{folder} holds a different run: {difference}. Repeat its options to continue it, "
             "or use another --out"
@@ -147,19 +158,21 @@ def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
         mixed |= {
             name for key, name in _MAY_CHANGE.items() if earlier.manifest.get(key) != manifest[key]
         }
-    return Run(folder, manifest | {"mixed": sorted(mixed)}, earlier.results)
+    return Run(folder, manifest | {"mixed": sorted(mixed)}, earlier.results, earlier.replaced)
 
 
 def _differences(earlier: Run, asked: Run) -> Iterator[str]:
     """A run may gain trials and scenarios. Any other change would mix two measurements."""
+    scored = {each.scenario for each in earlier.results.values() if each.is_scored}
     for name, value in asked.manifest["settings"].items():
-        if (before := earlier.manifest["settings"].get(name)) != value:
+        before = earlier.manifest["settings"].get(name)
+        # A model that refused one API is tried on another, in the same folder.
+        if before != value and (scored or name != "api"):
             yield f"its {name} is {json.dumps(before)}, not {json.dumps(value)}"
     if earlier.manifest["data_dir"] != asked.manifest["data_dir"]:
         yield f"its --data-dir is {earlier.manifest['data_dir']}"
     if earlier.manifest["trials"] > asked.manifest["trials"]:
         yield f"it has {earlier.manifest['trials']} trials"
-    scored = {each.scenario for each in earlier.results.values() if each.is_scored}
     scenarios = asked.scenarios
     for name, before in earlier.scenarios.items():
         if name not in scenarios:

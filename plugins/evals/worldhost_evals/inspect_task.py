@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ import inspect_ai  # noqa: E402
 from inspect_ai import dataset, model, scorer, solver, tool  # noqa: E402
 
 from worldhost import World  # noqa: E402
+from worldhost.models import Reply, ToolCall, split_reasoning  # noqa: E402
+from worldhost_evals.loop import converse, final_answer  # noqa: E402
 from worldhost_evals.task import OutOfSteps, Task, reply_text  # noqa: E402
 from worldhost_evals.taskset import Names, TaskSet  # noqa: E402
 
@@ -60,9 +63,11 @@ def world_task(
     return inspect_ai.Task(
         dataset=dataset.MemoryDataset(_samples(tasks), name=tasks.world.name),
         setup=start_episode(),
-        solver=_loop(task_of, max_steps),
+        solver=_loop(task_of),
         scorer=_scorer(task_of),
         cleanup=close_episode,
+        # Inspect would cut each result at 16 KiB, and the world has its own limit.
+        config=model.GenerateConfig(max_tool_output=0),
         display_name=tasks.world.name,
         version=tasks.world.version,
     )
@@ -111,20 +116,46 @@ def _description(schema: Mapping[str, Any]) -> str | None:
     return next(filter(None, found), None)
 
 
-def _loop(task_of: Callable[[solver.TaskState], Task], max_steps: int | None) -> solver.Solver:
+def _as_reply(output: model.ModelOutput) -> Reply:
+    if output.empty:
+        return Reply()
+    text, reasoning = split_reasoning(output.completion)
+    calls = [ToolCall(each.id, each.function, "") for each in output.message.tool_calls or ()]
+    is_cut_off = output.stop_reason in ("model_length", "max_tokens", "content_filter")
+    return Reply(text, tuple(calls), reasoning, "cut_off" if is_cut_off else "complete")
+
+
+class _InspectChat:
+    """The loop's `Chat`, where Inspect asks the model and makes its calls."""
+
+    def __init__(self, task: Task, state: solver.TaskState, generate: solver.Generate) -> None:
+        self.state = state
+        self._task = task
+        self._generate = generate
+
+    async def take_turn(self) -> Reply | None:
+        if self.state.completed:
+            return None
+        steps = self._task.steps
+        self.state = await self._generate(self.state, tool_calls="single")
+        reply = _as_reply(self.state.output)
+        # Inspect itself answers a call with a bad name or schema, which is a step all the same.
+        if not self._task.done:
+            for _ in range(len(reply.calls) - (self._task.steps - steps)):
+                self._task._take_step()
+        return reply
+
+
+def _loop(task_of: Callable[[solver.TaskState], Task]) -> solver.Solver:
     @solver.solver
     def use_tools_until_submit() -> solver.Solver:
         async def solve(state: solver.TaskState, generate: solver.Generate) -> solver.TaskState:
-            # Inspect answers a call with a bad name or schema itself, so turns are counted too.
-            task, turns = task_of(state), 0
-            while not (task.done or task.stopped or state.completed):
-                if max_steps is not None and turns > max_steps:
-                    task.stopped = "max_steps"
-                    break
-                state, turns = await generate(state, tool_calls="single"), turns + 1
-                if state.output.empty or not state.output.message.tool_calls:
-                    break
-            return state
+            task = task_of(state)
+            chat = _InspectChat(task, state, generate)
+            # The scorer reads the answer from the state, as it must after any other solver.
+            with contextlib.suppress(OutOfSteps):
+                await converse(task, chat)
+            return chat.state
 
         return solve
 
@@ -135,14 +166,8 @@ def _scorer(task_of: Callable[[solver.TaskState], Task]) -> scorer.Scorer:
     @scorer.scorer(metrics=[scorer.accuracy(), scorer.stderr()])
     def expectations() -> scorer.Scorer:
         async def score(state: solver.TaskState, target: scorer.Target) -> scorer.Score:
-            task, output = task_of(state), state.output
-            replied = not (
-                task.stopped
-                or output.empty
-                or output.message.tool_calls
-                or output.stop_reason in ("model_length", "max_tokens", "content_filter")
-            )
-            grade = task._finish(output.completion if replied else None)
+            task = task_of(state)
+            grade = task._finish(final_answer(task, _as_reply(state.output)))
             answer = task._episode.answer
             return scorer.Score(
                 # Inspect leaves NaN out of its metrics.

@@ -12,86 +12,119 @@ import signal
 import sys
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
+from multiprocessing.context import ForkServerContext, SpawnContext
 from pathlib import Path
 
 from worldhost import WorldBug
 from worldhost_evals.backlog import Backlog
-from worldhost_evals.plan import Job, Model, Plan
+from worldhost_evals.flight import open_flight
+from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner, describe_error
 
 # Workers are forks of one clean process, which imports these once for all of them.
 _PRELOADED = [__name__, "worldhost.episodes.launcher", "worldhost.instance.scoring", "yaml"]
+_PRELOADED_FOR_A_MODEL = ["worldhost_evals.shared_loop", "httpx2"]
 
 
 def run_locally(
-    plan: Plan, jobs: Sequence[Job], data_dir: Path, workers: int
+    plan: EvalPlan, backlog: Backlog, data_dir: Path, workers: int
 ) -> Generator[Result, None, None]:
     """Results in the order that they finish."""
     if workers == 1:
-        runner = Runner(plan)
-        yield from (runner.run(job, data_dir) for job in jobs)
-        return
-    chat = ["worldhost_evals.chat", "openai.resources.chat"] * isinstance(plan.agent, Model)
-    multiprocessing.get_context("forkserver").set_forkserver_preload(_PRELOADED + chat)
-    backlog = Backlog(jobs)
-    waiting = backlog.waiting
+        return _run_here(plan, backlog, data_dir)
+    return _run_in_pool(plan, backlog, data_dir, workers)
+
+
+def _run_here(plan: EvalPlan, backlog: Backlog, data_dir: Path) -> Generator[Result, None, None]:
+    held: set[RolloutId] = set()
+    with open_flight(Runner(plan), data_dir) as flight:
+        while backlog.waiting or held:
+            taken = backlog.take(held)
+            held.update(taken)
+            flight.start(taken)
+            for result in flight.wait():
+                held.remove(result.rollout)
+                yield backlog.finish(result)
+
+
+def _run_in_pool(
+    plan: EvalPlan, backlog: Backlog, data_dir: Path, workers: int
+) -> Generator[Result, None, None]:
+    context = _process_context(plan)
+    backlog.spread_over(workers)
     pool: list[_Worker] = []
     try:
-        while waiting or any(each.job for each in pool):
-            while waiting and len(pool) < workers:
-                pool.append(_Worker(plan, data_dir))
-                pool[-1].give(waiting.popleft())
-            busy = {each.pipe: each for each in pool if each.job}
+        while backlog.waiting or any(each.held for each in pool):
+            for worker in pool:
+                worker.give(backlog.take(worker.held))
+            while backlog.waiting and len(pool) < workers:
+                pool.append(_Worker(context, plan, data_dir))
+                pool[-1].give(backlog.take())
+            busy = [each for each in pool if each.held]
             # A worker's own children can hold its pipe open after its death.
-            ready = wait([*busy, *(each.process.sentinel for each in busy.values())])
-            for worker in busy.values():
+            ready = wait([end for each in busy for end in (each.pipe, each.process.sentinel)])
+            for worker in busy:
                 if worker.pipe not in ready and worker.process.sentinel not in ready:
                     continue
-                job, result = worker.take()
-                if result is None:
+                results = worker.take()
+                if results is None:
                     pool.remove(worker)
                     _stop([worker])
-                elif waiting:
-                    worker.give(waiting.popleft())
-                yield from backlog.settle(job, result)
+                    yield from backlog.lose(worker.held)
+                    continue
+                finished = [backlog.finish(each) for each in results]
+                # It works on while the results are written.
+                worker.give(backlog.take(worker.held))
+                yield from finished
     finally:
         _stop(pool)
 
 
+def _process_context(plan: EvalPlan) -> SpawnContext | ForkServerContext:
+    if sys.platform == "darwin":
+        # There, a forked child crashes in the system's code when it looks up proxies.
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_PRELOADED + (_PRELOADED_FOR_A_MODEL if plan.model else []))
+    return context
+
+
 class _Worker:
-    def __init__(self, plan: Plan, data_dir: Path) -> None:
-        context = multiprocessing.get_context("forkserver")
+    def __init__(
+        self, context: SpawnContext | ForkServerContext, plan: EvalPlan, data_dir: Path
+    ) -> None:
         self.pipe, theirs = context.Pipe()
         arguments = (theirs, plan, data_dir, dict(os.environ))
         self.process = context.Process(target=_work, args=arguments)
         self.process.start()
         theirs.close()
-        self.job: Job | None = None
+        self.held: list[RolloutId] = []
 
-    def give(self, job: Job) -> None:
-        self.job = job
-        # If it has died, `take` finds that out.
-        with contextlib.suppress(OSError):
-            self.pipe.send(job)
+    def give(self, rollouts: list[RolloutId]) -> None:
+        if rollouts:
+            self.held += rollouts
+            # If it has died, `take` finds that out.
+            with contextlib.suppress(OSError):
+                self.pipe.send(rollouts)
 
-    def take(self) -> tuple[Job, Result | None]:
-        """Its job, and the result unless it has died."""
-        assert self.job is not None
-        job, self.job = self.job, None
+    def take(self) -> list[Result] | None:
+        """The results that it has sent. None means that it has died."""
         try:
-            reply = self.pipe.recv() if self.pipe.poll() else None
+            reply: list[Result] | str | None = self.pipe.recv() if self.pipe.poll() else None
         except (EOFError, OSError):
-            reply = None
+            return None
         if isinstance(reply, str):
             raise WorldBug(f"a worker cannot go on: {reply}")
-        return job, reply
+        for result in reply or ():
+            self.held.remove(result.rollout)
+        return reply
 
 
 def _stop(workers: Sequence[_Worker]) -> None:
     for worker in workers:
         worker.pipe.close()
-        if worker.job is not None:
+        if worker.held:
             worker.process.terminate()
     for worker in workers:
         worker.process.join(2)
@@ -100,7 +133,7 @@ def _stop(workers: Sequence[_Worker]) -> None:
             worker.process.join()
 
 
-def _work(pipe: Connection, plan: Plan, data_dir: Path, environment: dict[str, str]) -> None:
+def _work(pipe: Connection, plan: EvalPlan, data_dir: Path, environment: dict[str, str]) -> None:
     # Ctrl-C is for the parent, which then ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.clear()
@@ -109,11 +142,24 @@ def _work(pipe: Connection, plan: Plan, data_dir: Path, environment: dict[str, s
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     with contextlib.suppress(EOFError, ConnectionError):
-        job = pipe.recv()
+        first = pipe.recv()
         try:
-            runner = Runner(plan)
-            while True:
-                pipe.send(runner.run(job, data_dir))
-                job = pipe.recv()
+            _serve(pipe, Runner(plan), data_dir, first)
         except (WorldBug, ImportError) as error:
             pipe.send(describe_error(error))
+
+
+def _serve(pipe: Connection, runner: Runner, data_dir: Path, first: list[RolloutId]) -> None:
+    """Run what the parent sends, until it closes the pipe."""
+    with open_flight(runner, data_dir) as flight:
+        flight.start(first)
+        running = len(first)
+        while True:
+            results = flight.wait(or_readable=pipe.fileno())
+            running -= len(results)
+            if results:
+                pipe.send(results)
+            while not running or pipe.poll():
+                more = pipe.recv()
+                flight.start(more)
+                running += len(more)

@@ -4,51 +4,41 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urlsplit
+
+from worldhost.models import ModelSettings
 
 if TYPE_CHECKING:
     from worldhost.command import Config
 
 
 @dataclass(frozen=True)
-class Model:
-    """A model behind an OpenAI-compatible endpoint. `options` go into each request's body."""
+class EvalPlan:
+    """`agent` is an agent plugin's name, `module:function` or a model.
 
-    name: str
-    base_url: str | None
-    options: dict[str, Any]
-    retries: int
-    timeout: float
-
-    @property
-    def address(self) -> str | None:
-        """`base_url` without the parts that can hold a secret."""
-        if self.base_url is None:
-            return None
-        url = urlsplit(self.base_url)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`agent` is `solution`, `nothing`, `module:function` or a model."""
+    `in_flight` is the most rollouts that one process runs at once.
+    """
 
     world: str
-    agent: str | Model
+    agent: str | ModelSettings
     config: Config
     files: tuple[str, ...] = ()
     reset: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     max_steps: int | None = None
     max_seconds: float | None = None
+    in_flight: int = 1
+
+    @property
+    def model(self) -> ModelSettings | None:
+        return self.agent if isinstance(self.agent, ModelSettings) else None
 
     @property
     def agent_name(self) -> str:
-        return self.agent.name if isinstance(self.agent, Model) else self.agent
+        return self.agent if isinstance(self.agent, str) else self.agent.name
 
 
-class Job(NamedTuple):
-    """One rollout. Trials count from 1."""
+class RolloutId(NamedTuple):
+    """Trials count from 1."""
 
     scenario: str
     trial: int

@@ -16,7 +16,8 @@ from typing import Any
 from worldhost import WorldBug
 from worldhost.recordings import Recordings, make_private_folder
 from worldhost_evals.backlog import Backlog
-from worldhost_evals.plan import Job, Plan
+from worldhost_evals.flight import open_flight
+from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner
 
@@ -25,7 +26,7 @@ _QUEUE_SECONDS = 600
 
 
 def run_on_ray(
-    plan: Plan, jobs: Sequence[Job], data_dir: Path, workers: int | None, address: str | None
+    plan: EvalPlan, backlog: Backlog, data_dir: Path, workers: int | None, address: str | None
 ) -> Generator[Result, None, None]:
     """Results in the order that they finish. With no `address`, on a cluster of its own."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -41,32 +42,35 @@ def run_on_ray(
         limit = workers or 2 * max(1, int(ray.cluster_resources().get("CPU", 1)))
         remote = ray.remote(max_retries=0)(_run)
         setup = ray.put(pickle.dumps((os.getcwd(), list(sys.path), pickle.dumps(plan))))
-        backlog, recordings = Backlog(jobs), Recordings(data_dir)
-        waiting, patience = backlog.waiting, plan.max_seconds and plan.max_seconds + _QUEUE_SECONDS
-        running: dict[Any, Job] = {}
-        while waiting or running:
-            while waiting and len(running) < limit:
-                job = waiting.popleft()
-                running[remote.remote(setup, job)] = job
+        recordings = Recordings(data_dir)
+        patience = plan.max_seconds and plan.max_seconds + _QUEUE_SECONDS
+        backlog.spread_over(limit)
+        running: dict[Any, list[RolloutId]] = {}
+        while backlog.waiting or running:
+            while backlog.waiting and len(running) < limit:
+                group = backlog.take()
+                running[remote.remote(setup, group)] = group
             ready, _ = ray.wait(list(running), timeout=patience)
             if not ready:
                 raise WorldBug(
                     f"Ray finished no rollout in {patience:g} s; see `ray status` for free CPUs, "
                     "then continue with --out"
                 )
-            job = running.pop(ready[0])
+            group = running.pop(ready[0])
             try:
-                result, recording = ray.get(ready[0])
+                finished = ray.get(ready[0])
             except ray.exceptions.RayTaskError as error:
                 raise WorldBug(
                     f"a Ray worker cannot go on: {error.cause}. Each node needs worldhost, the "
                     "world, the agent and any scenario files"
                 ) from error
             except ray.exceptions.RayError:
-                result = None
-            if result is not None and result.episode is not None:
-                _keep(recordings.file_of(result.episode), recording)
-            yield from backlog.settle(job, result)
+                yield from backlog.lose(group)
+                continue
+            for result, recording in finished:
+                if result.episode is not None:
+                    _keep(recordings.file_of(result.episode), recording)
+                yield backlog.finish(result)
     finally:
         ray.shutdown()
 
@@ -87,9 +91,16 @@ def _runner(setup: bytes) -> Runner:
     return Runner(pickle.loads(plan))
 
 
-def _run(setup: bytes, job: Job) -> tuple[Result, bytes]:
+def _run(setup: bytes, group: Sequence[RolloutId]) -> list[tuple[Result, bytes]]:
+    """Each result, with its recording."""
     with tempfile.TemporaryDirectory(prefix="worldhost-ray-") as folder:
-        result = _runner(setup).run(job, Path(folder))
-        if result.episode is None:
-            return result, b""
-        return result, Path(Recordings(folder).file_of(result.episode)).read_bytes()
+        results: list[Result] = []
+        with open_flight(_runner(setup), Path(folder)) as flight:
+            flight.start(group)
+            while len(results) < len(group):
+                results += flight.wait()
+        file_of = Recordings(folder).file_of
+        return [
+            (each, b"" if each.episode is None else Path(file_of(each.episode)).read_bytes())
+            for each in results
+        ]

@@ -11,7 +11,7 @@ from worldhost.recordings import Recordings
 from worldhost_evals import wording
 from worldhost_evals.folder import Run
 from worldhost_evals.markup import Markup, table, tag
-from worldhost_evals.plan import Job
+from worldhost_evals.plan import RolloutId
 from worldhost_evals.transcript import render_rollout
 from worldhost_evals.wording import counted, number, percent
 
@@ -61,6 +61,7 @@ def _settings(run: Run) -> str:
         settings["max_steps"] is not None and f"at most {counted(settings['max_steps'], 'step')}",
         settings["seed"] is not None and f"seed {settings['seed']}",
         run.manifest["base_url"],
+        settings.get("api") and f"{settings['api']} API",
         *(f"{name} {value}" for name, value in (settings["model_options"] or {}).items()),
         *(f"{name} {value}" for name, value in settings["reset_options"].items()),
     ]
@@ -68,14 +69,13 @@ def _settings(run: Run) -> str:
 
 
 def _figures(summary: Mapping[str, Any]) -> Markup:
-    spent = f"{summary['input_tokens']:,} in, {summary['output_tokens']:,} out"
     passed = f"{summary['passed']:,} / {summary['scored']:,}"
     cards = [
         ("Pass rate", percent(summary["pass_rate"]), wording.interval(summary)),
         ("Passed", passed, wording.unscored(summary) or "scored rollouts"),
         ("Mean score", number(summary["mean_score"], 2), "with partial credit"),
         ("Steps", number(summary["mean_steps"]), "a rollout"),
-        ("Tokens", wording.tokens(summary), spent),
+        ("Tokens", wording.tokens(summary), wording.tokens_spent(summary)),
     ]
     return tag(
         "div.figures",
@@ -116,7 +116,7 @@ def _scenario_line(row: Mapping[str, Any], before: float | None) -> Markup:
     )
 
 
-def _transcripts(run: Run) -> dict[Job, list[Markup]]:
+def _transcripts(run: Run) -> dict[RolloutId, list[Markup]]:
     """Those that did not pass get the space first."""
     recordings, room = Recordings(run.manifest["data_dir"]), _BUDGET
     rendered = {}
@@ -130,12 +130,15 @@ def _transcripts(run: Run) -> dict[Job, list[Markup]]:
         except RecordingError as error:
             parts = [tag("p.quiet", str(error))]
         room -= sum(map(len, parts))
-        rendered[result.job] = [*parts, tag("p", tag("code", f"worldhost read {result.episode}"))]
+        rendered[result.rollout] = [
+            *parts,
+            tag("p", tag("code", f"worldhost read {result.episode}")),
+        ]
     return rendered
 
 
 def _rollout(
-    result: Mapping[str, Any], transcripts: Mapping[Job, list[Markup]], is_open: bool
+    result: Mapping[str, Any], transcripts: Mapping[RolloutId, list[Markup]], is_open: bool
 ) -> Markup:
     facts = [f"Trial {result['trial']}", counted(result["steps"], "step")]
     if result["score"] is not None:
@@ -152,6 +155,6 @@ def _rollout(
             tag("span.reason", result["reason"]),
         ),
         tag("p.problem", result["reason"]) if result["score"] is None else None,
-        transcripts.get(Job(result["scenario"], result["trial"])),
+        transcripts.get(RolloutId(result["scenario"], result["trial"])),
         **({"open": ""} if is_open else {}),
     )

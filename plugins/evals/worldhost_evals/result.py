@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from worldhost_evals.plan import Job
+from worldhost_evals.plan import RolloutId
 
 Status = Literal["passed", "failed", "ungradeable", "error"]
 
@@ -15,6 +15,8 @@ class Result:
     """`reason` is the first unmet expectation, or why there is no score.
 
     `earlier_attempts` counts the times that this rollout had ended with no score before.
+    `prompt_stalled` says that the endpoint's count of input tokens stopped growing, and
+    `stops_run` that no other rollout could succeed either.
     """
 
     scenario: str
@@ -30,10 +32,15 @@ class Result:
     seconds: float = 0.0
     tool_crashes: int = 0
     earlier_attempts: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    retried_requests: int = 0
+    prompt_stalled: bool = False
+    stops_run: bool = False
 
     @property
-    def job(self) -> Job:
-        return Job(self.scenario, self.trial)
+    def rollout(self) -> RolloutId:
+        return RolloutId(self.scenario, self.trial)
 
     @property
     def is_scored(self) -> bool:

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import random
 import time
+from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from worldhost import Grade, Scenario, ToolError, WorldhostError, load_world, set_limits
 from worldhost.command import failing_line
+from worldhost.models import EndpointRefused
 from worldhost.recordings import Episode, Launcher, jsonable
 from worldhost_evals.agents import make_agent
-from worldhost_evals.plan import Job, Model, Plan
+from worldhost_evals.model_agent import ModelAgent
+from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result, Status
 from worldhost_evals.selection import available
 from worldhost_evals.task import Task
 from worldhost_evals.watchdog import OutOfTime, Watchdog
 
-_Verdict = tuple[Status, float | None, str | None]
+
+class _Verdict(NamedTuple):
+    status: Status
+    score: float | None
+    reason: str | None
+    stops_run: bool = False
 
 
 def describe_error(error: BaseException) -> str:
@@ -32,47 +41,69 @@ def describe_error(error: BaseException) -> str:
 class Runner:
     """Made once in each process. It loads the world, the scenarios and the agent."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: EvalPlan) -> None:
         set_limits(plan.config.limits)
-        self._plan = plan
+        self.plan = plan
         self._world = load_world(plan.world)
         self._scenarios = available(self._world, plan.files)
         self._agent = make_agent(plan, self._scenarios)
+        self.model = self._agent.model if isinstance(self._agent, ModelAgent) else None
+        # A model keeps its connections between rollouts. Someone's agent gets a loop to itself
+        # unless several are to be in flight.
+        self.shares_a_loop = self.model is not None or plan.in_flight > 1
 
-    def run(self, job: Job, data_dir: Path) -> Result:
-        """A failure of the agent, the world or the endpoint is a result, not an exception."""
-        plan, started, task = self._plan, time.perf_counter(), None
-        watchdog = Watchdog(plan.max_seconds, plan.config.limits.call_seconds)
+    def seed_of(self, rollout: RolloutId) -> int:
+        text = f"{self.plan.seed}\0{rollout.scenario}\0{rollout.trial}"
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4]) >> 1
+
+    def watchdog_of(self, rollout: RolloutId) -> Watchdog:
+        plan = self.plan
+        return Watchdog(plan.max_seconds, plan.config.limits.call_seconds, rollout.scenario)
+
+    async def run(self, rollout: RolloutId, data_dir: Path, watchdog: Watchdog) -> Result:
+        """A failure of the agent, the world or the endpoint is a result, not an exception.
+
+        Unless the runner `shares_a_loop`, this never suspends, and needs no event loop.
+        """
+        started, task = time.perf_counter(), None
         try:
-            with watchdog.watching(job.scenario), self._start(job, data_dir) as episode:
-                seed = _seed(plan.seed, job)
+            with self._start(rollout, data_dir) as episode:
+                seed = self.seed_of(rollout)
                 task = Task(
-                    episode, max_steps=plan.max_steps, trial=job.trial, seed=seed, watchdog=watchdog
+                    episode,
+                    max_steps=self.plan.max_steps,
+                    trial=rollout.trial,
+                    seed=seed,
+                    watchdog=watchdog,
                 )
                 # Otherwise an agent's draws depend on which rollouts its process ran before.
                 random.seed(seed)
-                verdict = self._play(task, watchdog)
+                verdict = await self._play(task, watchdog)
         except (Exception, OutOfTime) as error:
             if task is None:
-                return Result(*job, "error", reason=f"it could not start: {describe_error(error)}")
-            verdict = "error", None, describe_error(error)
+                reason = f"it could not start: {describe_error(error)}"
+                return Result(*rollout, "error", reason=reason)
+            verdict = _Verdict("error", None, describe_error(error))
         return Result(
-            job.scenario,
-            job.trial,
-            *verdict,
-            task.stopped,
-            episode.id,
-            task.steps,
-            task.input_tokens,
-            task.output_tokens,
-            round(time.perf_counter() - started, 4),
-            task.tool_crashes,
+            *rollout,
+            **verdict._asdict(),
+            stopped=task.stopped,
+            episode=episode.id,
+            steps=task.steps,
+            input_tokens=task.input_tokens,
+            output_tokens=task.output_tokens,
+            cached_tokens=task.cached_tokens,
+            reasoning_tokens=task.reasoning_tokens,
+            seconds=round(time.perf_counter() - started, 4),
+            tool_crashes=task.tool_crashes,
+            retried_requests=task._retried_requests,
+            prompt_stalled=task._prompt_stalled,
         )
 
-    def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
+    async def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
         try:
             try:
-                answer = self._act(task)
+                answer = await self._act(task)
             finally:
                 watchdog.check()
             grade = task._finish(answer)
@@ -84,25 +115,29 @@ class Runner:
             reason = describe_error(error)
             if task._episode.failure is None:
                 task._note(error=reason)
-            return "error", None, reason
+            return _Verdict("error", None, reason, isinstance(error, EndpointRefused))
 
-    def _start(self, job: Job, data_dir: Path) -> Episode:
-        plan = self._plan
+    def _start(self, rollout: RolloutId, data_dir: Path) -> Episode:
+        plan = self.plan
         server = plan.config.server.model_copy(update={"data_dir": data_dir, "record": True})
         config = plan.config.model_copy(update={"server": server})
-        scenario: Scenario = self._scenarios[job.scenario]
+        scenario: Scenario = self._scenarios[rollout.scenario]
         options = plan.reset | {"scenario": scenario}
         # A scenario's own seed is part of its task.
         if plan.seed is not None and scenario.reset.get("seed") is None:
-            options["seed"] = plan.seed + job.trial - 1
-        metadata: dict[str, Any] = {"trial": job.trial, "agent": plan.agent_name}
-        metadata["model" if isinstance(plan.agent, Model) else "label"] = plan.agent_name
+            options["seed"] = plan.seed + rollout.trial - 1
+        metadata: dict[str, Any] = {"trial": rollout.trial, "agent": plan.agent_name}
+        metadata["label" if plan.model is None else "model"] = plan.agent_name
         return Launcher(self._world, plan.world, config).start(options, metadata)
 
-    def _act(self, task: Task) -> Any:
+    async def _act(self, task: Task) -> Any:
         """The agent's answer. One that was stopped, or gave up on a tool, has none."""
         try:
             answer = self._agent(task)
+            if inspect.iscoroutine(answer):
+                answer = await answer if self.shares_a_loop else _run_on_new_loop(answer)
+            elif inspect.isgenerator(answer) or inspect.isasyncgen(answer):
+                raise TypeError("the agent yields, so it never ran; call task.call() and return")
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -114,15 +149,16 @@ class Runner:
         return answer if task.stopped is None else None
 
 
-def _seed(run_seed: int | None, job: Job) -> int:
-    digest = hashlib.sha256(f"{run_seed}\0{job.scenario}\0{job.trial}".encode()).digest()
-    return int.from_bytes(digest[:4]) >> 1
+def _run_on_new_loop(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    import asyncio
+
+    return asyncio.run(coroutine)
 
 
 def _verdict(grade: Grade) -> _Verdict:
     if grade.ungradeable is not None:
-        return "ungradeable", None, jsonable(grade.ungradeable)
+        return _Verdict("ungradeable", None, jsonable(grade.ungradeable))
     if grade.passed:
-        return "passed", grade.score, None
+        return _Verdict("passed", grade.score, None)
     unmet = grade.failures[0]
-    return "failed", grade.score, jsonable(f"wanted {unmet.wanted}; found {unmet.found}")
+    return _Verdict("failed", grade.score, jsonable(f"wanted {unmet.wanted}; found {unmet.found}"))

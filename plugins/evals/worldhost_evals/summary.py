@@ -38,6 +38,11 @@ def summarize(run: Run) -> dict[str, Any]:
         "stopped": dict(sorted(Counter(filter(None, (r.stopped for r in results))).items())),
         "tool_crashed": _among([each for each in results if each.tool_crashes]),
         "retried": _among([each for each in results if each.earlier_attempts]),
+        "replaced": {
+            "attempts": sum(each.earlier_attempts for each in results),
+            **_tokens(run.replaced),
+        },
+        "prompt_stalled": _among([each for each in results if each.prompt_stalled]),
         "mixed": run.manifest.get("mixed", []),
         "out": str(run.folder),
         "report": str(run.folder / REPORT),
@@ -70,9 +75,14 @@ def _tally(results: Sequence[Result]) -> dict[str, Any]:
         "ungradeable": statuses["ungradeable"],
         "errors": statuses["error"],
         "mean_steps": _mean([each.steps for each in results if each.is_scored]),
-        "input_tokens": sum(each.input_tokens for each in results),
-        "output_tokens": sum(each.output_tokens for each in results),
+        **_tokens(results),
+        "retried_requests": sum(each.retried_requests for each in results),
     }
+
+
+def _tokens(results: Sequence[Result]) -> dict[str, int]:
+    names = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+    return {name: sum(getattr(each, name) for each in results) for name in names}
 
 
 def _scenario(declared: dict[str, Any], results: Sequence[Result]) -> dict[str, Any]:

@@ -58,9 +58,13 @@ class Task:
         self.steps = 0
         self.input_tokens = 0
         self.output_tokens = 0
+        self.cached_tokens = 0
+        self.reasoning_tokens = 0
         # Why the agent was stopped, if it was.
         self.stopped: str | None = None
         self.tool_crashes = 0
+        self._retried_requests = 0
+        self._prompt_stalled = False
         self._episode = episode
         self._watchdog = watchdog or Watchdog()
         self._messages: list[Mapping[str, Any]] = []
@@ -112,9 +116,14 @@ class Task:
         """Record an OpenAI-style chat message with the next call. Leave out tool replies."""
         self._messages.append(message)
 
-    def add_tokens(self, input: int = 0, output: int = 0) -> None:
+    def add_tokens(
+        self, input: int = 0, output: int = 0, *, cached: int = 0, reasoning: int = 0
+    ) -> None:
+        """Count tokens. `cached` ones are part of `input`, and `reasoning` ones of `output`."""
         self.input_tokens += int(input)
         self.output_tokens += int(output)
+        self.cached_tokens += int(cached)
+        self.reasoning_tokens += int(reasoning)
 
     def _finish(self, answer: Any = None) -> Grade:
         """Submit `answer` unless one was submitted, and record the grade."""

@@ -17,7 +17,12 @@ STOPS = {
 _DOUBTS = {
     "tool_crashed": "met a tool that crashed (see stderr)",
     "retried": "ran again after a crash, a hang or another error",
+    "prompt_stalled": "had a prompt that stopped growing",
 }
+PROMPT_STALLED = (
+    "The endpoint's prompt_tokens stopped growing, so it seems to drop the oldest messages. "
+    "Give it a longer context; on Ollama, set OLLAMA_CONTEXT_LENGTH."
+)
 
 
 def percent(value: float | None) -> str:
@@ -38,6 +43,14 @@ def counted(count: int, noun: str) -> str:
 def tokens(row: Mapping[str, Any]) -> str:
     total = row["input_tokens"] + row["output_tokens"]
     return f"{total:,}" if total else "-"
+
+
+def tokens_spent(row: Mapping[str, Any]) -> str:
+    cached, reasoning = (
+        f" ({row[f'{kind}_tokens']:,} {kind})" if row[f"{kind}_tokens"] else ""
+        for kind in ("cached", "reasoning")
+    )
+    return f"{row['input_tokens']:,} in{cached}, {row['output_tokens']:,} out{reasoning}"
 
 
 def unscored(row: Mapping[str, Any]) -> str:
@@ -75,6 +88,16 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     for key, doubt in _DOUBTS.items():
         if scored := summary[key]["scored"]:
             yield f"{counted(scored, 'scored rollout')} {doubt}; {summary[key]['passed']:,} passed."
+    if summary["prompt_stalled"]["scored"]:
+        yield PROMPT_STALLED
+    replaced = summary["replaced"]
+    if replaced["attempts"] and tokens(replaced) != "-":
+        yield (
+            f"The tokens leave out {counted(replaced['attempts'], 'replaced attempt')}: "
+            f"{tokens_spent(replaced)}."
+        )
+    if summary["retried_requests"]:
+        yield f"{counted(summary['retried_requests'], 'request')} failed and had to be sent again."
     for name in summary["mixed"]:
         yield f"The {name} changed during the run, and results from before and after are mixed."
     if summary["input_tokens"] and summary["mean_steps"] == 0:
