@@ -1,7 +1,16 @@
 """Public: what a plugin needs to read SQL text, and to work with SQLite directly."""
 
 from worldhost.names import quote, schema_name
-from worldhost.sqltext import Token, comments, fold, tokens, unquote
+from worldhost.sqltext import (
+    Token,
+    affinity,
+    comments,
+    fold,
+    strict_type,
+    tokens,
+    unquote,
+    without_internal_tables,
+)
 from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.raw import RawAccess, raw_access
 from worldhost.store.records import json_value
@@ -10,6 +19,7 @@ __all__ = [
     "SQL_FAILURES",
     "RawAccess",
     "Token",
+    "affinity",
     "comments",
     "db_error",
     "fold",
@@ -17,6 +27,8 @@ __all__ = [
     "quote",
     "raw_access",
     "schema_name",
+    "strict_type",
     "tokens",
     "unquote",
+    "without_internal_tables",
 ]

@@ -20,6 +20,19 @@ _PIECE = re.compile(
 # A schema's hash cuts words by Python's rules and not SQLite's. Fixtures store that hash, so this
 # must keep cutting every text as it does now.
 _HASHED_PIECE = re.compile(rf"{_COMMENT}|({_QUOTED}|\w+|\S)", re.DOTALL)
+_INTERNAL_TABLE = re.compile(
+    r"""CREATE\s+TABLE\s+(IF\s+NOT\s+EXISTS\s+)?["'`\[]?sqlite_(sequence|stat\d)["'`\]]?"""
+    r"\s*\([^()]*\)\s*;?",
+    re.IGNORECASE,
+)
+# In the order in which SQLite tries them.
+_AFFINITIES = {
+    "INTEGER": "INT",
+    "TEXT": "CHAR|CLOB|TEXT",
+    "BLOB": "BLOB|^$",
+    "REAL": "REAL|FLOA|DOUB",
+}
+_BY_MEANING = {"INTEGER": "BOOL|SERIAL|^BIT", "REAL": "NUM|DEC|MONEY", "BLOB": "BINARY|BYTEA"}
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
@@ -60,3 +73,41 @@ def unquote(token: str) -> str:
 def fold(name: str) -> str:
     """`name` in the form in which SQLite compares names: only ASCII letters are lowered."""
     return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
+
+
+def affinity(declared: str) -> str:
+    """The affinity of a column of this declared type: INTEGER, TEXT, BLOB, REAL or NUMERIC."""
+    for name, pattern in _AFFINITIES.items():
+        if re.search(pattern, declared.upper()):
+            return name
+    return "NUMERIC"
+
+
+def strict_type(declared: str) -> str:
+    """The type of a STRICT table's column that best stands for a declared type, such as VARCHAR."""
+    declared = declared.upper()
+    if declared in ("", "ANY"):
+        return "ANY"
+    # POINT and INTERVAL have INT in them by accident, as ENUM has NUM.
+    if re.search("POINT|INTERVAL|ENUM", declared):
+        return "REAL" if "FLOAT" in declared else "TEXT"
+    if affinity(declared) != "NUMERIC":
+        return affinity(declared)
+    for name, pattern in _BY_MEANING.items():
+        if re.search(pattern, declared):
+            return name
+    return "TEXT"
+
+
+def without_internal_tables(sql: str) -> str:
+    """`sql` with spaces in place of each `CREATE TABLE` of a table that SQLite makes itself.
+
+    The shell's `.schema` prints these, such as sqlite_sequence, and SQLite refuses to run them.
+    """
+    found = list(_INTERNAL_TABLE.finditer(sql)) if "sqlite_" in sql else []
+    # One inside a string or a comment starts no token.
+    starts = {token.offset for token in tokens(sql)} if found else set()
+    for match in found:
+        if match.start() in starts:
+            sql = sql[: match.start()] + re.sub(".", " ", match[0]) + sql[match.end() :]
+    return sql

@@ -17,7 +17,7 @@ from worldhost.clock import Clock
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.ids import Ids
 from worldhost.names import quote
-from worldhost.sqltext import hashed_form
+from worldhost.sqltext import hashed_form, without_internal_tables
 from worldhost.store.randomness import seed_sql
 from worldhost.store.vfs import VFS_NAME, Base, sql_time
 from worldhost.store.workdir import workdir
@@ -168,7 +168,7 @@ class Schema:
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_FKEY, 1)
         previous, sql_time.clock = sql_time.clock, clock
         try:
-            connection.execute(self.sql).fetchall()
+            connection.execute(without_internal_tables(self.sql)).fetchall()
         except (apsw.Error, ValueError) as error:
             raise WorldBug(
                 f"the schema of world '{self.world}' does not run: {error}. "

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from worldhost.sqlite import Token, quote, tokens
+from worldhost.sqlite import Token, quote, tokens, without_internal_tables
 
 Statement = tuple[Token, ...]
 
@@ -33,6 +33,8 @@ class SchemaObject:
     is_ordinary_table: bool = False
     is_strict: bool = False
     has_key: bool = False
+    # The declared type of each column.
+    types: dict[str, str] = field(default_factory=dict)
     # Why SQLite cannot compile a read of the view, or a write to the table.
     unusable: str | None = None
 
@@ -76,7 +78,7 @@ def build(sql: str) -> Build:
         for statement in built.statements:
             text = _text(sql, statement)
             try:
-                db.execute(text).fetchall()
+                db.execute(without_internal_tables(text)).fetchall()
             except (apsw.Error, ValueError) as error:
                 built.failure = str(error), _failing_token(statement, text, error)
                 break
@@ -125,6 +127,10 @@ def _inspect(item: SchemaObject, db: apsw.Connection) -> None:
         columns: list[Any] = db.execute(
             "SELECT name, pk FROM pragma_table_info(?)", (item.name,)
         ).fetchall()
+        declared: list[Any] = db.execute(
+            "SELECT name, type FROM pragma_table_xinfo(?)", (item.name,)
+        ).fetchall()
+        item.types = dict(declared)
         item.is_ordinary_table = True
         item.is_strict = bool(listed[0][1])
         item.has_key = any(key for _, key in columns)

@@ -7,24 +7,39 @@ from collections.abc import Iterator
 from worldhost import World
 from worldhost.command import did_you_mean
 from worldhost.lint import Finding, Rule, Subject
+from worldhost.sqlite import strict_type
 from worldhost_lints.clock_sql import clock_reads
-from worldhost_lints.sql import Spot, build
+from worldhost_lints.sql import SchemaObject, Spot, build
 from worldhost_lints.sql_sources import locate
 from worldhost_lints.worlds import every_world, keyless_tables, own_worlds
+
+_STRICT_TYPES = ("INT", "INTEGER", "REAL", "TEXT", "BLOB", "ANY")
 
 
 def tables_are_strict(subject: Subject) -> Iterator[Finding]:
     for world in own_worlds(subject):
         for table in build(world.schema).objects:
             if table.is_ordinary_table and not table.is_strict:
-                has_options = table.sql.upper().endswith("ROWID")
                 yield Finding(
                     f"table '{table.name}' is not STRICT",
-                    "add ', STRICT' after WITHOUT ROWID"
-                    if has_options
-                    else "add STRICT after its closing bracket",
+                    _how_to_be_strict(table),
                     *locate(world, table.spot),
                 )
+
+
+def _how_to_be_strict(table: SchemaObject) -> str:
+    has_options = table.sql.upper().endswith("ROWID")
+    add = (
+        "add ', STRICT' after WITHOUT ROWID"
+        if has_options
+        else "add STRICT after its closing bracket"
+    )
+    changes = [
+        f"{name} from {declared or 'no type'} to {strict_type(declared)}"
+        for name, declared in table.types.items()
+        if declared.upper() not in _STRICT_TYPES
+    ]
+    return f"change {', '.join(changes)}; then {add}" if changes else add
 
 
 def tables_have_keys(subject: Subject) -> Iterator[Finding]:
