@@ -10,7 +10,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worldhost import Grade, Scenario, ToolError, WorldhostError, load_world, set_limits
+from worldhost import Grade, Scenario, ToolError, WorldhostError, get_limits, load_world, set_limits
 from worldhost.command import failing_line
 from worldhost.models import EndpointRefused
 from worldhost.recordings import Episode, Launcher, jsonable
@@ -42,7 +42,9 @@ class Runner:
     """Made once in each process. It loads the world, the scenarios and the agent."""
 
     def __init__(self, plan: EvalPlan) -> None:
-        set_limits(plan.config.limits)
+        # Only a worker process lacks the limits that the command has loaded.
+        if get_limits() != plan.config.limits:
+            set_limits(plan.config.limits)
         self.plan = plan
         self._world = load_world(plan.world)
         self._scenarios = available(self._world, plan.files)
