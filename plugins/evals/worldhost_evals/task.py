@@ -77,6 +77,7 @@ class Task:
 
     @property
     def done(self) -> bool:
+        """Whether the episode has ended, as it does when an answer is submitted."""
         return self._episode.done
 
     def call(self, tool: str, arguments: Any = None, /, **keywords: Any) -> Any:
