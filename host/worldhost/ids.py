@@ -6,6 +6,7 @@ import copy
 import os
 import random
 from hashlib import blake2b
+from typing import Any
 
 from worldhost.clock import wall_ms
 
@@ -54,6 +55,20 @@ class Ids:
         """Reseed every stream with `salt`, so that later values do not depend on earlier draws."""
         self._key, self._issued = f"{self._key}\0{salt}", 0
         self._streams.clear()
+
+    def _position(self) -> tuple[int, dict[str, Any]]:
+        """How far each stream has been drawn, for `_rewind`."""
+        return self._issued, {name: stream.getstate() for name, stream in self._streams.items()}
+
+    def _rewind(self, position: tuple[int, dict[str, Any]]) -> bool:
+        """Go back to `position`, and say whether anything had been drawn since."""
+        has_moved = self._position() != position
+        if has_moved:
+            self._issued, states = position
+            self._streams = {name: self._streams[name] for name in states}
+            for name, state in states.items():
+                self._streams[name].setstate(state)
+        return has_moved
 
     def _copy(self) -> Ids:
         twin = Ids(self._key)

@@ -21,6 +21,7 @@ STARTING_OPTIONS = (
     "setup_sql",
     "state_format",
     "middleware",
+    "actor",
 )
 RESET_OPTIONS = (*STARTING_OPTIONS, "scenario")
 

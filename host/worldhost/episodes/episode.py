@@ -14,6 +14,7 @@ from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, RecordingError, ToolError
+from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
@@ -96,13 +97,16 @@ class Episode:
         *,
         hidden: bool = False,
         messages: Sequence[Mapping[str, Any]] | None = None,
+        actor: str | None = None,
+        refusal: Exception | None = None,
+        size: int | None = None,
     ) -> TurnOutcome:
         """Take a turn. A failure is not raised: it is the outcome's `error`.
 
-        `hidden` also reaches hidden tools. `messages` are the chat messages that led to the call,
-        to be recorded with it.
+        `messages` are the chat messages that led to the call, to be recorded with it. The other
+        keywords are those of `Instance.invoke`.
         """
-        turn = Turn(tool, arguments, hidden, messages)
+        turn = Turn(tool, arguments, hidden, messages, Delivery.of(actor, refusal, size))
         turn.keeps_objects = True
         return self._run(turn)
 
@@ -127,7 +131,9 @@ class Episode:
             if self._has_task and turn.tool == SUBMIT:
                 grade = self._submit(turn, outcome)
             else:
-                result = self.instance._engine.call(turn.tool, turn.arguments, turn.hidden, turn)
+                result = self.instance._engine.call(
+                    turn.tool, turn.arguments, turn.hidden, turn, turn.delivery
+                )
                 outcome.result_json, outcome.value = dump_json(result), result
         except BaseException as error:
             on_main_thread = threading.current_thread() is threading.main_thread()

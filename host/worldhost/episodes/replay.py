@@ -11,6 +11,9 @@ from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import ids_of
 from worldhost.episodes.outcome import TurnOutcome
 from worldhost.episodes.turn import Turn
+from worldhost.errors import ToolError, WorldBug
+from worldhost.instance.calllog import INTERNAL_ERROR
+from worldhost.instance.delivery import Delivery
 from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused
 
@@ -43,6 +46,16 @@ def _comparable(part: str, value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
+def _refusal(recorded: dict[str, Any]) -> Exception | None:
+    """The error with which the transport refused the turn, if it did."""
+    if not recorded.get("refused_by_transport"):
+        return None
+    error = recorded["error"]
+    if error["code"] == "internal_error" and error["message"].startswith(f"{INTERNAL_ERROR} (id "):
+        return WorldBug("this request crashed before its call when it was recorded")
+    return ToolError(**error)
+
+
 def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     if recorded.get("timed_out") and recorded["i"] is None:
         # It timed out while it waited in the queue, so it never reached the instance.
@@ -51,7 +64,9 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     arguments = recorded["arguments"]
     if violation := recorded.get("refused"):
         arguments = Refused(violation["path"], violation["message"], violation["type"], arguments)
-    turn = Turn(recorded["tool"], arguments, recorded.get("hidden", False))
+    # Arguments that were not refused were within the size limit, however they were measured.
+    delivery = Delivery(recorded.get("actor"), _refusal(recorded), size=0)
+    turn = Turn(recorded["tool"], arguments, recorded.get("hidden", False), None, delivery)
     turn.reading, turn.skip = recorded["clock"], recorded.get("timed_out", False)
     turn.is_replayed = True
     outcome = episode._run(turn)

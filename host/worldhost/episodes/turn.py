@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from worldhost.episodes.outcome import TurnOutcome
+from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.jsontext import dump_json, jsonable
@@ -25,11 +26,19 @@ class Turn(SupervisedCall):
     # Whether the outcome holds the tool's own result or error, for a caller in this process.
     keeps_objects = False
 
-    def __init__(self, tool: Any, arguments: Any, hidden: bool, messages: Any = None) -> None:
+    def __init__(
+        self,
+        tool: Any,
+        arguments: Any,
+        hidden: bool,
+        messages: Any = None,
+        delivery: Delivery | None = None,
+    ) -> None:
         self.tool = tool
         self.arguments = arguments
         self.hidden = hidden
         self.messages = messages
+        self.delivery = delivery
         self.asked_at = time.time()
 
     def line(
@@ -64,6 +73,12 @@ class Turn(SupervisedCall):
         }
         if self.hidden:
             entry["hidden"] = True
+        actor, transport_error, _ = self.delivery or (None, None, None)
+        actor = actor or instance._engine.actor
+        if actor is not None:
+            entry["actor"] = actor
+        if transport_error is not None and record is not None and refused is None:
+            entry["refused_by_transport"] = True
         if self.expired:
             entry["timed_out"] = True
         if refused is not None:

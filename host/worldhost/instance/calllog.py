@@ -19,12 +19,14 @@ class CallRecord(ChangeSet):
 
     `i` is the call's number, from 0, `tool` the name that was called, and `records` the rows that
     it changed. `error` is the message of a failure, and `marks` the notes left with `Call.mark`.
+    `actor` is who made the call, or None if nobody was named.
     """
 
     __slots__ = ("_arguments", "_tool_error", "error", "marks", "reading", "tool")
 
-    def __init__(self, i: int, tool: str, arguments: Any) -> None:
+    def __init__(self, i: int, tool: str, arguments: Any, actor: str | None = None) -> None:
         self.i = i
+        self.actor = actor
         self.records = []
         self.tool = tool
         # What the clock read, in milliseconds since 1970.
@@ -46,8 +48,10 @@ class CallRecord(ChangeSet):
         return copy.deepcopy(self._tool_error)
 
     def to_dict(self) -> dict[str, Any]:
-        """`{tool, arguments, error}` as JSON data, with `marks` if there are any."""
+        """`{tool, arguments, error}` as JSON data, with `actor` and `marks` if it has them."""
         described = {"tool": self.tool, "arguments": self._arguments, "error": self.error}
+        if self.actor is not None:
+            described["actor"] = self.actor
         plain: dict[str, Any] = jsonable(described | ({"marks": self.marks} if self.marks else {}))
         return plain
 

@@ -53,6 +53,7 @@ class Chains:
         # The stores that the plan needs. A live instance can adopt a newer plan of the same shape.
         self.shape = [(node.path, node.world, node.scope) for node in plan.nodes]
         self._own: dict[Node, Handler] = {}
+        self._hidden: dict[str, Target] = {}
         folded: dict[tuple[tuple[Node, ...], bool], Handler] = {}
         self.surface: dict[str, Target] = {}
         for name, route in plan.routes.items():
@@ -66,6 +67,16 @@ class Chains:
         if node not in self._own:
             self._own[node] = _fold(own_chain(node), self._run_tool, node, node)
         return Target(tool, node, self._own[node] if tool.use_middleware else self._run_tool)
+
+    def hidden(self, name: str) -> Target | None:
+        """The hidden tool of an added world, behind the middleware of that world and its hosts."""
+        if name not in self._hidden:
+            route = self.plan.hidden_routes().get(name)
+            if route is None:
+                return None
+            handler = _fold(route.chain, self._run_tool, self.plan.nodes[0], route.node)
+            self._hidden[name] = Target(route.tool, route.node, handler)
+        return self._hidden[name]
 
     def surface_name(self, function: Callable[..., Any]) -> str:
         """The name under which agents see `function`: that of its shortest route."""

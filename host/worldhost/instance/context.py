@@ -155,6 +155,12 @@ class Ctx(Generic[W]):
         return call
 
     @property
+    def actor(self) -> str | None:
+        """Who is acting: the actor named for this call, else the `actor` reset option, or None."""
+        changes = self._engine.activity.changes
+        return (None if changes is None else changes.actor) or self._engine.actor
+
+    @property
     def limits(self) -> Limits:
         """The limits that this instance runs under."""
         return self._store.activity.limits

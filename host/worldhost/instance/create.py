@@ -64,7 +64,8 @@ def _unstarted(
         base = loaded.bases[node.index] if loaded else schema.blank(Clock(start), ids)
         stores.append(Store(node.path, schema, base, Log(folder), ids, activity))
     info = InstanceInfo(id or new_episode_id(), options.fixture, options.seed)
-    engine = Engine(world, info, stores, [{} for _ in stores], outer_middleware(options.middleware))
+    outer = outer_middleware(options.middleware)
+    engine = Engine(world, info, stores, [{} for _ in stores], outer, options.actor)
     return Instance(engine, Origin(world, options, loaded.fixture if loaded else None, start))
 
 

@@ -13,6 +13,7 @@ from worldhost.instance.caches import keep_cache
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.chains import Chains, Target, wrap
 from worldhost.instance.context import Ctx, InstanceInfo
+from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import here
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.instance.transactions import commit_all, left_open, others_unwritten, wrote_rows
@@ -49,6 +50,7 @@ class Engine:
         stores: Sequence[Store],
         states: Sequence[dict[str, Any]],
         outer: Sequence[Middleware],
+        actor: str | None,
         forked_from: Engine | None = None,
     ) -> None:
         self._world = world
@@ -62,6 +64,8 @@ class Engine:
         self.activity = stores[0].activity
         # The `middleware` reset option, which runs outside the world's own chains.
         self.outer = outer
+        # The `actor` reset option, who makes each call that names no other.
+        self.actor = actor
         self.lock = threading.RLock()
         self.calls: list[CallRecord] = forked_from.calls.copy() if forked_from else []
         # The calls and blocks that changed rows, in order.
@@ -94,6 +98,7 @@ class Engine:
         arguments: Any,
         hidden: bool = False,
         supervised: SupervisedCall | None = None,
+        delivery: Delivery | None = None,
     ) -> Any:
         """Wait for the gate and for the instance's lock, find the tool, and run the call."""
         if not self.activity.folder.ours:
@@ -113,27 +118,35 @@ class Engine:
                 target = self.chains.surface.get(name) if type(name) is str else None
                 if hidden and type(name) is str and name in self._world.tools:
                     target = self.chains.own(self.chains.plan.nodes[0], self._world.tools[name])
+                elif hidden and type(name) is str and target is None:
+                    target = self.chains.hidden(name)
                 if target is None:
                     raise UnknownTool(name, self.chains.surface)
-                return self._run(name, target, arguments, supervised)
+                return self._run(name, target, arguments, supervised, delivery)
         finally:
             here.past_gate, here.in_call = past_gate, in_call
             if uses_gate:
                 gate.leave()
 
     def _run(
-        self, name: str, target: Target, arguments: Any, supervised: SupervisedCall | None
+        self,
+        name: str,
+        target: Target,
+        arguments: Any,
+        supervised: SupervisedCall | None,
+        delivery: Delivery | None,
     ) -> Any:
         """Number the call, hold the clock, run the middleware chain, and log what happened."""
         activity = self.activity
         if self.current_call is not None:
             raise WorldBug("a tool cannot call its own instance; call the function, or a handle")
         refused = None
+        actor, refusal, size = delivery or (None, None, None)
         try:
-            logged_arguments = admit(arguments, activity.limits)
-        except Refused as refusal:
-            refused, logged_arguments = refusal, refusal.shown
-        record = CallRecord(len(self.calls), name, logged_arguments)
+            logged_arguments = admit(arguments, activity.limits, size)
+        except Refused as error:
+            refused, logged_arguments = error, error.shown
+        record = CallRecord(len(self.calls), name, logged_arguments, actor or self.actor)
         if supervised is None:
             record.reading = activity.clock._hold(None, tick=True)
         else:
@@ -150,6 +163,8 @@ class Engine:
                     raise CallTimeout
                 if refused is not None:
                     raise ArgumentError(name, [refused.violation])
+                if refusal is not None:
+                    raise refusal
                 if self.outer:
                     handler = self._inside_outer_middleware(handler)
                 call = self.current_call = Call(name, arguments, tool, node.path, record)
@@ -246,11 +261,13 @@ class Engine:
             activity.end()
 
     @contextmanager
-    def block(self, reading: int | None = None, *, logging: bool = True) -> Iterator[Ctx[Any]]:
+    def block(
+        self, reading: int | None = None, *, logging: bool = True, commit: bool = True
+    ) -> Iterator[Ctx[Any]]:
         """Let code that is not a call write: `bulk()`, `advance()` and startup hooks.
 
         Each store gets one transaction. The block has no call number, and the clock does not tick:
-        it is held at `reading`, or else where it stands.
+        it is held at `reading`, or else where it stands. Without `commit`, it is rolled back.
         """
         activity = self.activity
         activity.check_process()
@@ -270,7 +287,8 @@ class Engine:
                 for store in self.stores:
                     store.begin()
                 yield self.contexts[0]
-                commit_all(self.stores, depths, outermost)
+                if commit:
+                    commit_all(self.stores, depths, outermost)
             finally:
                 here.past_gate = past_gate
                 try:

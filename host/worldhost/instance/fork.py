@@ -32,4 +32,4 @@ def fork_engine(world: Sealable, engine: Engine) -> Engine:
     activity = Activity(clock, engine.activity.limits, engine.activity.folder)
     stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
     info = dataclasses.replace(engine.info, id=new_episode_id())
-    return Engine(world, info, stores, states, engine.outer, forked_from=engine)
+    return Engine(world, info, stores, states, engine.outer, engine.actor, forked_from=engine)

@@ -12,12 +12,15 @@ from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
 from worldhost.errors import OptionError, WorldBug
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.context import Ctx
+from worldhost.instance.delivery import Delivery
 from worldhost.instance.engine import Engine
 from worldhost.instance.fork import fork_engine
 from worldhost.instance.gate import here
 from worldhost.instance.options import Options
+from worldhost.instance.peek import peek
 from worldhost.instance.state import NodeReport, state_document
-from worldhost.names import RESET_OPTIONS
+from worldhost.limits import Limits
+from worldhost.names import RESET_OPTIONS, ROOT
 from worldhost.store.db import Db
 from worldhost.store.fixtures import Fixture, check_id, write_fixture
 from worldhost.store.records import LogRecord, net_change
@@ -81,9 +84,16 @@ class Instance:
 
     @property
     def options(self) -> dict[str, Any]:
-        """The reset options in force. `now` is when the clock started."""
+        """The reset options in force. `now` is when the clock started; `actor` only if named."""
         options = {name: getattr(self._origin.options, name) for name in RESET_OPTIONS}
+        if options["actor"] is None:
+            del options["actor"]
         return options | {"now": None if self.clock.mode == "wall" else to_iso(self._origin.start)}
+
+    @property
+    def limits(self) -> Limits:
+        """The limits that this instance runs under."""
+        return self._engine.activity.limits
 
     @property
     def call_count(self) -> int:
@@ -108,10 +118,28 @@ class Instance:
             tool = self.world._chains().surface_name(tool)
         return self._engine.call(tool, arguments)
 
-    def invoke(self, name: str, arguments: Mapping[str, Any], *, hidden: bool = False) -> Any:
-        """Like `call`, with the arguments in one mapping. `hidden` also reaches hidden tools."""
-        is_mapping = isinstance(arguments, Mapping)
-        return self._engine.call(name, dict(arguments) if is_mapping else arguments, hidden)
+    def invoke(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        hidden: bool = False,
+        actor: str | None = None,
+        refusal: Exception | None = None,
+        size: int | None = None,
+    ) -> Any:
+        """Like `call`, with the arguments in one mapping, as an agent sent them.
+
+        Args:
+            hidden: Also reach hidden tools.
+            actor: Who makes this call, in place of the instance's own actor.
+            refusal: An error that the transport found, such as bad credentials. The call is
+                logged and fails with it, and reaches neither middleware nor the tool.
+            size: The bytes that the request took as it was sent. `limits.argument_bytes` then
+                applies to that, and not to the arguments as JSON.
+        """
+        sent = dict(arguments) if isinstance(arguments, Mapping) else arguments
+        return self._engine.call(name, sent, hidden, None, Delivery.of(actor, refusal, size))
 
     def tools(self) -> list[dict[str, Any]]:
         """What an agent sees: `[{name, description, input_schema}]`."""
@@ -176,6 +204,15 @@ class Instance:
         It gives the root's `ctx`, with one transaction for each store. The changes are logged.
         """
         with self._engine.block() as ctx:
+            yield ctx
+
+    @contextmanager
+    def peek(self, node: str = ROOT) -> Iterator[Ctx[Any]]:
+        """Let world code read outside any call: a `with` block that gives the `ctx` of `node`.
+
+        Nothing is logged or recorded. Raises `WorldBug` if the block writes rows or draws ids.
+        """
+        with self._at_rest("peek()"), peek(self._engine, node) as ctx:
             yield ctx
 
     def advance(self, by: timedelta) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from worldhost.clock import ClockMode, to_ms
 from worldhost.errors import OptionError, did_you_mean
+from worldhost.instance.delivery import checked_actor
 from worldhost.names import RESET_OPTIONS
 from worldhost.plugins.middleware import make_middleware
 from worldhost.world.call import Middleware
@@ -39,6 +40,7 @@ class Options:
     state_format: str
     middleware: list[Any]
     scenario: Scenario | None
+    actor: str | None
 
 
 def check_names(given: Mapping[str, Any], also: tuple[str, ...] = ()) -> None:
@@ -79,6 +81,7 @@ def resolve(world: World, given: Mapping[str, Any]) -> Options:
         state_format=chosen.get("state_format", world.default_state_format),
         middleware=as_list(chosen.get("middleware")),
         scenario=scenario,
+        actor=checked_actor(chosen.get("actor")),
     )
 
 

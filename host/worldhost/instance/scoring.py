@@ -53,7 +53,7 @@ def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade
 
 def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
     plan, log = instance.world.plan(), instance.change_log()
-    hidden = {name: tool for name, tool in instance.world.tools.items() if tool.hidden}
+    hidden = {name: route.tool for name, route in plan.hidden_routes().items()}
     return Evidence(
         diff=net_change(log),
         log=log,

@@ -155,6 +155,7 @@ class World(Declarations):
         state_format: str | None = None,
         middleware: Sequence[MiddlewareEntry] | MiddlewareEntry | None = None,
         scenario: Scenario | str | None = None,
+        actor: str | None = None,
     ) -> Instance:
         """Start a private run of the world. Use it in a `with` block.
 
@@ -170,6 +171,7 @@ class World(Declarations):
             state_format: The default format of `state()`.
             middleware: Runs outside the world's own: names, `{name: options}` or functions.
             scenario: A task or its id, for `grade()` to score.
+            actor: Who the agent is. World code reads it as `ctx.actor`.
         """
         given = {
             "fixture": fixture,
@@ -181,6 +183,7 @@ class World(Declarations):
             "state_format": state_format,
             "middleware": middleware,
             "scenario": scenario,
+            "actor": actor,
         }
         return create(self, resolve(self, given))
 

@@ -19,7 +19,15 @@ Key = tuple[str, ...]
 Sources = dict[Key, str]
 
 _PREFIX = "WORLDHOST_"
-_TEXT_RESET_OPTIONS = ("fixture", "scenario", "now", "clock_mode", "setup_sql", "state_format")
+_TEXT_RESET_OPTIONS = (
+    "fixture",
+    "scenario",
+    "now",
+    "clock_mode",
+    "setup_sql",
+    "state_format",
+    "actor",
+)
 
 
 @cache

@@ -21,6 +21,7 @@ RESET_SCHEMA: dict[str, Any] = {
     "state_format": _TEXT,
     "middleware": {"type": ["array", "object"]},
     "scenario": _TEXT,
+    "actor": _TEXT,
     "fork": _TEXT,
     "at": {"type": "integer", "minimum": 0},
     "resume": _TEXT,

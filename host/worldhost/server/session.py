@@ -16,6 +16,7 @@ from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
+from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import Gate, run_behind
 from worldhost.server.call_queue import CallQueue
 from worldhost.server.jobs import Job
@@ -213,14 +214,22 @@ class Session:
         return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at))
 
     def call(
-        self, tool: Any, arguments: Any, *, hidden: bool = False
+        self,
+        tool: Any,
+        arguments: Any,
+        *,
+        hidden: bool = False,
+        actor: str | None = None,
+        refusal: Exception | None = None,
+        size: int | None = None,
     ) -> asyncio.Future[TurnOutcome]:
         """Take a turn, within `limits.call_seconds`. Await the future for its outcome.
 
-        A failed call is an outcome with an `error`, not an exception. `hidden` also reaches hidden
-        tools. Raises `NoEpisode` if there is no episode.
+        A failed call is an outcome with an `error`, not an exception. The keywords are those of
+        `Instance.invoke`. Raises `NoEpisode` if there is no episode.
         """
-        episode, turn = self._current(), Turn(tool, arguments, hidden)
+        episode = self._current()
+        turn = Turn(tool, arguments, hidden, None, Delivery.of(actor, refusal, size))
         take_turn = self._sessions.gated(partial(episode._run, turn))
         return self._queue.add(take_turn, partial(episode._expire, turn))
 

@@ -24,10 +24,12 @@ _execute = apsw.Connection.execute
 class ChangeSet:
     """The rows changed by one call, whose number is `i`, or by a stretch of a `bulk()` block."""
 
-    __slots__ = ("i", "records")
+    __slots__ = ("actor", "i", "records")
 
     def __init__(self, i: int | None) -> None:
         self.i = i
+        # Who made the call, if anyone was named.
+        self.actor: str | None = None
         self.records: list[LogRecord] = []
 
 
@@ -150,6 +152,10 @@ def write_records(
             for identity, new in _by_identity(table, new_rows).items():
                 old = before.pop(identity, None)
                 if not same_row(old, new):
-                    changes.records.append(LogRecord(changes.i, path, table, identity, old, new))
+                    changes.records.append(
+                        LogRecord(changes.i, path, table, identity, old, new, changes.actor)
+                    )
             for identity, old in before.items():
-                changes.records.append(LogRecord(changes.i, path, table, identity, old, None))
+                changes.records.append(
+                    LogRecord(changes.i, path, table, identity, old, None, changes.actor)
+                )

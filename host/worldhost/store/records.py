@@ -47,7 +47,7 @@ class LogRecord:
     its store. Values are JSON data, and each read of an attribute gives a new dict.
     """
 
-    __slots__ = ("_identity", "_new", "_old", "_table", "i", "world")
+    __slots__ = ("_identity", "_new", "_old", "_table", "actor", "i", "world")
 
     def __init__(
         self,
@@ -57,8 +57,11 @@ class LogRecord:
         identity: Row,
         old: Row | None,
         new: Row | None,
+        actor: str | None = None,
     ) -> None:
         self.i = i
+        # Who made the call, if anyone was named.
+        self.actor = actor
         self.world = world
         self._table = table
         self._identity = identity
@@ -113,7 +116,7 @@ class LogRecord:
     def to_dict(self) -> dict[str, Any]:
         """`{i, world, table, op, key, before, after}`, as in the state document."""
         before, after = self._sides()
-        return {
+        described = {
             "i": self.i,
             "world": self.world,
             "table": self._table.name,
@@ -122,6 +125,9 @@ class LogRecord:
             "before": before,
             "after": after,
         }
+        if self.actor is not None:
+            described["actor"] = self.actor
+        return described
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LogRecord) and self.to_dict() == other.to_dict()
@@ -163,7 +169,9 @@ def net_change(log: Iterable[LogRecord]) -> list[LogRecord]:
         last[row] = record
     return sort_records(
         [
-            LogRecord(end.i, end.world, end._table, end._identity, first[row]._old, end._new)
+            LogRecord(
+                end.i, end.world, end._table, end._identity, first[row]._old, end._new, end.actor
+            )
             for row, end in last.items()
             if not same_row(first[row]._old, end._new)
         ]

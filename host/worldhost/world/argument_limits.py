@@ -24,12 +24,13 @@ class Refused(Exception):
         self.shown = shown
 
 
-def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
+def admit(arguments: Any, limits: Limits, sent_bytes: int | None = None) -> dict[str, Any]:
     """Check the size, depth and values of `arguments`, and return a deep copy for the call log.
 
-    Raises `Refused`.
+    Given `sent_bytes`, the size limit applies to that, and not to the arguments as JSON. Raises
+    `Refused`.
     """
-    if type(arguments) is dict:
+    if type(arguments) is dict and (sent_bytes is None or sent_bytes <= limits.argument_bytes):
         # The usual case, kept fast: a flat dict of ASCII text, small integers, booleans and None.
         size = 1
         for key, value in arguments.items():
@@ -52,9 +53,12 @@ def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
         if not isinstance(arguments, dict):
             raise Refused("", "arguments must be a JSON object", "dict_type")
         walk = _Walk(limits)
+        if sent_bytes is not None:
+            walk.refuse_past(sent_bytes)
+            walk.most_bytes = math.inf
         copied: dict[str, Any] = walk.copy(arguments, ())
         # Encoding is slow, so measure exactly only if the arguments could be near the limit.
-        if walk.least * UNIT_BYTES * 4 > limits.argument_bytes or not walk.plain:
+        if walk.least * UNIT_BYTES * 4 > walk.most_bytes or not walk.plain:
             exact = len(dump_json(copied if walk.plain else jsonable(copied)))
             walk.refuse_past(exact)
         return copied
@@ -83,13 +87,15 @@ class _Walk:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        self.most_bytes: float = limits.argument_bytes
         # No JSON text of the arguments is shorter than this.
         self.least = 0
         # Whether all that was seen so far is plain JSON data.
         self.plain = True
 
     def refuse_past(self, size: int) -> None:
-        if size > (limit := self.limits.argument_bytes):
+        if size > self.most_bytes:
+            limit = self.limits.argument_bytes
             raise Refused("", f"the arguments are larger than {limit} bytes", "too_large")
 
     def copy(self, value: Any, path: tuple[Any, ...]) -> Any:

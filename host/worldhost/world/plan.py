@@ -94,6 +94,25 @@ class Plan:
     startup_order: tuple[Node, ...]
     routes: Mapping[str, Route]
 
+    def hidden_routes(self) -> dict[str, Route]:
+        """The hidden tools of every node, by the names that `invoke(hidden=True)` takes.
+
+        An added world's have the `tool_prefix`es of its path. One whose name is taken is left out.
+        """
+        found: dict[str, Route] = {}
+        ways: dict[int, tuple[tuple[Node, ...], str]] = {0: ((self.nodes[0],), "")}
+        for node in self.nodes:
+            hosts, prefix = ways[node.index]
+            for added in node.world.added_worlds:
+                child = self.nodes[node.children[added.name]]
+                ways.setdefault(child.index, ((*hosts, child), prefix + added.tool_prefix))
+            chain = tuple(layer for host in hosts for layer in own_chain(host))
+            for tool in node.world.tools.values():
+                name = prefix + tool.name
+                if tool.hidden and name not in found and not (node.index and name in self.routes):
+                    found[name] = Route(name, tool, hosts, chain if tool.use_middleware else ())
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         """The plan as JSON data."""
         return {
