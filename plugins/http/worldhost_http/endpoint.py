@@ -8,33 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from worldhost import Ctx, Instance, ToolError, World, WorldBug
+from worldhost import Ctx, World, WorldBug
+from worldhost_http.errors import ErrorRenderer, checked, render_handler_error
 from worldhost_http.messages import Request, Response
 
 TOOL_NAME = "http_request"
 
 HttpHandler: TypeAlias = Callable[[Ctx[Any], Request], Response]
-ErrorRenderer: TypeAlias = Callable[[ToolError], Response]
 Encoding: TypeAlias = Literal["utf-8", "base64"]
-
-_STATUS_OF_CODE = {
-    "unauthorized": 401,
-    "forbidden": 403,
-    "not_found": 404,
-    "conflict": 409,
-    "rate_limited": 429,
-    "db_error": 500,
-    "internal": 500,
-    "internal_error": 500,
-    "connection_lost": 502,
-    "unavailable": 503,
-    "timeout": 504,
-}
-
-
-def render_error(error: ToolError) -> Response:
-    status = _STATUS_OF_CODE.get(str(error.code).lower(), 400)
-    return Response.json({"error": error.to_dict()}, status)
 
 
 @dataclass(frozen=True)
@@ -55,12 +36,8 @@ class Endpoint:
         encoding: Encoding = "utf-8",
     ) -> dict[str, Any]:
         request = Request(method, path, query, headers, _decode(body, encoding))
-        response = _checked(self.handler(ctx, request), "the HTTP handler")
+        response = checked(self.handler(ctx, request), "the HTTP handler")
         return {"status": response.status, **_encode(response)}
-
-    def error_response(self, error: dict[str, Any]) -> Response:
-        """From `{code, message, details}`, which is all that is left of a served call's error."""
-        return _checked(self.on_error(ToolError(**error)), "on_error")
 
 
 def mount(
@@ -88,19 +65,8 @@ def mount(
         inspect.signature(handler).bind("ctx", "request")
     except TypeError:
         raise WorldBug("the HTTP handler must be a function of (ctx, request)") from None
-    endpoint = Endpoint(handler, on_error or render_error)
+    endpoint = Endpoint(handler, on_error or render_handler_error)
     world.tool(endpoint, name=TOOL_NAME, hidden=True, use_middleware=use_middleware)
-
-
-def send(instance: Instance, request: Request) -> Response:
-    """Make a request in process. An exception that is no `ToolError` reaches the caller."""
-    endpoint = endpoint_of(instance.world)
-    if endpoint is None:
-        raise WorldBug(f"world '{instance.world.name}' has no HTTP API; declare one with mount()")
-    try:
-        return to_response(instance.invoke(TOOL_NAME, to_arguments(request), hidden=True))
-    except ToolError as error:
-        return endpoint.error_response(error.to_dict())
 
 
 def endpoint_of(world: World) -> Endpoint | None:
@@ -122,14 +88,6 @@ def to_response(result: Any) -> Response:
             f"middleware changed the result of '{TOOL_NAME}' into something that is not a "
             "response; keep its status, headers and body, or leave hidden tools alone"
         ) from error
-
-
-def _checked(response: object, maker: str) -> Response:
-    if not isinstance(response, Response):
-        raise WorldBug(
-            f"{maker} returned {type(response).__name__}; return a worldhost_http.Response"
-        )
-    return response
 
 
 def _encode(message: Request | Response) -> dict[str, Any]:

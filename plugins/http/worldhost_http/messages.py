@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import quote, unquote
 
 from pydantic_core import to_jsonable_python
 
 from worldhost import ToolError, WorldBug
+from worldhost_http.forms import Fields, File, media_type, multipart_decoded, url_decoded
+
+# Stands for the API's own address in world code. The name is reserved, and never resolves.
+BASE_URL = "http://api.worldhost.invalid"
 
 Headers: TypeAlias = Mapping[str, str] | Iterable[tuple[str, str]]
 
@@ -68,13 +72,25 @@ class Request(_Message):
         return [unquote(part) for part in self.path.removeprefix("/").split("/")]
 
     @property
-    def params(self) -> dict[str, str]:
-        """The decoded query. Of a repeated name, the last value."""
-        return dict(parse_qsl(self.query, keep_blank_values=True))
+    def base_url(self) -> str:
+        """The API's own address: the placeholder `BASE_URL`, filled in as a response leaves."""
+        return BASE_URL
 
-    def form(self) -> dict[str, str]:
-        """The decoded body of a URL-encoded form. Of a repeated name, the last value."""
-        return dict(parse_qsl(self.text, keep_blank_values=True))
+    @property
+    def params(self) -> Fields[str]:
+        """The decoded query. Of a repeated name it has the last value, and `getlist` gives all."""
+        return Fields(url_decoded(self.query))
+
+    def form(self) -> Fields[str]:
+        """The text fields of a URL-encoded or multipart body, in the same form as `params`.
+
+        Raises a `ToolError` with the code `invalid_body` if a multipart body is malformed.
+        """
+        return Fields((name, value) for name, value in form_fields(self) if isinstance(value, str))
+
+    def files(self) -> Fields[File]:
+        """The files of a multipart body, by the names of their fields. It raises as `form` does."""
+        return Fields((name, value) for name, value in form_fields(self) if isinstance(value, File))
 
     def json(self) -> Any:
         """The body as JSON. Raises a `ToolError` with the code `invalid_json` if it is not."""
@@ -117,10 +133,28 @@ class Response(_Message):
         body = json.dumps(data, ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
         return cls(status, pairs, body)
 
+    @classmethod
+    def file(cls, file: File | Mapping[str, Any]) -> Self:
+        """A download of `file`. As a route's `respond`, it sends the `File` that a tool returns."""
+        file = file if isinstance(file, File) else File(**file)
+        headers = {"content-type": file.content_type}
+        if file.filename:
+            name = quote(file.filename, safe="")
+            spelled = f'filename="{name}"' if name == file.filename else f"filename*=UTF-8''{name}"
+            headers["content-disposition"] = f"attachment; {spelled}"
+        return cls(200, headers, file.data)
+
     @property
     def data(self) -> Any:
         """The body as JSON."""
         return json.loads(self.body)
+
+
+def form_fields(request: Request) -> Sequence[tuple[str, str | File]]:
+    content_type = request.header("content-type") or ""
+    if request.body and media_type(content_type) == "multipart/form-data":
+        return multipart_decoded(content_type, request.body)
+    return url_decoded(request.text)
 
 
 def _pairs(headers: Headers) -> tuple[tuple[str, str], ...]:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import Any
+from urllib.parse import quote
 
 from starlette.requests import Request as WireRequest
 from starlette.responses import Response as WireResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from worldhost import hookimpl
+from worldhost import CallTimeout, hookimpl
 from worldhost.transport import Site, Transport, error_response, failure_response, read_body
-from worldhost_http.endpoint import TOOL_NAME, Endpoint, endpoint_of, to_arguments, to_response
+from worldhost_http.address import Address
+from worldhost_http.exchange import prepare
 from worldhost_http.messages import Request, Response
+from worldhost_http.services import routes, services_of
 
 # The server frames and dates the response, and it alone may mark an error as its own.
 _SERVER_HEADERS = frozenset({"content-length", "date", "transfer-encoding", "x-worldhost-error"})
@@ -31,16 +35,17 @@ def worldhost_transport() -> Transport:
 
 
 def _agent_app(site: Site, _: object) -> ASGIApp | None:
-    endpoint = endpoint_of(site.world)
-    if endpoint is None:
+    if not services_of(site.world):
         return None
+    # Routes that clash stop the server now, not each request later.
+    routes(site.world)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await send({"type": "websocket.close"})
             return
         try:
-            response = await _take_turn(endpoint, WireRequest(scope, receive))
+            response = await _take_turn(WireRequest(scope, receive))
         except Exception as error:
             response = failure_response(error)
         await response(scope, receive, send)
@@ -48,14 +53,29 @@ def _agent_app(site: Site, _: object) -> ASGIApp | None:
     return app
 
 
-async def _take_turn(endpoint: Endpoint, wire: WireRequest) -> WireResponse:
-    arguments = to_arguments(await _read(wire))
-    outcome = await wire.scope["worldhost.session"].call(TOOL_NAME, arguments, hidden=True)
+async def _take_turn(wire: WireRequest) -> WireResponse:
+    session = wire.scope["worldhost.session"]
+    request, address = await _read(wire), _address(wire)
+    # Off the event loop, because it runs the world's `authenticate` and parses the body.
+    preparing = session.run(lambda episode: prepare(episode.instance, request, address))
+    try:
+        async with asyncio.timeout(wire.scope["worldhost.server"].config.limits.call_seconds):
+            exchange = await preparing
+    except TimeoutError:
+        raise CallTimeout from None
+    outcome = await session.call(exchange.tool, exchange.arguments, **exchange.options)
     if outcome.error is None:
-        return _write(to_response(outcome.result))
+        return _write(exchange.succeeded(outcome.result), request.method)
     if status := _host_status(outcome.error):
         return error_response(status, **outcome.error)
-    return _write(endpoint.error_response(outcome.error))
+    return _write(exchange.failed(outcome.error), request.method)
+
+
+def _address(wire: WireRequest) -> Address:
+    """The episode's address as this client reached it. Its path ends in `/TOKEN/http`."""
+    root = wire.scope["root_path"]
+    host = quote(wire.headers.get("host") or wire.url.netloc, safe=":[]")
+    return Address(f"{wire.scope['scheme']}://{host}", quote(root), token=root.split("/")[-2])
 
 
 def _host_status(error: dict[str, Any]) -> int | None:
@@ -76,8 +96,13 @@ async def _read(wire: WireRequest) -> Request:
     return Request(wire.method, "/" + "/".join(below), query, wire.headers.items(), body)
 
 
-def _write(response: Response) -> WireResponse:
+def _write(response: Response, method: str) -> WireResponse:
     wire = WireResponse(response.body, response.status)
+    if method == "HEAD" and not response.body:
+        # The length is that of the body which GET would send, and only the world knows it.
+        length = (response.header("content-length") or "").strip()
+        is_known = length.isascii() and length.isdigit() and len(length) < 19
+        wire.raw_headers = [(b"content-length", length.encode())] if is_known else []
     wire.raw_headers += [
         (name.encode(), value.strip(" \t").encode("latin-1"))
         for name, value in response.headers

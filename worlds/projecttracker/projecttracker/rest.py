@@ -2,15 +2,25 @@
 
 from typing import Any
 
+import projecttracker.tools  # noqa: F401  # registers the tools that are routed below
 from projecttracker import errors
 from projecttracker.world import world
 from worldhost import Ctx, ToolError
-from worldhost_http import Request, Response, mount
+from worldhost_http import Api, Request, Response, status_of
 
 _FLAGS = ("is_open", "is_assigned", "include_archived")
+_UNREADABLE = ("invalid_arguments", "invalid_body", "invalid_json", "unsupported_media_type")
+
+
+def on_error(error: ToolError) -> Response:
+    # A request that cannot be read fails before the world's error_handler could restate it.
+    if error.code in _UNREADABLE:
+        error = errors.invalid(error.message)
+    return Response.json({"error": error.to_dict()}, status_of(error))
 
 
 def handle(ctx: Ctx, request: Request) -> Response:
+    """Answers 404 and 405. It can also run the tools, so that recorded `http_request`s replay."""
     # A ToolError is left to propagate: the request rolls back, and its code gives the status.
     tools, from_path = _route(request)
     if request.method not in tools:
@@ -62,4 +72,11 @@ def _body(request: Request) -> dict[str, Any]:
     return body
 
 
-mount(world, handle)
+api = Api(world, on_error=on_error, query_in_writes=False, fallback=handle)
+api.route("GET /v1/issues")("list_issues")
+api.route("POST /v1/issues", status=201)("create_issue")
+api.route("GET /v1/issues/{key}")("get_issue")
+api.route("PATCH /v1/issues/{key}")("update_issue")
+api.route("GET /v1/issues/{key}/comments")("list_comments")
+api.route("POST /v1/issues/{key}/comments", status=201)("add_comment")
+api.route("GET /v1/search")("search_issues")
