@@ -29,7 +29,7 @@ def require_loopback_only():
     assert interfaces == ["lo"], f"Codex could reach {interfaces}; decorate the test with @offline"
 
 
-def _raise_loopback():
+def raise_loopback():
     require_loopback_only()
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
@@ -50,7 +50,7 @@ def offline(test):
     @functools.wraps(test)
     def in_namespace(request, **fixtures):
         if os.environ.get(_INSIDE):
-            _raise_loopback()
+            raise_loopback()
             test(request=request, **fixtures)
             return
         variables = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
