@@ -88,6 +88,15 @@ class Binding:
         self, request: Request, from_path: Mapping[str, str]
     ) -> tuple[dict[str, Any], ToolError | None]:
         """The arguments, as far as they can be read, and the error if the request is malformed."""
+        try:
+            return self._read(request, from_path)
+        except RecursionError:
+            # A type that contains itself, such as a list of such lists, can be followed forever.
+            return {}, ToolError("invalid_body", "a parameter does not fit its recursive type")
+
+    def _read(
+        self, request: Request, from_path: Mapping[str, str]
+    ) -> tuple[dict[str, Any], ToolError | None]:
         located = {
             argument: self._convert(argument, Sent([from_path[name]]))
             for name, argument in self.path.items()

@@ -9,6 +9,7 @@ from typing import Literal
 import httpx
 import pytest
 from pydantic.alias_generators import to_pascal
+from typing_extensions import TypeAliasType
 
 import worldhost
 from worldhost import Scenario, ToolError, World, WorldBug, expect
@@ -156,6 +157,18 @@ def test_a_bad_request_is_a_failed_call_to_the_tool(options, status, code):
         assert [(call.tool, call.tool_error["code"]) for call in inst.call_log()] == [
             ("echo", code)
         ]
+
+
+Tree = TypeAliasType("Tree", "list[Tree] | int")
+
+
+def test_text_that_fits_no_depth_of_a_recursive_type_is_refused():
+    def grow(ctx, tree: Tree):
+        return tree
+
+    world = routed(grow)
+    assert once(world, "GET", "/it?tree=[1,[2]]").data == [1, [2]]
+    assert once(world, "GET", "/it?tree=leaf").status == 400
 
 
 def test_multipart_gives_fields_and_files():
