@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import make_private_folder
-from worldhost.episodes.prompting import HOW_TO_END, inline_references
+from worldhost.episodes.prompting import HOW_TO_END, how_to_end, inline_references, submit_tool
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.summary import episode_summary
 
 if TYPE_CHECKING:
-    from worldhost.episodes.episode import Episode, submit_tool
+    from worldhost.episodes.episode import Episode
     from worldhost.episodes.launcher import Launcher
     from worldhost.episodes.outcome import Outcome, TurnOutcome
     from worldhost.episodes.replay import Difference
@@ -28,7 +28,6 @@ else:
         "dump_json": "jsontext",
         "jsonable": "jsontext",
         "parse_json": "jsontext",
-        "submit_tool": "episodes.episode",
         "with_defaults": "episodes.reset",
     }
 
@@ -51,6 +50,7 @@ __all__ = [
     "choose_scenarios",
     "dump_json",
     "episode_summary",
+    "how_to_end",
     "inline_references",
     "jsonable",
     "make_private_folder",

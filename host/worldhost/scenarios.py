@@ -6,6 +6,7 @@ Authors of scenarios use `worldhost.expect` instead.
 from worldhost.clock import to_ms
 from worldhost.errors import failing_line
 from worldhost.names import ROOT
+from worldhost.scenario.answer_type import AnswerType
 from worldhost.scenario.evidence import CallMade, Evidence
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.files import ScenarioFileError, load_scenarios
@@ -22,6 +23,7 @@ from worldhost.store.schema import Table
 
 __all__ = [
     "ROOT",
+    "AnswerType",
     "CallMade",
     "Caller",
     "Evidence",

@@ -11,6 +11,7 @@ from typing import Any, Self
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
+from worldhost.episodes.prompting import SUBMIT, submit_tool
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, RecordingError, ToolError
@@ -19,22 +20,6 @@ from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused, admit
-
-SUBMIT = "submit"
-
-
-def submit_tool() -> dict[str, Any]:
-    """The `submit` tool of an episode with a scenario, in the form of `World.list_tools`."""
-    answer = "Your final answer or reply. Leave it empty if the task asks for none."
-    return {
-        "name": SUBMIT,
-        "description": "End the task. Call this once, when you have finished.",
-        "input_schema": {
-            "additionalProperties": False,
-            "properties": {"answer": {"type": "string", "default": "", "description": answer}},
-            "type": "object",
-        },
-    }
 
 
 class Episode:
@@ -70,7 +55,9 @@ class Episode:
 
     def tools(self) -> list[dict[str, Any]]:
         """What the agent sees: the world's tools, and `submit` if there is a scenario."""
-        return self.instance.world.list_tools() + ([submit_tool()] if self._has_task else [])
+        task = self.header["scenario"]
+        ending = [] if task is None else [submit_tool([task.get("answer_schema")])]
+        return self.instance.world.list_tools() + ending
 
     def state(self, format: str | None = None) -> dict[str, Any]:
         """The instance's state document, in `format` or else its own."""
@@ -83,7 +70,13 @@ class Episode:
         """
         if self._lost_task is not None:
             return Grade.impossible(self._lost_task)
-        return self.instance.grade(self.answer if answer is None else answer)
+        return self.instance.grade(self._as_reply(self.answer) if answer is None else answer)
+
+    def _as_reply(self, submitted: Any) -> Any:
+        """`Instance.grade` reads typed text as a reply, so quote it: "7" must not become 7."""
+        scenario = self.instance.scenario
+        is_typed = scenario is not None and scenario.answer_type is not None
+        return dump_json(submitted).decode() if is_typed and type(submitted) is str else submitted
 
     def recording(self) -> Recording:
         """The turns so far. Those of an ephemeral episode have no results."""
@@ -167,7 +160,11 @@ class Episode:
                 raise Refused(str(name)[:128], "Extra inputs are not permitted", "extra_forbidden")
         except Refused as refused:
             raise ArgumentError(SUBMIT, [refused.violation]) from None
-        grade = None if turn.is_replayed else self.grade(arguments.get("answer"))
+        grade, scenario = None, self.instance.scenario
+        if not turn.is_replayed:
+            if scenario is not None and scenario._typed is not None and self._lost_task is None:
+                scenario._typed.validate(arguments)
+            grade = self.grade(self._as_reply(arguments.get("answer")))
         outcome.result_json, outcome.done = b'{"submitted":true}', True
         outcome.value = outcome.result
         return grade

@@ -60,6 +60,8 @@ def task_of(scenario: Scenario) -> RecordedTask:
     """What the agent was told."""
     told = {"id": scenario.id, "prompt": scenario.prompt, "system": scenario.system}
     task: RecordedTask = jsonable(told)
+    if scenario.answer_type is not None:
+        task["answer_schema"] = jsonable(scenario.answer_schema)
     return task
 
 

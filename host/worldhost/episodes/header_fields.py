@@ -32,6 +32,8 @@ class RecordedTask(TypedDict):
     id: str
     prompt: str
     system: str | None
+    # Present if the scenario has an `answer_type`.
+    answer_schema: NotRequired[dict[str, Any]]
 
 
 class ForkPoint(TypedDict):

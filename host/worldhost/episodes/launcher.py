@@ -15,6 +15,7 @@ from worldhost.episodes.header import (
 )
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal, Journal, MemoryJournal
+from worldhost.episodes.prompting import submit_tool
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
 from worldhost.episodes.reset import with_defaults
@@ -66,6 +67,16 @@ class Launcher:
         self.config = config or Config()
         self.scenarios = tuple(scenarios)
         self.recordings = Recordings(self.config.server.data_dir)
+
+    def tools(self) -> list[dict[str, Any]]:
+        """What an agent sees before a reset: with `submit` if resets get a scenario by default."""
+        named = self.config.reset.get("scenario")
+        if not (named or self.scenarios):
+            return self.world.list_tools()
+        chosen = list(self.scenarios)
+        if named:
+            chosen += [each for each in self.world.scenarios() if each.id == named]
+        return [*self.world.list_tools(), submit_tool(each.answer_schema for each in chosen)]
 
     def start(
         self, options: Mapping[str, Any] | None = None, metadata: Mapping[str, Any] | None = None
@@ -161,6 +172,8 @@ class Launcher:
         if task and (scenario is None or task_of(scenario) != task):
             # Grading by a changed scenario would score work that the agent was never asked for.
             what = "is not in this world" if scenario is None else "has another prompt now"
+            if scenario and task.get("answer_schema") != task_of(scenario).get("answer_schema"):
+                what = "has another answer_type now"
             episode._lost_task = (
                 f"scenario '{task['id']}' {what}; grade with the version that the episode was given"
             )

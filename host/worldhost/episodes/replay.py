@@ -10,6 +10,7 @@ from typing import Any
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import ids_of
 from worldhost.episodes.outcome import TurnOutcome
+from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ToolError, WorldBug
 from worldhost.instance.calllog import INTERNAL_ERROR
@@ -57,8 +58,10 @@ def _refusal(recorded: dict[str, Any]) -> Exception | None:
 
 
 def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
-    if recorded.get("timed_out") and recorded["i"] is None:
-        # It timed out while it waited in the queue, so it never reached the instance.
+    was_refused = (recorded["error"] or {}).get("code") == "invalid_arguments"
+    is_refused_answer = was_refused and episode._has_task and recorded["tool"] == SUBMIT
+    if is_refused_answer or (recorded.get("timed_out") and recorded["i"] is None):
+        # It never reached the instance. A refused answer stays so even if its scenario is gone.
         episode.turn_count += 1
         return TurnOutcome(error=recorded["error"])
     arguments = recorded["arguments"]

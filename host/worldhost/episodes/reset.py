@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from worldhost.episodes.episode import SUBMIT
+from worldhost.episodes.prompting import SUBMIT
 from worldhost.errors import OptionError, did_you_mean
 from worldhost.instance.options import as_list, check_names
 from worldhost.instance.world import World

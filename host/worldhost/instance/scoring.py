@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
-from worldhost.errors import WorldBug
+from worldhost.errors import ArgumentError, WorldBug
 from worldhost.instance.options import as_list
 from worldhost.plugins.calling import call_hook
 from worldhost.plugins.discovery import find_plugins
@@ -16,6 +16,7 @@ from worldhost.scenario.evidence import Evidence
 from worldhost.scenario.grade import Grade
 from worldhost.scenario.scenario import Scenario
 from worldhost.scenario.solution import SolutionError, describe_failure, run_solution
+from worldhost.scenario.thoughts import without_thoughts
 from worldhost.store.records import net_change
 
 if TYPE_CHECKING:
@@ -51,14 +52,27 @@ def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade
     return grade
 
 
+def _read_answer(scenario: Scenario, answer: Any) -> tuple[Any, str | None]:
+    """The answer as graders see it, and why it was refused if it is not of the `answer_type`."""
+    if scenario._typed is not None and answer is not None:
+        try:
+            answer = scenario._typed.validate({"answer": scenario._typed.read(answer)})
+        except ArgumentError as error:
+            return None, "{path}: {message}".format_map(error.violations[0])
+    return without_thoughts(answer), None
+
+
 def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
     plan, log = instance.world.plan(), instance.change_log()
     hidden = {name: route.tool for name, route in plan.hidden_routes().items()}
+    answer, refusal = _read_answer(scenario, answer)
     return Evidence(
         diff=net_change(log),
         log=log,
         calls=instance.call_log(),
         answer=answer,
+        answer_type=scenario._typed,
+        answer_refusal=refusal,
         period=(instance._origin.start, instance.clock.ms()),
         tables={node.path: node.world._schema.tracked for node in plan.nodes},
         tools=hidden | {name: route.tool for name, route in plan.routes.items()},

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord
 from worldhost.store.schema import Table
+
+if TYPE_CHECKING:
+    from worldhost.scenario.answer_type import AnswerType
 
 
 class CallMade(Protocol):
@@ -51,7 +54,8 @@ class Evidence:
         diff: The net change, with one record for each row that ended up different.
         log: Every write in order, including those that were later undone.
         calls: Every call in order, including those that failed.
-        answer: The agent's final answer, or None.
+        answer: The agent's final answer without its `<think>` text, or None. With an `answer_type`
+            it is JSON data of that type, and None if the agent gave anything else.
         period: The clock's first and latest readings, in milliseconds since 1970.
         tables: The tracked tables of each store, by the store's path and the table's name.
         tools: The world's tools by name, hidden ones included.
@@ -60,6 +64,8 @@ class Evidence:
         solve: Plays the reference solution from the episode's own start and returns its evidence,
             whose `open_db` raises. The result is reused until an episode starts differently;
             `solve(any_seed=True)` reuses it across seeds too. None if there is no solution.
+        answer_type: The scenario's `answer_type` as an `AnswerType`, or None.
+        answer_refusal: Why the agent's answer was not of that type, if it was not.
     """
 
     diff: Sequence[LogRecord]
@@ -72,3 +78,5 @@ class Evidence:
     told: tuple[str, ...]
     open_db: Callable[[], Db]
     solve: Callable[..., Evidence] | None = None
+    answer_type: AnswerType | None = field(default=None, kw_only=True)
+    answer_refusal: str | None = field(default=None, kw_only=True)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import random
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.names import FOLDER_NAME_RULE, STARTING_OPTIONS, is_folder_name
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.solution import Solver, Step, check_references
+
+if TYPE_CHECKING:
+    from worldhost.scenario.answer_type import AnswerType
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,8 @@ class Scenario:
         solution: The reference solution: a list of `expect.step`s, or a function that takes
             `call(name, arguments)` and returns the answer.
         answer: The final answer of a solution that is a list of steps.
+        answer_type: The type of the final answer: any that a tool's argument can have. `submit`
+            publishes its schema and refuses other values. By default, the answer is free text.
         system: An optional system prompt.
         reset: The options that an episode starts with, such as `fixture` and `seed`.
         tags: Labels to select it by.
@@ -41,6 +48,7 @@ class Scenario:
     expectations: Sequence[Expectation] = field(default=(), repr=False)
     solution: Sequence[Step] | Solver | None = field(default=None, repr=False)
     answer: Any = field(default=None, repr=False)
+    answer_type: Any = field(default=None, repr=False)
     system: str | None = field(default=None, repr=False)
     reset: Mapping[str, Any] = field(default_factory=dict)
     tags: Sequence[str] = ()
@@ -55,6 +63,7 @@ class Scenario:
             )
         try:
             self._check()
+            _ = self._typed
         except WorldBug as error:
             raise WorldBug(f"scenario '{self.id}': {error}") from None
         normalised: dict[str, Any] = {
@@ -92,6 +101,28 @@ class Scenario:
             check_references(steps, self.answer)
         elif self.answer is not None:
             raise WorldBug("a solution that is a function returns its answer; remove answer=")
+
+    @cached_property
+    def _typed(self) -> AnswerType | None:
+        if self.answer_type is None:
+            return None
+        # It imports pydantic, which a scenario without a type does not need.
+        from worldhost.scenario.answer_type import answer_type_of
+
+        return answer_type_of(self.answer_type)
+
+    @property
+    def answer_schema(self) -> dict[str, Any] | None:
+        """The JSON schema of `answer_type`, or None if the answer is free text."""
+        return None if self._typed is None else copy.deepcopy(self._typed.schema)
+
+    def read_answer(self, reply: Any) -> Any:
+        """The value to pass to `submit` for an agent's final reply.
+
+        With an `answer_type`, text counts if it is such a value, bare or as JSON; anything else
+        raises `ArgumentError`. Without one, it is `reply` itself.
+        """
+        return reply if self._typed is None else self._typed.read(reply)
 
     def variants(
         self,

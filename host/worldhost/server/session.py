@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from worldhost.episodes.episode import Episode, submit_tool
+from worldhost.episodes.episode import Episode
 from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.turn import Turn
@@ -155,8 +155,7 @@ class Session:
         """The tools that the agent sees, as `World.list_tools` gives them. It needs no episode."""
         if self.episode is not None:
             return self.episode.tools()
-        with_task = self.launcher.scenarios or self.launcher.config.reset.get("scenario")
-        return self.launcher.world.list_tools() + ([submit_tool()] if with_task else [])
+        return self.launcher.tools()
 
     async def reset(
         self, options: Mapping[str, Any], metadata: Mapping[str, Any] | None = None

@@ -38,7 +38,6 @@ def world_task(
 ) -> inspect_ai.Task:
     """A sample for each scenario. Another solver finds the world's tools in `state.tools`."""
     tasks = TaskSet(world, scenarios, tags, record=record, data_dir=data_dir)
-    tools = tasks.tools()
     # By episode id. Inspect's own store holds only what it can write to its log.
     live: dict[str, Task] = {}
 
@@ -51,7 +50,7 @@ def world_task(
             task = tasks.start(state.metadata["scenario"], max_steps, model=str(state.model))
             live[task._episode.id] = task
             state.store.set(_EPISODE, task._episode.id)
-            state.tools = [_tool(each, task) for each in tools]
+            state.tools = [_tool(each, task) for each in tasks.tools(task.id)]
             return state
 
         return solve

@@ -74,6 +74,8 @@ def fingerprint(scenario: Scenario) -> str:
     parts += scenario.expectations
     if any(isinstance(each, type(expect.same_as_solution())) for each in scenario.expectations):
         parts += [scenario.solution, scenario.answer]
+    if scenario.answer_type is not None:
+        parts.append({"answer_schema": scenario.answer_schema})
     return digest(_spelled_out(parts))
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from worldhost import Grade, ToolError
+from worldhost import ArgumentError, Grade, ToolError
 from worldhost.recordings import Episode, Outcome, dump_json, jsonable
 from worldhost_evals.watchdog import Watchdog
 
@@ -51,6 +52,8 @@ class Task:
         self.id: str = scenario["id"]
         self.prompt: str = scenario["prompt"]
         self.system: str | None = scenario["system"]
+        # The JSON schema of the final answer, or None if it is free text.
+        self.answer_schema: dict[str, Any] | None = scenario.get("answer_schema")
         self.trial = trial
         # For the agent's own randomness. It depends on --seed, the scenario and the trial.
         self.seed = seed
@@ -131,6 +134,10 @@ class Task:
         episode = self._episode
         if answer is not None and not episode.done:
             messages, self._messages = self._messages, []
+            scenario = episode.instance.scenario
+            # A reply of the wrong type is submitted as it is, so that its refusal is recorded.
+            with suppress(ArgumentError):
+                answer = scenario.read_answer(answer) if scenario else answer
             episode.call(SUBMIT, {"answer": jsonable(answer)}, messages=messages)
             if not episode.done:
                 self.stopped = "answer_refused"

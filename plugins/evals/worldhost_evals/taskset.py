@@ -41,11 +41,16 @@ class TaskSet:
         source = world if isinstance(world, str) else world.name
         self._launcher = Launcher(self.world, source, config)
 
-    def tools(self) -> list[dict[str, Any]]:
-        """With each schema's `$ref`s written out, since trainers look only at `properties`."""
+    def tools(self, scenario: str | None = None) -> list[dict[str, Any]]:
+        """The tools for one scenario, or by default for all.
+
+        Each schema's `$ref`s are written out, since trainers look only at `properties`.
+        """
+        chosen = self.scenarios.values() if scenario is None else [self.scenarios[scenario]]
+        submit = submit_tool(each.answer_schema for each in chosen)
         return [
             tool | {"input_schema": inline_references(tool["input_schema"])}
-            for tool in [*self.world.list_tools(), submit_tool()]
+            for tool in [*self.world.list_tools(), submit]
         ]
 
     def start(self, scenario: str, max_steps: int | None = None, **metadata: Any) -> Task:

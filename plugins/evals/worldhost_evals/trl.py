@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from worldhost import World, WorldBug
-from worldhost.recordings import HOW_TO_END
+from worldhost.recordings import how_to_end
 from worldhost_evals.task import Task, reply_text
 from worldhost_evals.taskset import Names, TaskSet
 
@@ -39,7 +39,7 @@ def dataset_rows(
         {
             "scenario": each.id,
             "prompt": [
-                {"role": "system", "content": _joined(each.system, HOW_TO_END)},
+                {"role": "system", "content": _joined(each.system, how_to_end(each.answer_schema))},
                 {"role": "user", "content": each.prompt},
             ],
         }
@@ -84,7 +84,8 @@ class _Environment:
         texts = [prompt] if isinstance(prompt, str) else [each["content"] for each in prompt]
         if any(task.prompt in text for text in texts):
             return None
-        return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, HOW_TO_END)
+        ending = how_to_end(task.answer_schema)
+        return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, ending)
 
     def get_reward(self) -> float | None:
         """The score. None is ungradeable, which TRL leaves out of the group's baseline."""

@@ -12,7 +12,7 @@ STOPS = {
     "tool_error": "ended on a tool's error that the agent did not catch",
     "cut_off": "ended on a reply that a token limit or a filter cut off",
     "empty_reply": "ended on an empty reply",
-    "answer_refused": "gave an answer past the limits of a call's arguments",
+    "answer_refused": "gave an answer of the wrong type, or past the limits of a call's arguments",
 }
 _DOUBTS = {
     "tool_crashed": "met a tool that crashed (see stderr)",

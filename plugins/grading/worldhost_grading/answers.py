@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from worldhost import WorldBug
-from worldhost.scenarios import Expectation, Line
-from worldhost_grading.matchers import ANYTHING
-from worldhost_grading.matching import Matcher, check_matchers, fits
+from worldhost import ArgumentError, WorldBug
+from worldhost.scenarios import AnswerType, Expectation, Line
+from worldhost_grading.matchers import ANYTHING, in_any_order
+from worldhost_grading.matching import Matcher, check_matchers, fits, holds_matchers
 from worldhost_grading.outcome import Outcome
 from worldhost_grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
 from worldhost_grading.rivals import Among, among_of, candidates, fault_of, neighbours
@@ -29,6 +30,8 @@ _SYMBOL = re.compile(r"""[^\w\s.,;:!?'"`*()\[\]-]""")
 
 
 def _found(outcome: Outcome, remark: str = "") -> str:
+    if outcome.answer_refusal:
+        return f"an answer of the wrong type ({outcome.answer_refusal})"
     if outcome.answer is None:
         return "no answer"
     return show(outcome.answer, 300) + (f", which {remark}" if remark else "")
@@ -94,6 +97,8 @@ class Answer(Expectation):
     def _fault(self, outcome: Outcome) -> str:
         """What is wrong with the answer, worded to follow "which"; empty if it is right."""
         value, given = self.value, outcome.answer
+        if outcome.answer_type and not (isinstance(value, Matcher) and value.words):
+            return "" if self._is_the_value(outcome.answer_type, outcome) else "differs"
         if isinstance(value, bool):
             is_plain = _is_verdict(as_text(given), value)
             return "" if is_plain else f"is not a plain {_WORDS_FOR[value][0]}"
@@ -119,6 +124,20 @@ class Answer(Expectation):
             return fault
         firsts = [said.spans(fact)[0].start for fact in wanted]
         return "has another order" if self.ordered and firsts != sorted(firsts) else ""
+
+    def _is_the_value(self, answer_type: AnswerType, outcome: Outcome) -> bool:
+        """Compare a typed answer as data. None of it is read as prose."""
+        wanted, given = self.value, outcome.answer
+        if not holds_matchers(wanted):
+            with suppress(ArgumentError):
+                # This spells dates, decimals and defaults as they are in the agent's answer.
+                wanted = answer_type.validate({"answer": wanted})
+        forms = [answer_type.schema, *answer_type.schema.get("anyOf", ())]
+        is_tuple = any("prefixItems" in form or "$ref" in form for form in forms)
+        are_lists = isinstance(wanted, list | tuple) and isinstance(given, list)
+        if are_lists and not (self.ordered or is_tuple):
+            return fits(in_any_order(wanted), given, outcome)
+        return fits(wanted, given, outcome)
 
     def _is_exactly(self, values: list[Any], given: Any) -> bool:
         """Whether the answer holds `values` and nothing else.
@@ -148,7 +167,8 @@ def answer(
     For a number or an identifier, any other of the same form is a candidate. For words, `among`
     lists the candidates or is a query that finds them; without it, the answer must be those words
     alone. `ordered` requires a list's values in the order given. A bool expects a plain yes or no,
-    and a mapping or a matcher expects that data.
+    and a mapping or a matcher expects that data. With the scenario's `answer_type`, the answer is
+    compared with `value` as data.
 
     Raises `WorldBug` if `value` is None or `anything()`, which would check nothing.
     """

@@ -37,6 +37,8 @@ _MATCHERS: list[Callable[..., Any]] = [
     matchers.key_of,
     matchers.anything,
     matchers.now,
+    matchers.instant,
+    matchers.in_any_order,
 ]
 
 

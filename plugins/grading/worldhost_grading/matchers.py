@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from worldhost import WorldBug
 from worldhost.scenarios import ROOT
+from worldhost_grading.assignment import assign
+from worldhost_grading.counts import Count
 from worldhost_grading.matching import Matcher, by_name, fits, row_fits
 from worldhost_grading.outcome import Outcome, Place
-from worldhost_grading.times import is_during
+from worldhost_grading.times import as_ms, is_during
 from worldhost_grading.values import as_data, is_number, show
 
 
@@ -120,6 +123,48 @@ def at_most(high: float) -> Matcher:
 def now() -> Matcher:
     """Match a time during the episode, written as ISO 8601 text or as a Unix time."""
     return Matcher("now()", lambda found, outcome: is_during(found, outcome.period))
+
+
+def instant(when: str | datetime) -> Matcher:
+    """Match the moment `when`, written as ISO 8601 text in any zone or as a Unix time.
+
+    It compares to the millisecond, and takes a found time with no zone for UTC, as SQLite does.
+    Raises `WorldBug` unless `when` is a time with a zone, such as "2026-06-01T09:00:00Z".
+    """
+    text = when.isoformat() if isinstance(when, datetime) else when
+    wanted = as_ms(text) if isinstance(text, str) else None
+    if wanted is None or datetime.fromisoformat(text).tzinfo is None:
+        raise WorldBug(
+            f"instant takes a time with a zone, such as '2026-06-01T09:00:00Z', not {show(when)}"
+        )
+
+    def test(found: Any) -> bool:
+        return as_ms(found.isoformat() if isinstance(found, datetime) else found) == wanted
+
+    return _simple(f"instant({text!r})", test)
+
+
+def in_any_order(values: Sequence[Any]) -> Matcher:
+    """Match an array, or its JSON, that has exactly these items in any order.
+
+    An item may be a matcher. One that is listed twice must be there twice. Raises `WorldBug` if
+    `values` is not a list.
+    """
+    if not isinstance(values, list | tuple):
+        raise WorldBug(f"in_any_order takes a list, not {show(values)}")
+    wanted = list(values)
+
+    def test(found: Any, outcome: Outcome) -> bool:
+        items = as_data(found)
+        if not isinstance(items, list | tuple | set | frozenset) or len(items) != len(wanted):
+            return False
+        fitting = [
+            [place for place, item in enumerate(items) if fits(value, item, outcome)]
+            for value in wanted
+        ]
+        return len(assign(fitting, [Count(1, 1)] * len(wanted))) == len(wanted)
+
+    return Matcher(f"in_any_order({wanted!r})", test, (wanted,))
 
 
 def has(part: Any) -> Matcher:

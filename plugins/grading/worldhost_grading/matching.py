@@ -63,6 +63,11 @@ def _matchers_in(wanted: Any) -> Iterator[Matcher]:
         raise WorldBug(f"{show(wanted)} is not a value; use expect.one_of or expect.satisfies")
 
 
+def holds_matchers(wanted: Any) -> bool:
+    """Whether `wanted` is a matcher or has one inside it."""
+    return any(_matchers_in(wanted))
+
+
 def check_matchers(wanted: Any, outcome: Outcome) -> None:
     """Raise `WorldBug` if `wanted` can never match, or needs a table that the world lacks."""
     for matcher in _matchers_in(wanted):

@@ -9,12 +9,14 @@ from typing import Any
 from worldhost import Scenario
 from worldhost_grading.yaml_calls import Vocabulary, read_answer, read_data, read_step, reported_at
 from worldhost_grading.yaml_text import YamlNode
+from worldhost_grading.yaml_types import read_type
 
 VERSION = 1
 
 _TEXT_FIELDS = ("id", "prompt", "system")
 _DATA_FIELDS = ("reset", "doing_nothing_passes", "partial_credit")
-_FIELDS = (*_TEXT_FIELDS, *_DATA_FIELDS, "tags", "expectations", "solution", "answer", "variants")
+_OTHER_FIELDS = ("tags", "expectations", "solution", "answer", "answer_type", "variants")
+_FIELDS = (*_TEXT_FIELDS, *_DATA_FIELDS, *_OTHER_FIELDS)
 
 
 def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str, Any]:
@@ -24,6 +26,10 @@ def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str
         with reported_at(node):
             if name in _TEXT_FIELDS:
                 fields[name] = node.text(name)
+            elif name == "answer_type":
+                kind = read_type(node)
+                # `null` means no type, as it does in Python, so that it can undo a default.
+                fields[name] = None if kind is type(None) else kind
             elif name == "tags":
                 fields[name] = [tag.text("a tag") for tag in node.items(name)]
             elif name in ("expectations", "solution"):
@@ -90,7 +96,7 @@ def read_scenarios(text: str, path: str) -> list[Scenario]:
     top = root.entries("a file of scenarios", ("version", "defaults", "scenarios"))
     if "version" not in top or "scenarios" not in top:
         raise root.error(f"a file of scenarios needs 'version: {VERSION}' and 'scenarios:'")
-    shared = ("system", "reset", "tags", "expectations", "partial_credit")
+    shared = ("system", "reset", "tags", "expectations", "partial_credit", "answer_type")
     vocabulary = Vocabulary()
     given = top["defaults"].entries("defaults", shared) if "defaults" in top else {}
     defaults = _fields(given, vocabulary)

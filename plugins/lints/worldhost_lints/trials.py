@@ -11,8 +11,8 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.progress import track
 
-from worldhost import Grade, Instance, Scenario, ToolError, World
-from worldhost.expect import run_solution
+from worldhost import ArgumentError, Grade, Instance, Scenario, ToolError, World
+from worldhost.expect import SolutionError, run_solution
 from worldhost.lint import Subject
 from worldhost_lints.worlds import can_start
 
@@ -106,6 +106,7 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
 
     try:
         answer = run_solution(scenario, call)
+        _check_type(scenario, answer)
     except (Exception, SystemExit) as error:
         run.error = error
     else:
@@ -114,6 +115,15 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
         run.seen["the changed rows"] = _text([record.to_dict() for record in instance.diff()])
     run.seen["the grade"] = str(run.error) if run.grade is None else str(run.grade).split("\n")[0]
     return run
+
+
+def _check_type(scenario: Scenario, answer: Any) -> None:
+    try:
+        scenario.read_answer(answer)
+    except ArgumentError as error:
+        cause = error.violations[0]["message"]
+        problem = f"submit refuses its answer {answer!r:.80} ({cause}): fix it or the answer_type"
+        raise SolutionError(scenario.id, [problem]) from None
 
 
 def _text(value: Any) -> str:

@@ -120,7 +120,7 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
             **offered,
             "metadata": facts | {"grade": read.grade},
         }
-    messages = trl.as_trl_chat(read, has_scenario=header["scenario"] is not None)
+    messages = trl.as_trl_chat(read, task=header["scenario"])
     # A data set's columns need one type in every row, which a whole grade does not have.
     verdict = read.grade and {key: read.grade[key] for key in ("passed", "score")}
     metadata = facts | {"grade": verdict}
@@ -130,7 +130,8 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
 def _tools(recording: Recording, world: World, format: Format) -> list[Json]:
     from worldhost.recordings import inline_references, submit_tool
 
-    listed = [*world.list_tools(), *([submit_tool()] if recording.header["scenario"] else [])]
+    task = recording.header["scenario"]
+    listed = [*world.list_tools(), *([submit_tool([task.get("answer_schema")])] if task else [])]
     functions = []
     for tool in listed:
         schema = tool["input_schema"]

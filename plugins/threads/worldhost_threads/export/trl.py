@@ -7,9 +7,10 @@ render only the first call of a message, or refuse a second, so each call has a 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
-from worldhost.recordings import HOW_TO_END
+from worldhost.recordings import HOW_TO_END, how_to_end
 from worldhost_threads.entries import message_text
 from worldhost_threads.export.dialogue import SUBMIT, Dialogue, Json, Passage, reply_text
 
@@ -22,7 +23,7 @@ _EMPTY_SUBMIT: Json = {
 }
 
 
-def as_trl_chat(dialogue: Dialogue, *, has_scenario: bool) -> list[Json]:
+def as_trl_chat(dialogue: Dialogue, *, task: Mapping[str, Any] | None) -> list[Json]:
     """A graded episode ends with a call to `submit` that holds the answer that was graded."""
     messages: list[Json] = []
     is_submitted = False
@@ -30,17 +31,17 @@ def as_trl_chat(dialogue: Dialogue, *, has_scenario: bool) -> list[Json]:
         if passage.message is not None:
             _add_message(messages, passage.message)
         for turn in _playable_turns(passage):
-            is_submitted = has_scenario and turn["tool"] == SUBMIT and "grade" in turn
+            is_submitted = task is not None and turn["tool"] == SUBMIT and "grade" in turn
             if is_submitted:
                 _add_submit(messages, turn["arguments"])
                 break
             _add_call(messages, turn)
         if is_submitted:
             break
-    if has_scenario:
+    if task is not None:
         if dialogue.grade is not None and not is_submitted:
             _add_submit(messages, {})
-        _say_how_to_end(messages)
+        _say_how_to_end(messages, how_to_end(task.get("answer_schema")))
     return [each for each in messages if not _is_silent(each)]
 
 
@@ -109,11 +110,11 @@ def _spells(text: str, answer: Any) -> bool:
         return False
 
 
-def _say_how_to_end(messages: list[Json]) -> None:
+def _say_how_to_end(messages: list[Json], ending: str) -> None:
     if not messages or messages[0]["role"] != "system":
         messages.insert(0, {"role": "system", "content": ""})
     if HOW_TO_END not in messages[0]["content"]:
-        messages[0]["content"] = _joined(messages[0]["content"], HOW_TO_END)
+        messages[0]["content"] = _joined(messages[0]["content"], ending)
 
 
 def _joined(*paragraphs: str | None) -> str:
