@@ -117,7 +117,7 @@ class Task:
         self.steps += 1
 
     def add_message(self, message: Mapping[str, Any]) -> None:
-        """Record an OpenAI-style chat message with the next call. Leave out tool replies."""
+        """Record an OpenAI-style chat message with the next call. Tool replies are optional."""
         self._messages.append(message)
 
     def add_tokens(
