@@ -37,6 +37,7 @@ for options, script in json.loads(sys.argv[1]):
         "accuracy": log.results.scores[0].metrics["accuracy"].value,
         "offered": offered,
         "scores": {each.id: str(each.scores["expectations"].value) for each in log.samples},
+        "longest": max(len(m.text) for each in log.samples for m in each.messages),
         "errors": {
             each.id: [m.error.message for m in each.messages if m.role == "tool" and m.error]
             for each in log.samples
@@ -64,6 +65,19 @@ RUNS = {
     "cut off": [
         {"world": "eval_desk:world", "scenarios": "count"},
         {"How many are open?": ["It may be 2 or..."]},
+    ],
+    "thinking": [
+        {"world": "eval_desk:world", "scenarios": "count"},
+        {"How many are open?": ["<think>Perhaps 2.</think> I could not find out."]},
+    ],
+    "large": [
+        {"world": "eval_desk:world", "scenarios": "count"},
+        {
+            "How many are open?": [
+                ["tally", {"tickets": [{"key": "k" * 20_000, "status": ""}]}],
+                "2",
+            ]
+        },
     ],
     "tracker": [
         {"world": "projecttracker", "scenarios": "tasks.yaml"},
@@ -98,3 +112,11 @@ def test_projecttracker_with_an_ungradeable_scenario_left_out(runs):
     found = runs["tracker"]
     assert found["scores"] == {"look": "1.0", "broken": "nan"} and found["accuracy"] == 1
     assert {"update_issue", "submit"} < found["offered"].keys()
+
+
+def test_reasoning_is_no_answer(runs):
+    assert runs["thinking"]["scores"] == {"count": "0.0"}
+
+
+def test_a_large_result_reaches_the_model_whole(runs):
+    assert runs["large"]["longest"] == len(json.dumps(["k" * 20_000]))

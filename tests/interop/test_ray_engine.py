@@ -72,3 +72,9 @@ def test_a_running_cluster_sends_its_recordings_back(worldhost, env):
     episode = joined["scenarios"][0]["results"][0]["episode"]
     assert episode in worldhost("read", episode)
     worldhost("replay", episode)
+
+
+def test_rollouts_in_flight_on_ray_give_the_same_grades(worldhost):
+    command = "eval", "eval_desk:world", "--agent", "eval_flock:lucky", "--trials", 6, "--json"
+    on_ray = worldhost(*command, "--engine", "ray", "--jobs", 1, "--in-flight", 8)
+    assert outcomes(json.loads(on_ray)) == outcomes(json.loads(worldhost(*command)))

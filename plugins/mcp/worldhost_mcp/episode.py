@@ -87,7 +87,8 @@ def _instructions(episode: Episode) -> str | None:
     if not task:
         return own
     request = f"Your task: {task['prompt']}\n\nWhen you have finished, call the submit tool."
-    return "\n\n".join(filter(None, (own, task["system"], request)))
+    # The task comes first, because Claude Code keeps only the first 2,048 characters.
+    return "\n\n".join(filter(None, (request, task["system"], own)))
 
 
 def _say(text: str) -> None:

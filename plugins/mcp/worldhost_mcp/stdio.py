@@ -19,6 +19,8 @@ from worldhost_mcp.tools import Exchange
 
 # Past a call's deadline, for its answer to be written.
 _GRACE_SECONDS = 5
+# MCP's TypeScript client ends the connection on a message of over 10 MiB.
+_RESULT_BYTES = 9 * 2**20
 
 
 class Conversation:
@@ -66,7 +68,7 @@ class Conversation:
             if isinstance(line, BadFrame):
                 raise line
             frame = read_frame(line)
-            message = sdk.to_message(Exchange(self._session, frame))
+            message = sdk.to_message(Exchange(self._session, frame, _RESULT_BYTES))
         except BadFrame as bad:
             await self._write(dump_json(bad.reply))
             return

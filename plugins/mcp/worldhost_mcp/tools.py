@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from typing import Any, NamedTuple
 
 from worldhost import NoEpisode, is_deeper_than
@@ -17,10 +18,11 @@ _CLOSED = {"code": "no_episode", "message": "this episode was closed", "details"
 
 
 class Exchange(NamedTuple):
-    """One request, and the session that it is for."""
+    """One request, the session that it is for, and the largest result that its client takes."""
 
     session: Session
     frame: Frame
+    result_bytes: float = math.inf
 
 
 def list_tools(session: Session) -> dict[str, Any]:
@@ -45,23 +47,25 @@ def _listed(tool: dict[str, Any], read_only: bool) -> dict[str, Any]:
 
 async def call_tool(exchange: Exchange) -> bytes:
     """Take a turn, and give its result as JSON. The reward and rows are not for the agent."""
-    session, frame = exchange
+    session, frame, result_bytes = exchange
     try:
         # A call keeps its deadline even if the client cancels or leaves.
         outcome = await asyncio.shield(session.call(frame.tool, frame.arguments))
     except NoEpisode:
-        return _failure(_CLOSED)
+        return _failure(_CLOSED, result_bytes)
     if outcome.error is not None:
-        return _failure(outcome.error)
-    return _result(outcome.result_json, is_error=False)
+        return _failure(outcome.error, result_bytes)
+    return _result(outcome.result_json, result_bytes, is_error=False)
 
 
-def _failure(error: dict[str, Any]) -> bytes:
-    return _result(dump_json({"error": error}), is_error=True)
+def _failure(error: dict[str, Any], result_bytes: float) -> bytes:
+    return _result(dump_json({"error": error}), result_bytes, is_error=True)
 
 
-def _result(data: bytes, *, is_error: bool) -> bytes:
+def _result(data: bytes, result_bytes: float, *, is_error: bool) -> bytes:
     start = _RESULT_START % (dump_json(data.decode()), dump_json(is_error))
+    if len(start) + len(data) > result_bytes:
+        return start + b"}"
     may_be_deep = data.count(b"[") + data.count(b"{") > _STRUCTURED_DEPTH
     if may_be_deep and is_deeper_than(parse_json(data), _STRUCTURED_DEPTH):
         return start + b"}"

@@ -1,0 +1,46 @@
+"""Rollouts in flight in a pool of real worker processes."""
+
+import json
+import multiprocessing
+import sys
+
+import pytest
+
+from eval_desk import outcomes
+from model_stand_in import StandIn, chat, error
+
+
+@pytest.fixture
+def evaluate(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, code=0):
+        ran = cli("eval", "eval_desk:world", "--json", "--data-dir", tmp_path, *arguments)
+        assert ran.code == code, ran.err
+        return json.loads(ran.out)
+
+    return run
+
+
+def test_a_rollout_that_kills_its_worker_takes_no_others_score(evaluate):
+    arguments = "--trials", 6, "--seed", 3
+    alone = outcomes(evaluate("--agent", "eval_flock:lucky", *arguments))
+    pooled = evaluate("--agent", "eval_flock:dies", *arguments, "-j", 2, "--in-flight", 8, code=1)
+    assert outcomes(pooled) == alone | {("count", 2): ("error", None, 0)}
+
+
+def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypatch):
+    methods, get_context = [], multiprocessing.get_context
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(
+        multiprocessing, "get_context", lambda name: methods.append(name) or get_context(name)
+    )
+    with StandIn() as endpoint:
+        endpoint.play(error(429, "Slow down.", {"Retry-After": "3"}), chat("2"))
+        model = "--model", "m", "--base-url", endpoint.url, "--scenario", "count"
+        # The wait is longer than this, and does not count against it.
+        limit = "--max-seconds", 2.5
+        assert evaluate(*model, "--trials", 40, "-j", 2, *limit)["passed"] == 40
+    assert methods == ["spawn"]
+    # Left alone, the other worker would have run all the other rollouts during the wait.
+    assert sum(moment < endpoint.times[0] + 3 for moment in endpoint.times) < 20
