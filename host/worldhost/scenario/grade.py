@@ -59,16 +59,27 @@ class Grade:
     ungradeable: str | None = None
 
     @classmethod
-    def of(cls, lines: Sequence[Line], *, partial_credit: bool = True) -> Grade:
+    def of(
+        cls,
+        lines: Sequence[Line],
+        *,
+        partial_credit: bool = True,
+        earned: Mapping[int, float] | None = None,
+    ) -> Grade:
         """Score `lines`: the share that passed, not counting guards.
 
         The score is 0 if a guard failed, or if any line failed and `partial_credit` is False.
+        `earned` gives a failed line, by its position, the part of its share that it still earns.
         """
         if all(line.passed for line in lines):
             return cls(True, 1.0, tuple(lines))
         if not partial_credit or any(line.guard and not line.passed for line in lines):
             return cls(False, 0.0, tuple(lines))
-        goals = [line.passed for line in lines if not line.guard]
+        goals = [
+            1 if line.passed else (earned or {}).get(position, 0)
+            for position, line in enumerate(lines)
+            if not line.guard
+        ]
         return cls(False, sum(goals) / len(goals), tuple(lines))
 
     @classmethod

@@ -6,10 +6,11 @@ A column is "open" until something explains it. Any that stays open fails "no ot
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from worldhost.scenarios import Line
 from worldhost_grading.assignment import assign
+from worldhost_grading.matching import fits
 from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.rows import Allowance, Counted
 from worldhost_grading.stamps import TimesInArguments
@@ -51,6 +52,9 @@ class Account:
             change: self._unexplained(change, open_columns(change, allowances, outcome))
             for change in outcome.changes
         }
+        # The part of its rows that each expectation with `credit="per_row"` found, by its position
+        # among those given to `settle`.
+        self.earned: dict[int, float] = {}
         self._requested = TimesInArguments()
         self._unnamed: dict[Counted, UnnamedColumns] = {}
         # Rows in which nothing changed but a column such as `updated_at`.
@@ -167,6 +171,8 @@ class Account:
                 found = "none"
             if len(own) < each.count.low:
                 found += self._near_misses(each, rows, own)
+            if each.per_row:
+                self.earned[taker] = min(len(own) / each.count.low, 1)
             too_many = len(own) > each.count.high
             guard = each.count.low == 0 or too_many
             lines.append(Line(len(own) in each.count, str(each), found, guard))
@@ -184,7 +190,25 @@ class Account:
             for row, change in enumerate(self.outcome.changes)
             if change.place == wanted.rows.place and row not in taken
         ]
-        return f" (but {first_few(others, Change.describe)})" if others else ""
+        if not others:
+            return ""
+        return f" (but {first_few(others, partial(self._describe_miss, wanted))})"
+
+    def _describe_miss(self, wanted: Counted, change: Change) -> str:
+        """A row that does not fit `wanted`, with the wanted value beside each wrong one."""
+        if change.op != wanted.op or change.op == "delete":
+            return change.describe()
+        values = wanted.to or wanted.rows.where
+        wrong = {
+            column: value
+            for column, value in values.items()
+            if not fits(value, change.new[column], self.outcome, column=True)
+        }
+        if change.op == "insert":
+            return change.describe(list(wrong), wrong)
+        if not wanted.rows.includes(change, self.outcome):
+            return change.describe()
+        return change.describe(list(dict.fromkeys([*change.columns, *wrong])), wrong)
 
     def no_other_change(self) -> Line:
         """The last line of a grade, which fails if any changed column is still open."""

@@ -13,6 +13,7 @@ from worldhost_grading.matchers import at_least
 from worldhost_grading.matching import Matcher, by_name, check_matchers, fits
 from worldhost_grading.outcome import Outcome
 from worldhost_grading.values import first_few, show
+from worldhost_grading.wording import say_fields
 
 _ONE_OR_MORE = at_least(1)
 
@@ -29,7 +30,7 @@ class Called(Expectation):
 
     @property
     def pattern(self) -> str:
-        arguments = f" with {show(self.arguments, 300)}" if self.arguments else ""
+        arguments = f" with {say_fields(self.arguments)}" if self.arguments else ""
         failing = f" failing with {self.error}" if isinstance(self.error, str) else ""
         return f"{self.tool}{arguments}{failing}"
 
@@ -75,7 +76,8 @@ class Called(Expectation):
 
 
 def _describe(call: CallMade) -> str:
-    return f"{call.tool}({show(call.arguments)})" + " which failed" * (call.error is not None)
+    arguments = f" with {say_fields(call.arguments, 120)}" if call.arguments else ""
+    return f"{call.tool}{arguments}" + ", which failed" * (call.error is not None)
 
 
 def _name(tool: object) -> str:

@@ -14,7 +14,9 @@ from worldhost_grading.matching import check_matchers, fits
 from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.rows import Allowance, Counted
 from worldhost_grading.same import SameAsSolution
-from worldhost_grading.values import show
+from worldhost_grading.strays import NoStrayWrites
+from worldhost_grading.values import first_few, show
+from worldhost_grading.wording import say, say_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,8 @@ class Query(Expectation):
     params: tuple[Any, ...]
 
     def __str__(self) -> str:
-        return f"{' '.join(self.query.split())} to give {show(self.returns, 300)}"
+        returns = "no rows" if self.returns in ([], ()) else say(self.returns, 300)
+        return f"{' '.join(self.query.split())} to give {returns}"
 
     def validate(self, outcome: Outcome) -> None:
         check_matchers(self.returns, outcome)
@@ -40,7 +43,11 @@ class Query(Expectation):
         passed = len(rows) == len(wanted) and all(
             _row_is(one, row, outcome) for one, row in zip(wanted, rows, strict=True)
         )
-        return Line(passed, str(self), show(rows, 300))
+        return Line(passed, str(self), first_few(rows, _say_row) or "no rows")
+
+
+def _say_row(row: Mapping[str, Any]) -> str:
+    return say(next(iter(row.values()))) if len(row) == 1 else say_fields(row)
 
 
 def _row_is(wanted: Any, row: Mapping[str, Any], outcome: Outcome) -> bool:
@@ -143,6 +150,8 @@ def guard(expectation: Expectation) -> Expectation:
     Use it for what is already true at the start. Raises `WorldBug` for `inserted`, `updated`,
     `deleted`, `allow` and `same_as_solution`.
     """
+    if isinstance(expectation, NoStrayWrites):
+        return expectation
     is_about_rows = isinstance(expectation, Counted | Allowance | SameAsSolution)
     if is_about_rows or not isinstance(expectation, Expectation):
         raise WorldBug("guard takes an expectation about a query, the answer, calls or a function")

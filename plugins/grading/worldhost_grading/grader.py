@@ -13,6 +13,7 @@ from worldhost_grading.custom import checked
 from worldhost_grading.outcome import Change, Outcome, outcome_of
 from worldhost_grading.rows import Allowance, Counted
 from worldhost_grading.same import SameAsSolution
+from worldhost_grading.strays import NoStrayWrites
 from worldhost_grading.values import show
 
 
@@ -46,13 +47,13 @@ def grade(scenario: Scenario, evidence: Evidence) -> Grade:
     if any_seed and evidence.solve is not None:
         outcome.solve = partial(evidence.solve, any_seed=True)
     try:
-        return Grade.of(_lines(scenario, outcome), partial_credit=scenario.partial_credit)
+        return _grade(scenario, outcome)
     except _Ungradeable as error:
         return Grade.impossible(str(error))
 
 
-def _lines(scenario: Scenario, outcome: Outcome) -> list[Line]:
-    """A line for each expectation, then the line for "no other change"."""
+def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
+    """Score a line for each expectation, then the line for "no other change"."""
     expectations = scenario.expectations
     allowances = [each for each in expectations if isinstance(each, Allowance)]
     if len(allowances) == len(expectations):
@@ -64,20 +65,33 @@ def _lines(scenario: Scenario, outcome: Outcome) -> list[Line]:
             each.validate(outcome)
     with _judging("the changed rows"):
         account = Account(outcome, allowances, _explained_columns(expectations, outcome))
-        # These compete for rows, so they are judged together.
-        counted = [each for each in expectations if isinstance(each, Counted)]
-        counted_lines = iter(account.settle(counted))
+        about_rows = _settle(account, expectations)
     lines = []
-    for each in expectations:
+    for position, each in enumerate(expectations):
         with _judging(each):
-            if isinstance(each, Counted):
-                lines.append(next(counted_lines))
-            elif isinstance(each, SameAsSolution):
-                lines.append(each.settle(account))
+            if position in about_rows:
+                lines.append(about_rows[position])
+            elif isinstance(each, NoStrayWrites):
+                lines.append(each.settle(account, expectations))
             else:
                 lines.append(checked(each.judge(outcome)))
     with _judging("the changed rows"):
-        return [*lines, account.no_other_change()]
+        lines.append(account.no_other_change())
+    counted = [at for at, each in enumerate(expectations) if isinstance(each, Counted)]
+    earned = {counted[taker]: share for taker, share in account.earned.items()}
+    return Grade.of(lines, partial_credit=scenario.partial_credit, earned=earned)
+
+
+def _settle(account: Account, expectations: Sequence[Expectation]) -> dict[int, Line]:
+    """Judge the expectations that account for rows. Returns their lines, by position."""
+    # These compete for rows, so they are judged together.
+    counted = {at: each for at, each in enumerate(expectations) if isinstance(each, Counted)}
+    lines = dict(zip(counted, account.settle(list(counted.values())), strict=True))
+    for position, each in enumerate(expectations):
+        if isinstance(each, SameAsSolution):
+            with _judging(each):
+                lines[position] = each.settle(account)
+    return lines
 
 
 def _explained_columns(

@@ -10,7 +10,8 @@ from typing import Any
 from worldhost import Db, LogRecord, WorldBug, did_you_mean
 from worldhost.scenarios import ROOT, CallMade, Evidence, Table
 from worldhost.sqlite import json_value, quote, schema_name
-from worldhost_grading.values import canonical, frozen, show
+from worldhost_grading.values import canonical, frozen
+from worldhost_grading.wording import say, say_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +62,26 @@ class Change:
         """The row that a `where` is compared with: the new one of an insert, else the old."""
         return self.old or self.new
 
-    def describe(self, columns: Sequence[str] | None = None) -> str:
-        """The change in words, for a report. `columns` limits it to those columns."""
-        if self.op == "insert" and columns and len(columns) < len(self.columns):
-            named = {column: self.new[column] for column in columns}
-            return f"insert into {self.place} {show(self.key)} with {show(named, 300)}"
-        if self.op == "insert":
-            return f"insert into {self.place} {show(self.new, 300)}"
+    def describe(
+        self, columns: Sequence[str] | None = None, wanted: Mapping[str, Any] | None = None
+    ) -> str:
+        """The change in words, for a report.
+
+        `columns` limits it to those columns. Each value in `wanted` is shown beside its column's.
+        """
+        row = f"{self.place} ({say_fields(self.key, 120)})"
         if self.op == "delete":
-            return f"delete from {self.place} {show(self.key)}"
-        moves = ", ".join(
-            f"{column} {show(self.old[column])} -> {show(self.new[column])}"
-            for column in columns or self.columns
-        )
-        return f"update of {self.place} {show(self.key)}: {moves}"
+            return f"delete from {row}"
+        if self.op == "insert" and not wanted and len(columns or self.columns) == len(self.columns):
+            return f"insert into {self.place} with {say_fields(self.new)}"
+        cells = []
+        for column in columns or self.columns:
+            before = f"{say(self.old[column])} -> " if self.old else ""
+            beside = f" (wanted {say(wanted[column])})" if wanted and column in wanted else ""
+            cells.append(f"{column} {before}{say(self.new[column])}{beside}")
+        if self.op == "insert":
+            return f"insert into {row} with {', '.join(cells)}"
+        return f"update of {row}: {', '.join(cells)}"
 
 
 @dataclass(eq=False)

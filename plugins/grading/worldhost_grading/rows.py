@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from worldhost import WorldBug
 from worldhost.scenarios import ROOT, Expectation, Line
@@ -12,8 +12,10 @@ from worldhost_grading.counts import Count
 from worldhost_grading.matching import Matcher, by_name, check_matchers, row_fits
 from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.values import first_few, show
+from worldhost_grading.wording import counted, listing, say_conditions, say_fields
 
 _OPS = ("insert", "update", "delete")
+Credit = Literal["all", "per_row"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +35,11 @@ class Rows:
         return cls(Place(world, table), by_name("where", where), tuple(map(str, columns or ())))
 
     def __str__(self) -> str:
-        return f"{self.place} where {show(self.where, 300)}" if self.where else str(self.place)
+        return f"{self.place} where {say_conditions(self.where)}" if self.where else str(self.place)
 
     @property
     def with_columns(self) -> str:
-        return f"{', '.join(self.columns)} of {self}" if self.columns else str(self)
+        return f"{listing(self.columns, 'and')} of {self}" if self.columns else str(self)
 
     def validate(self, outcome: Outcome) -> None:
         outcome.table(self.place, (*self.where, *self.columns))
@@ -62,10 +64,22 @@ class Counted(Expectation):
     rows: Rows
     to: dict[str, Any]
     count: Count
+    per_row: bool = False
+
+    @classmethod
+    def of(
+        cls, op: str, rows: Rows, to: dict[str, Any], count: int | Matcher, credit: Credit
+    ) -> Counted:
+        if credit not in ("all", "per_row"):
+            raise WorldBug(f"credit is {show(credit)}; use 'all' or 'per_row'")
+        wanted = Count.of(count)
+        if credit == "per_row" and wanted.low == 0:
+            raise WorldBug(f"a count of {wanted} asks for no row to give credit for; remove credit")
+        return cls(op, rows, to, wanted, credit == "per_row")
 
     def __str__(self) -> str:
         verb = {"insert": "inserted into", "update": "updated in", "delete": "deleted from"}
-        to = f" to {show(self.to, 300)}" if self.to else ""
+        to = f", to {say_fields(self.to)}" if self.to else ""
         return f"{self.count} row{'s' * (str(self.count) != '1')} {verb[self.op]} {self.rows}{to}"
 
     def validate(self, outcome: Outcome) -> None:
@@ -92,6 +106,7 @@ def inserted(
     *,
     count: int | Matcher = 1,
     world: str = ROOT,
+    credit: Credit = "all",
 ) -> Expectation:
     """Expect `count` new rows in `table` that fit `where`, a mapping of columns to values.
 
@@ -99,9 +114,10 @@ def inserted(
     generated ids and times. With no solution they are not checked.
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
-    added store. Raises `WorldBug` for an argument of the wrong kind.
+    added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    Raises `WorldBug` for an argument of the wrong kind.
     """
-    return Counted("insert", Rows.of(world, table, where), {}, Count.of(count))
+    return Counted.of("insert", Rows.of(world, table, where), {}, count, credit)
 
 
 def updated(
@@ -111,6 +127,7 @@ def updated(
     to: Mapping[str, Any],
     count: int | Matcher = 1,
     world: str = ROOT,
+    credit: Credit = "all",
 ) -> Expectation:
     """Expect `count` rows of `table` that fitted `where` at the start to change to fit `to`.
 
@@ -118,12 +135,13 @@ def updated(
     something else accounts for it.
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
-    added store. Raises `WorldBug` for an argument of the wrong kind.
+    added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    Raises `WorldBug` for an argument of the wrong kind.
     """
     values = by_name("to", to)
     if not values:
         raise WorldBug(f"updated('{table}') needs to=, with the columns that change")
-    return Counted("update", Rows.of(world, table, where), values, Count.of(count))
+    return Counted.of("update", Rows.of(world, table, where), values, count, credit)
 
 
 def deleted(
@@ -132,13 +150,15 @@ def deleted(
     *,
     count: int | Matcher = 1,
     world: str = ROOT,
+    credit: Credit = "all",
 ) -> Expectation:
     """Expect `count` rows of `table` that fitted `where` at the start to be gone.
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
-    added store. Raises `WorldBug` for an argument of the wrong kind.
+    added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    Raises `WorldBug` for an argument of the wrong kind.
     """
-    return Counted("delete", Rows.of(world, table, where), {}, Count.of(count))
+    return Counted.of("delete", Rows.of(world, table, where), {}, count, credit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +169,15 @@ class Allowance(Expectation):
     ops: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"any {' or '.join(self.ops)} of {self.rows.with_columns}"
+        return f"optional {self._permitted} {self.rows.with_columns}"
+
+    @property
+    def _permitted(self) -> str:
+        if self.rows.columns or len(self.ops) == len(_OPS):
+            return "changes to"
+        return {"insert": "new rows in", "update": "updates of", "delete": "deletions from"}[
+            self.ops[0]
+        ]
 
     def validate(self, outcome: Outcome) -> None:
         self.rows.validate(outcome)
@@ -162,7 +190,7 @@ class Allowance(Expectation):
 
     def judge(self, outcome: Outcome) -> Line:
         rows = sum(bool(self.covers(change, outcome)) for change in outcome.changes)
-        return Line(True, f"to allow {self}", str(rows), guard=True)
+        return Line(True, str(self), counted(rows, "row") if rows else "none", guard=True)
 
 
 def allow(
