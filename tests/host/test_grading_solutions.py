@@ -110,7 +110,7 @@ def test_the_columns_that_inserted_leaves_out_must_be_the_solutions():
     solution, wanted = [comment("ENG-1", "Shipped")], expect.inserted("comments", shipped)
     assert like(solution, [on("look", "ENG-1"), comment("ENG-1", "It has shipped")], wanted)
     elsewhere = [comment("ENG-2", "Shipped")]
-    assert "with {'issue_id': 'i2'}" in str(like(solution, elsewhere, wanted))
+    assert "with issue_id 'i2'" in str(like(solution, elsewhere, wanted))
     assert like(solution, elsewhere, wanted).score == 0
     anywhere = expect.inserted("comments", shipped | {"issue_id": expect.anything()})
     assert like(solution, elsewhere, anywhere)

@@ -35,6 +35,7 @@ from worldhost_grading.matching import Matcher, fits
 from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.rows import allow, deleted, inserted, unchanged, updated
 from worldhost_grading.same import same_as_solution
+from worldhost_grading.strays import no_stray_writes
 
 # An error raised in here is reported at the line of the scenario that caused it.
 __worldhost_library__ = True
@@ -77,6 +78,7 @@ __all__ = [
     "load_scenarios",
     "matches",
     "mentions",
+    "no_stray_writes",
     "not_called",
     "now",
     "one_of",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from worldhost import hookimpl
-from worldhost_grading import answers, calls, custom, matchers, rows, same
+from worldhost_grading import answers, calls, custom, matchers, rows, same, strays
 
 # `check` and `satisfies` are missing because they take a Python function.
 _EXPECTATIONS: list[Callable[..., Any]] = [
@@ -23,6 +23,7 @@ _EXPECTATIONS: list[Callable[..., Any]] = [
     custom.sql,
     custom.guard,
     same.same_as_solution,
+    strays.no_stray_writes,
 ]
 _MATCHERS: list[Callable[..., Any]] = [
     matchers.contains,

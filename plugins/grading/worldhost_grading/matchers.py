@@ -17,19 +17,22 @@ from worldhost_grading.matching import Matcher, by_name, fits, row_fits
 from worldhost_grading.outcome import Outcome, Place
 from worldhost_grading.times import as_ms, is_during
 from worldhost_grading.values import as_data, is_number, show
+from worldhost_grading.wording import listing, say, say_conditions
 
 
 def _simple(text: str, test: Callable[[Any], bool], **fields: Any) -> Matcher:
     return Matcher(text, lambda found, _: test(found), **fields)
 
 
-def _combining(text: str, values: tuple[Any, ...], combine: Callable[[Any], bool]) -> Matcher:
+def _combining(
+    text: str, phrase: str, values: tuple[Any, ...], combine: Callable[[Any], bool]
+) -> Matcher:
     """A matcher that compares with each of `values`, and gives the verdicts to `combine`."""
 
     def test(found: Any, outcome: Outcome, column: bool = False) -> bool:
         return combine(fits(value, found, outcome, column=column) for value in values)
 
-    return Matcher(text, test, values, test_column=partial(test, column=True))
+    return Matcher(text, test, values, test_column=partial(test, column=True), phrase=phrase)
 
 
 def contains(text: str) -> Matcher:
@@ -52,6 +55,7 @@ def contains(text: str) -> Matcher:
         f"contains({text!r})",
         lambda found: isinstance(found, str) and pattern.search(found.casefold()) is not None,
         words=text,
+        phrase=f"text containing {say(text)}",
     )
 
 
@@ -67,6 +71,7 @@ def matches(pattern: str) -> Matcher:
     return _simple(
         f"matches({pattern!r})",
         lambda found: isinstance(found, str) and compiled.fullmatch(found) is not None,
+        phrase=f"text matching /{pattern}/",
     )
 
 
@@ -74,22 +79,24 @@ def one_of(*values: Any) -> Matcher:
     """Match any one of two or more values or matchers: `one_of("done", "closed")`."""
     if len(values) < 2:
         raise WorldBug("one_of takes two or more values, each as an argument of its own")
-    return _combining(f"one_of{values!r}", values, any)
+    phrase = f"either {listing(map(say, values), 'or')}"
+    return _combining(f"one_of{values!r}", phrase, values, any)
 
 
 def all_of(*values: Any) -> Matcher:
     """Match a value that fits every one of two or more matchers."""
     if len(values) < 2:
         raise WorldBug("all_of takes two or more matchers, each as an argument of its own")
-    return _combining(f"all_of{values!r}", values, all)
+    return _combining(f"all_of{values!r}", listing(map(say, values), "and also"), values, all)
 
 
 def is_not(value: Any) -> Matcher:
     """Match anything that does not fit `value`, which may be a matcher itself."""
-    return _combining(f"is_not({value!r})", (value,), lambda verdicts: not any(verdicts))
+    phrase = f"not {say(value)}"
+    return _combining(f"is_not({value!r})", phrase, (value,), lambda verdicts: not any(verdicts))
 
 
-ANYTHING = _simple("anything()", lambda _: True)
+ANYTHING = _simple("anything()", lambda _: True, phrase="anything")
 
 
 def anything() -> Matcher:
@@ -97,32 +104,39 @@ def anything() -> Matcher:
     return ANYTHING
 
 
-def _range(text: str, low: float, high: float) -> Matcher:
+def _range(text: str, phrase: str, low: float, high: float) -> Matcher:
     if not (is_number(low) and is_number(high) and low <= high):
         raise WorldBug(f"{text} takes numbers, the lower first")
     return _simple(
-        text, lambda found: is_number(found) and low <= found <= high, bounds=(low, high)
+        text,
+        lambda found: is_number(found) and low <= found <= high,
+        bounds=(low, high),
+        phrase=phrase,
     )
 
 
 def between(low: float, high: float) -> Matcher:
     """Match a number from `low` to `high`, both included. It can also be given as a `count`."""
-    return _range(f"between({low!r}, {high!r})", low, high)
+    return _range(f"between({low!r}, {high!r})", f"between {low} and {high}", low, high)
 
 
 def at_least(low: float) -> Matcher:
     """Match a number that is `low` or more. It can also be given as a `count`."""
-    return _range(f"at_least({low!r})", low, math.inf)
+    return _range(f"at_least({low!r})", f"at least {low}", low, math.inf)
 
 
 def at_most(high: float) -> Matcher:
     """Match a number that is `high` or less. It can also be given as a `count`."""
-    return _range(f"at_most({high!r})", -math.inf, high)
+    return _range(f"at_most({high!r})", f"at most {high}", -math.inf, high)
 
 
 def now() -> Matcher:
     """Match a time during the episode, written as ISO 8601 text or as a Unix time."""
-    return Matcher("now()", lambda found, outcome: is_during(found, outcome.period))
+    return Matcher(
+        "now()",
+        lambda found, outcome: is_during(found, outcome.period),
+        phrase="a time during the episode",
+    )
 
 
 def instant(when: str | datetime) -> Matcher:
@@ -141,7 +155,7 @@ def instant(when: str | datetime) -> Matcher:
     def test(found: Any) -> bool:
         return as_ms(found.isoformat() if isinstance(found, datetime) else found) == wanted
 
-    return _simple(f"instant({text!r})", test)
+    return _simple(f"instant({text!r})", test, phrase=f"the moment {text}")
 
 
 def in_any_order(values: Sequence[Any]) -> Matcher:
@@ -164,7 +178,9 @@ def in_any_order(values: Sequence[Any]) -> Matcher:
         ]
         return len(assign(fitting, [Count(1, 1)] * len(wanted))) == len(wanted)
 
-    return Matcher(f"in_any_order({wanted!r})", test, (wanted,))
+    return Matcher(
+        f"in_any_order({wanted!r})", test, (wanted,), phrase=f"{say(wanted)} in any order"
+    )
 
 
 def has(part: Any) -> Matcher:
@@ -181,7 +197,7 @@ def has(part: Any) -> Matcher:
             return all(key in data and fits(item, data[key], outcome) for key, item in part.items())
         return isinstance(data, list | tuple) and any(fits(part, item, outcome) for item in data)
 
-    return Matcher(f"has({part!r})", test, (part,))
+    return Matcher(f"has({part!r})", test, (part,), phrase=f"data that has {say(part)}")
 
 
 def key_of(table: str, where: Mapping[str, Any], *, world: str = ROOT) -> Matcher:
@@ -198,7 +214,10 @@ def key_of(table: str, where: Mapping[str, Any], *, world: str = ROOT) -> Matche
         row = outcome.row_named(place, found)
         return row is not None and row_fits(wanted, row, outcome)
 
-    return Matcher(f"key_of('{place}', {wanted!r})", test, (wanted,), (place, tuple(wanted)))
+    phrase = f"the key of a row of {place} (where {say_conditions(wanted)})"
+    return Matcher(
+        f"key_of('{place}', {wanted!r})", test, (wanted,), (place, tuple(wanted)), phrase=phrase
+    )
 
 
 def satisfies(test: Callable[[Any], bool], description: str | None = None) -> Matcher:
@@ -209,7 +228,8 @@ def satisfies(test: Callable[[Any], bool], description: str | None = None) -> Ma
     """
     if not callable(test):
         raise WorldBug(f"satisfies takes a function, not {show(test)}")
-    text = f"satisfies({description or getattr(test, '__name__', 'a function')})"
+    name = description or getattr(test, "__name__", "a function")
+    text = f"satisfies({name})"
 
     def strictly(found: Any) -> bool:
         verdict = test(found)
@@ -217,4 +237,4 @@ def satisfies(test: Callable[[Any], bool], description: str | None = None) -> Ma
             raise WorldBug(f"{text} returned {show(verdict)}; return True or False")
         return verdict
 
-    return _simple(text, strictly)
+    return _simple(text, strictly, phrase=f"a value that passes the test '{name}'")

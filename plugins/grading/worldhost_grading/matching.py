@@ -23,7 +23,7 @@ class Matcher:
     For a new kind, write a function that returns `Matcher(text, test)`.
 
     Attributes:
-        text: How reports show it. Include its arguments, as in `multiple_of(5)`.
+        text: How it is written, with its arguments, as in `multiple_of(5)`.
         test: `test(found, outcome)` returns True or False. `found` is whatever the agent caused,
             so it may be of any type. If the test raises, the episode is ungradeable.
         parts: The values and matchers inside it, which are checked before any grading.
@@ -32,6 +32,7 @@ class Matcher:
         words: The text that it looks for, if an answer should be read for it as prose.
         test_column: Used in place of `test` for a column's value. A matcher with `parts` sets
             it so that it can pass `column=True` on to `fits`.
+        phrase: How a grade words it, as in "a multiple of 5". By default, `text`.
     """
 
     text: str
@@ -43,9 +44,13 @@ class Matcher:
     test_column: Callable[[Any, Outcome], bool] | None = field(
         default=None, kw_only=True, metadata={"fingerprint": False}
     )
+    phrase: str | None = field(default=None, kw_only=True, metadata={"fingerprint": False})
 
     def __repr__(self) -> str:
         return self.text
+
+    def __str__(self) -> str:
+        return self.phrase or self.text
 
 
 def _matchers_in(wanted: Any) -> Iterator[Matcher]:
@@ -74,7 +79,7 @@ def check_matchers(wanted: Any, outcome: Outcome) -> None:
         if matcher.needs:
             table = outcome.table(*matcher.needs)
             if len(table.key) > 1:
-                raise WorldBug(f"{matcher} needs a table whose primary key is one column")
+                raise WorldBug(f"{matcher!r} needs a table whose primary key is one column")
 
 
 def fits(wanted: Any, found: Any, outcome: Outcome, *, column: bool = False) -> bool:
