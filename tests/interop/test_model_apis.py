@@ -136,3 +136,10 @@ def test_a_reply_in_another_shape_is_an_error(play):
 def test_a_run_that_chat_refused_continues_in_flight_on_another_api(play, says):
     play(error(400, "Please use /v1/responses instead."), api="chat", code=1)
     assert play(says("2"), flags=("--trials", 8, "--in-flight", 8))["passed"] == 8
+
+
+@pytest.mark.parametrize("api", ["responses"])
+def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning_again(play, says, endpoint):
+    refusal = error(400, "Encrypted content is not supported with this model.", param="include")
+    assert play(refusal, says(None, LOOK), says("2"))["passed"] == 1
+    assert ["include" in each for each in endpoint.requests] == [True, False, False]

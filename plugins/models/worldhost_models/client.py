@@ -45,7 +45,7 @@ log = logging.getLogger("worldhost")
 
 
 class Api(Protocol):
-    """One wire format. It makes exactly one request each time, and never retries."""
+    """One wire format. It never retries, and so never draws a reply twice."""
 
     async def send(self, messages: Messages, tools: OfferedTools, seed: int | None) -> Reply:
         """Raises `Failure`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
@@ -24,6 +25,7 @@ from worldhost_models.usage import count, reconciled
 
 # Anthropic's API has no default.
 _MAX_TOKENS = 16_384
+_NO_ENCRYPTED_REASONING = re.compile(r"answered 4(00|22): .*encrypted[ _]content", re.I | re.DOTALL)
 _CAUSES = {
     exceptions.ModelContextWindowExceededError: Cause.CONTEXT_FULL,
     exceptions.ModelQuotaExceededError: Cause.NO_ACCESS,
@@ -40,8 +42,10 @@ class _Line:
         # With their own retries, the SDKs would redraw a garbled call. They insist on a key.
         options: dict[str, Any] = {"api_key": key or "none", "max_retries": 0, "http_client": http}
         options |= {"base_url": settings.base_url, "timeout": settings.timeout}
-        make = _anthropic if settings.api == "anthropic" else _responses
-        self.model = make(settings.name, options)
+        if settings.api == "anthropic":
+            self.model = self.plain_model = _anthropic(settings.name, options)
+        else:
+            self.model, self.plain_model = _responses(settings.name, options)
 
     async def _keep(self, response: httpx2.Response) -> None:
         if "event-stream" not in response.headers.get("content-type", ""):
@@ -55,13 +59,21 @@ class _Line:
         return read_body(self.response.status_code, self.response.headers, self.response.text)
 
 
-def _responses(name: str, options: dict[str, Any]) -> Model:
+def _responses(name: str, options: dict[str, Any]) -> tuple[Model, Model]:
+    """The model with encrypted reasoning, and without.
+
+    Left alone, pydantic-ai sends that reasoning back only to the models that it knows by name.
+    """
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(openai_client=AsyncOpenAI(**options))
-    return OpenAIResponsesModel(name, provider=provider)
+    key = "openai_supports_encrypted_reasoning_content"
+    return (
+        OpenAIResponsesModel(name, provider=provider, profile=cast(Any, {key: True})),
+        OpenAIResponsesModel(name, provider=provider, profile=cast(Any, {key: False})),
+    )
 
 
 def _anthropic(name: str, options: dict[str, Any]) -> Model:
@@ -84,14 +96,24 @@ class DirectApi:
         if settings.api == "anthropic":
             self._model_settings["max_tokens"] = options.pop("max_tokens", _MAX_TOKENS)
             self._model_settings["anthropic_cache_messages"] = True
-        else:
-            # Otherwise reasoning goes back only to the models that pydantic-ai knows by name.
-            self._model_settings["openai_send_reasoning_ids"] = True
-            if "store" in options:
-                self._model_settings["openai_store"] = options.pop("store")
+        elif "store" in options:
+            self._model_settings["openai_store"] = options.pop("store")
+        self._takes_encrypted_reasoning = settings.api == "responses"
 
     async def send(self, messages: Messages, tools: OfferedTools, seed: int | None) -> Reply:
         """Neither API takes a seed."""
+        if self._takes_encrypted_reasoning:
+            try:
+                return await self._request(messages, tools, is_plain=False)
+            except Failure as failure:
+                # A model that does not reason refuses to be asked for it, and draws nothing.
+                is_first_turn = not any(isinstance(each, Reply) for each in messages)
+                if not (is_first_turn and _NO_ENCRYPTED_REASONING.match(failure.problem)):
+                    raise
+            self._takes_encrypted_reasoning = False
+        return await self._request(messages, tools, is_plain=True)
+
+    async def _request(self, messages: Messages, tools: OfferedTools, *, is_plain: bool) -> Reply:
         parameters = ModelRequestParameters(
             function_tools=[
                 # A strict schema would keep the model from making the mistakes that are scored.
@@ -109,7 +131,7 @@ class DirectApi:
             line.response = None
             try:
                 response = await model_request(
-                    line.model,
+                    line.plain_model if is_plain else line.model,
                     history,
                     model_settings=cast(Any, self._model_settings),
                     model_request_parameters=parameters,
