@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from worldhost_authoring.importing.source import BadCell, shown
+from worldhost_authoring.importing.source import BadCell, Source, shown
 
 _Value = TypeVar("_Value")
 
@@ -15,14 +15,15 @@ class Convention:
 
     def __init__(
         self,
-        flag: str,
-        given: str | None,
+        source: Source,
+        option: str,
         evidence: Callable[[], Iterable[tuple[int, Iterable[str]]]],
-        note: Callable[[str], None],
     ) -> None:
+        given: str | None = getattr(source.options, option)
         self.choice = given
-        self._note = None if given else note
-        self._flag = flag
+        self._source, self._option = source, option
+        self._note = None if given else source.note
+        self._flag = flag = f"--{option.replace('_', '-')}"
         self._because = f"{flag} is {given}"
         self._evidence: Callable[[], Iterable[tuple[int, Iterable[str]]]] | None = evidence
 
@@ -33,6 +34,7 @@ class Convention:
         values = list(readings.values())
         if len(values) > 1 and len(set(values)) == 1:
             return values[0]
+        self._source.use(self._option)
         if self.choice is None:
             self._settle(readings, line)
         choice = self.choice or usual

@@ -17,11 +17,11 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet workbook or a zip archive; save its sheet as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save its sheet as CSV",
+    b"PGDMP": "a PostgreSQL dump; restore it to a server, and pass its URL as --database",
+    b"%PDF": "a PDF; export the table as CSV",
     b"\x1f\x8b": "compressed; unpack it with gunzip",
     b"PAR1": "a Parquet file; export it as CSV or JSON Lines",
-    b"SQLite format 3\0": "a SQLite database; export its table as CSV or JSON",
+    b"SQLite format 3\0": "a SQLite database; pass it as --database",
 }
 # Read as Windows-1252, other code pages give long runs of accents, or symbols inside words.
 _OTHER_CODE_PAGE = re.compile(
@@ -40,6 +40,8 @@ def find_encoding(source: Source) -> str:
         if head.startswith(magic):
             raise source.error(f"it is {cause}")
     stated = next((name for mark, name in _MARKS if head.startswith(mark)), None)
+    if stated is None or stated[:5] == codecs.lookup(source.options.encoding or stated).name[:5]:
+        source.use("encoding")
     stated = stated or source.options.encoding or _unmarked_utf16(head)
     bad_line = _first_bad_line(source, stated or "utf-8")
     if bad_line is None:

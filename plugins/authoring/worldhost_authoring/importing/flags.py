@@ -67,7 +67,13 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "serial_dates": _one_of(SERIAL_EPOCHS),
     "timezone": _timezone,
     "skip_lines": _lines,
+    "escapes": _one_of(("postgres",), {"postgresql": "postgres"}),
+    "header": lambda text: tuple(name.strip() for name in text.split(",")),
+    "sheet": str,
+    "rows": str,
 }
+# The flags that take `TABLE=VALUE`.
+BY_TABLE = tuple(_READERS)
 
 
 def _usage(flag: str, text: str, fix: object) -> typer.BadParameter:
@@ -79,6 +85,24 @@ def parse_renames(columns: Sequence[str]) -> dict[str, str]:
         if "=" not in text:
             raise _usage("column", text, "write it as HEADING=COLUMN")
     return {heading: name for heading, _, name in (text.rpartition("=") for text in columns)}
+
+
+def parse_maps(maps: Sequence[str]) -> dict[tuple[str, str], str]:
+    found = {}
+    for text in maps:
+        parts = re.fullmatch(r"([^:]+):(.*)=(.*)", text, re.DOTALL)
+        if parts is None:
+            raise _usage("map", text, "write it as COLUMN:VALUE=STORED, such as active:Yes=1")
+        found[parts[1], parts[2]] = parts[3]
+    return found
+
+
+def parse_lookups(lookups: Sequence[str]) -> dict[str, str]:
+    pairs = [text.partition("=")[::2] for text in lookups]
+    for text, pair in zip(lookups, pairs, strict=True):
+        if not all(pair):
+            raise _usage("lookup", text, "write it as COLUMN=BY, such as owner_id=email")
+    return dict(pairs)
 
 
 def _options_by_table(

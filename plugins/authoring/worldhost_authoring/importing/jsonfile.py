@@ -1,46 +1,17 @@
-"""JSON and JSON Lines, read one object at a time so that a large array is never in memory."""
+"""The rows of a JSON or JSON Lines file."""
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any
 
-from worldhost import WorldBug
-from worldhost_authoring.importing.source import BadCell, Row, Source, shown
-from worldhost_authoring.importing.tables import Headings, fold
+from worldhost_authoring.importing.jsonshape import ANY_KEY, Path, find_rows, with_paths
+from worldhost_authoring.importing.jsontext import Scanner
+from worldhost_authoring.importing.source import Row, shown
+from worldhost_authoring.importing.tables import Headings
 
-_CHUNK = 1 << 16
-# A value that ends, or fails, this near the end of what is read may only be cut short.
-_MARGIN = 64
 _REMEMBERED_SHAPES = 1000
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff\x1a\x1e]+|(?://|```)[^\n]*)*")
-
-
-class Number(float):
-    """A JSON number with a point, which remembers its digits for a text or integer column."""
-
-    text: str
-
-    def __new__(cls, text: str) -> Number:
-        number = super().__new__(cls, text)
-        number.text = text
-        return number
-
-
-def as_written(value: Any) -> str:
-    """Compact JSON in which each number keeps its digits."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{as_written(k)}:{as_written(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(as_written, value)) + "]"
-    if not isinstance(value, Number):
-        return json.dumps(value, ensure_ascii=False)
-    if not value.text[-1].isdigit():
-        raise BadCell(f"it holds {value.text}, which JSON lacks; write null")
-    return value.text
 
 
 class _SharedLine(int):
@@ -52,176 +23,133 @@ class _SharedLine(int):
         return f"{int(self)} (row {self.row})"
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    built = dict(pairs)
-    if len(built) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {shown(max(keys, key=keys.count))} is there twice")
-    return built
-
-
-_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=Number, object_pairs_hook=_object)
-
-
-class _Scanner:
-    def __init__(self, source: Source, file: TextIO, report: bool) -> None:
-        self._source, self._file, self._report = source, file, report
-        self._text, self._at, self._ended = "", 0, False
-        self.line = 1
-
-    def _read_more(self) -> None:
-        rest = self._text[self._at :]
-        more = self._file.read(max(_CHUNK, len(rest)))
-        self._text, self._at, self._ended = rest + more, 0, not more
-        if self._report:
-            self._source.on_progress(self._file.buffer.tell())
-
-    def _move_to(self, at: int) -> None:
-        self.line += self._text.count("\n", self._at, at)
-        self._at = at
-
-    def peek(self) -> str:
-        """The next character that matters, or nothing at the end of the file."""
-        while True:
-            gap = _BETWEEN_VALUES.match(self._text, self._at)
-            end = gap.end() if gap else self._at
-            if self._ended or end < len(self._text) - _MARGIN:
-                self._move_to(end)
-                return self._text[end : end + 1]
-            self._read_more()
-
-    def take(self, expected: str) -> bool:
-        found = self.peek() == expected
-        self._at += found
-        return found
-
-    def value(self) -> Any:
-        self.peek()
-        while True:
-            near_end = len(self._text) - _MARGIN
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-                if self._ended or end < near_end:
-                    self._move_to(end)
-                    return value
-            except json.JSONDecodeError as error:
-                if self._ended or (error.pos < near_end and "Unterminated" not in error.msg):
-                    self._move_to(error.pos)
-                    near = self._text[error.pos : error.pos + 20].split("\n")[0]
-                    where = f"near {shown(near)}" if near else "where the line or file ends"
-                    raise self.invalid(f"{error.msg.removesuffix(' at')}, {where}") from error
-            except (ValueError, RecursionError) as error:
-                raise self.invalid(str(error)) from error
-            self._read_more()
-
-    def items(self) -> Iterator[tuple[int, Any]]:
-        """The rest of an array whose bracket has been taken."""
-        while not self.take("]"):
-            yield self.line, self.value()
-
-    def members(self) -> Iterator[str]:
-        """The keys of an object whose brace has been taken. The caller reads each value."""
-        while not self.take("}"):
-            key = self.value()
-            if not isinstance(key, str) or not self.take(":"):
-                raise self.invalid("expected a key in quotes and a colon")
-            yield key
-
-    def skip(self) -> None:
-        if self.take("["):
-            for _ in self.items():
-                pass
-        else:
-            self.value()
-
-    def invalid(self, cause: str) -> WorldBug:
-        return self._source.error(f"it is not valid JSON ({cause}); correct it", self.line)
-
-
 class JsonFile:
-    """Objects one after another, an array of them, or such an array under a key of one object."""
+    """Documents, one after another or in an array. Each is a row, or has rows at one path."""
 
     delimiter = None
+    is_exact = True
 
     def __init__(self, headings: Headings, encoding: str) -> None:
         self.source = headings.source
         self._headings = headings
         self._encoding = encoding
-        self._wrapped_in = self._find_wrapper()
+        self._path = self._find_path()
+
+    def how_to_skip(self, line: int) -> str:
+        # One line may hold many rows.
+        return "remove it"
 
     @contextmanager
-    def _scan(self, report: bool = False) -> Iterator[_Scanner]:
+    def _scan(self, report: bool = False) -> Iterator[Scanner]:
         with self.source.path.open(encoding=self._encoding) as file:
-            yield _Scanner(self.source, file, report)
+            yield Scanner(self.source, file, report)
 
-    def _find_wrapper(self) -> str | None:
-        arrays, names_a_column = [], False
+    def _find_path(self) -> Path:
         with self._scan() as scanner:
             if not scanner.peek():
                 raise self.source.error("the file is empty; export it again")
-            if not scanner.take("{"):
-                return None
-            for key in scanner.members():
-                if self._headings.column(key):
-                    names_a_column = True
-                elif scanner.take("["):
-                    first = next(items := scanner.items(), (0, None))[1]
-                    holds_rows = isinstance(first, dict) and any(map(self._headings.column, first))
-                    arrays.append((key, holds_rows, first is None))
-                    for _ in items:
-                        pass
-                    continue
-                scanner.skip()
-            if scanner.peek():
-                return None
-        named = [key for key, _, _ in arrays if fold(key) == fold(self._headings.table.name)]
-        found = named or [key for key, holds_rows, _ in arrays if holds_rows]
-        if not found and not names_a_column:
-            found = [key for key, _, empty in arrays if empty][:1]
-        if len(found) > 1:
-            raise self.source.error(
-                f"the rows could be under any of {', '.join(map(shown, found))}; rename the right "
-                f"key to '{self._headings.table.name}'"
-            )
-        if found and not named:
-            self.source.note(f"the rows are those under {shown(found[0])}")
-        return found[0] if found else None
+            if self.source.options.rows is not None:
+                self.source.use("rows")
+                return tuple(filter(None, self.source.options.rows.split(".")))
+            in_array = False
+            while scanner.take("["):
+                in_array = True
+            if scanner.peek() != "{":
+                return ()
+            outline = scanner.outline()
+            return find_rows(outline, not in_array and not scanner.peek(), self._headings)
 
-    def _values(self, scanner: _Scanner) -> Iterator[tuple[int, Any]]:
-        if self._wrapped_in is not None:
-            scanner.take("{")
-            for key in scanner.members():
-                if key == self._wrapped_in and scanner.take("["):
-                    yield from scanner.items()
+    def _values(self, scanner: Scanner, path: Path, key: str | None) -> Iterator[tuple[int, Any]]:
+        """What stands at `path` in the next value. `key` is the id that it stands under."""
+        opening, line = scanner.peek(), scanner.line
+        if scanner.take("["):
+            while not scanner.take("]"):
+                # A page may be an array itself, but an array of values is a row of the wrong kind.
+                if scanner.peek() == "[" and not path:
+                    line, inner = scanner.line, scanner.value()
+                    is_page = all(isinstance(each, dict) for each in inner)
+                    yield from ((line, each) for each in (inner if is_page else [inner]))
+                else:
+                    yield from self._values(scanner, path, None)
+        elif not path:
+            yield line, self._with_key(scanner.value(), key)
+        elif opening == "{" and scanner.take("{"):
+            is_there = path[0] == ANY_KEY
+            for name in scanner.members():
+                if path[0] in (ANY_KEY, name):
+                    is_there = True
+                    yield from self._values(scanner, path[1:], name if path[0] == ANY_KEY else key)
                 else:
                     scanner.skip()
-        while scanner.peek():
-            if scanner.take("["):
-                yield from scanner.items()
-            else:
-                yield scanner.line, scanner.value()
+            if not is_there:
+                self._lacks(path, line)
+        else:
+            scanner.skip()
+            self._lacks(path, line)
+
+    def _lacks(self, path: Path, line: int) -> None:
+        if not self.source.skips(line):
+            raise self.source.error(
+                f"the rows are read from {shown('.'.join(self._path))}, but this JSON value has "
+                f"no {shown(path[0])}; pass --rows PATH, or {self.source.skip_hint(line)}",
+                line,
+            )
+
+    def _with_key(self, value: Any, key: str | None) -> Any:
+        """The id that a row stands under fills the column that `*` names, or else its key."""
+        if key is None or not isinstance(value, dict):
+            return value
+        if ANY_KEY in self.source.options.renames:
+            return {ANY_KEY: key, **value}
+        keys = [column for column in self._headings.table.columns.values() if column.is_key]
+        given = set(map(self._headings.column, with_paths(value, self._headings)))
+        fits = len(keys) == 1 and (keys[0].kind != "integer" or key.isdecimal())
+        if fits and keys[0].name not in given:
+            self.source.note("filled with the keys that the rows stand under", column=keys[0].name)
+            return {keys[0].name: key, **value}
+        if key not in map(str, value.values()):
+            self.source.note(
+                "the keys that the rows stand under are left out; see --column '*=NAME'"
+            )
+        return value
+
+    def _records(self, report: bool) -> Iterator[tuple[int, Any]]:
+        with self._scan(report) as scanner:
+            while scanner.peek():
+                yield from self._values(scanner, self._path, None)
 
     def rows(self, *, report: bool = False) -> Iterator[Row]:
+        source, headings = self.source, self._headings
         shapes: dict[tuple[str, ...], list[str | None]] = {}
-        options = self.source.options
-        with self._scan(report) as scanner:
-            previous = 0
-            for number, (line, value) in enumerate(self._values(scanner), 1):
-                if line == previous:
-                    line = _SharedLine(line)
-                    line.row = number
-                previous = line
-                if options.skip_lines and options.skips(line):
-                    continue
-                if not isinstance(value, dict):
-                    raise self.source.error(
-                        f"a row must be an object with a key for each column, not {shown(value)}",
+        filled: set[str | None] = set()
+        previous = 0
+        for number, (line, value) in enumerate(self._records(report), 1):
+            if line == previous:
+                line = _SharedLine(line)
+                line.row = number
+            previous = line
+            if source.options.skip_lines and source.skips(line):
+                continue
+            if not isinstance(value, dict):
+                raise source.error(
+                    f"a row must be an object with a key for each column, not {shown(value)}", line
+                )
+            if headings.paths:
+                value = with_paths(value, headings)
+            keys = tuple(value)
+            if keys not in shapes:
+                if len(shapes) > _REMEMBERED_SHAPES:
+                    shapes.clear()
+                if not any(map(headings.column, keys)):
+                    raise source.error(
+                        f"it is a JSON object with the keys {shown(', '.join(keys))}, and none "
+                        f"names a column of {headings.table}; pass --column 'KEY=COLUMN', or "
+                        "--rows PATH if the rows are deeper, each an object",
                         line,
                     )
-                keys = tuple(value)
-                if keys not in shapes:
-                    if len(shapes) > _REMEMBERED_SHAPES:
-                        shapes.clear()
-                    shapes[keys] = self._headings.match(keys, line)
-                cells = zip(shapes[keys], value.values(), strict=True)
-                yield line, {name: cell for name, cell in cells if name is not None}
+                shapes[keys] = headings.match(keys, line)
+                filled.update(shapes[keys])
+            cells = zip(shapes[keys], value.values(), strict=True)
+            yield line, {name: cell for name, cell in cells if name is not None}
+        if filled:
+            headings.note_unfilled(filled)

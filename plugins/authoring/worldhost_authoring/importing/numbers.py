@@ -10,7 +10,7 @@ from worldhost_authoring.importing.source import BadCell, shown
 
 POINT, COMMA = "point", "comma"
 
-_CURRENCY = re.compile(r"[$\u20ac\xa3\xa5\u20b9]")
+CURRENCY = re.compile(r"[$\u20ac\xa3\xa5\u20b9]")
 _SIGNED = re.compile(r"\((?P<bracketed>.+)\)|(?P<trailing>.+)-|-(?P<leading>.+)|\+?(?P<plain>.+)")
 
 
@@ -33,7 +33,7 @@ def readings(text: str) -> dict[str, Decimal]:
         unicodedata.normalize("NFKC", each) if each.isspace() or each >= "\uff00" else each
         for each in text
     )
-    plain = _CURRENCY.sub("", plain.replace("\u2212", "-").replace("\u2013", "-"), count=1)
+    plain = CURRENCY.sub("", plain.replace("\u2212", "-").replace("\u2013", "-"), count=1)
     signed = _SIGNED.fullmatch(plain.strip())
     if signed is None or signed.lastgroup is None:
         return {}

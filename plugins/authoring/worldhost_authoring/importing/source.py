@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +19,17 @@ class BadCell(Exception):
     """Why a value cannot be read. Whoever catches it adds the file, line and column."""
 
 
+class Typed(str):
+    """The text of a workbook's number or boolean, which needs no reading."""
+
+    value: float
+
+    def __new__(cls, value: float) -> Typed:
+        typed = super().__new__(cls, str(value).lower())
+        typed.value = value
+        return typed
+
+
 @dataclass(frozen=True, slots=True)
 class Options:
     """What the flags settle. None leaves a choice to the file's own evidence."""
@@ -28,7 +39,7 @@ class Options:
     decimal: str | None = None
     date_order: str | None = None
     serial_dates: str | None = None
-    timezone: tzinfo = UTC
+    timezone: tzinfo | None = None
     nulls: frozenset[str] = frozenset()
     date_columns: frozenset[str] = frozenset()
     keep_empty: frozenset[str] = frozenset()
@@ -36,9 +47,13 @@ class Options:
     renames: Mapping[str, str] = field(default_factory=dict)
     skip_lines: tuple[range, ...] = ()
     verbatim: bool = False
-
-    def skips(self, line: int) -> bool:
-        return any(line in lines for lines in self.skip_lines)
+    escapes: str | None = None
+    header: tuple[str, ...] = ()
+    sheet: str | None = None
+    rows: str | None = None
+    # By (column, the file's value). A column here may be written as TABLE.COLUMN.
+    maps: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    lookups: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -51,6 +66,22 @@ class Source:
     options: Options
     notes: dict[tuple[str, str | None], str] = field(default_factory=dict)
     on_progress: Callable[[int], None] = lambda position: None
+    # The flags that had an effect, each with the setting that had it, if it can have several.
+    used: set[tuple[str, object]] = field(default_factory=set)
+
+    def use(self, flag: str, setting: object = None) -> None:
+        """Record that a flag had an effect. Those that never do are noted at the end."""
+        self.used.add((flag, setting))
+
+    def skips(self, line: int) -> bool:
+        spans = [span for span in self.options.skip_lines if line in span]
+        self.used.update(("skip_lines", span) for span in spans)
+        return bool(spans)
+
+    def keeps_as_written(self) -> bool:
+        """Ask just before changing a value: whether `--verbatim` forbids it."""
+        self.use("verbatim")
+        return self.options.verbatim
 
     def error(self, cause: str, line: int | None = None, column: str | None = None) -> WorldBug:
         return WorldBug(self._located(cause, line, column))
@@ -59,6 +90,12 @@ class Source:
         """Say what was assumed or left out, once however often it happens."""
         if (text, column) not in self.notes:
             self.notes[text, column] = self._located(text, line, column)
+
+    def note_change(self, line: int, column: str, given: str, stored: object, why: str) -> None:
+        """Show the first cell of a column that changes for this reason."""
+        if (why, column) not in self.notes:
+            text = f"values change, as {shown(given)} does to {shown(stored)}; {why}"
+            self.notes[why, column] = self._located(text, line, column)
 
     def skip_hint(self, line: int) -> str:
         return f"pass --skip-lines {self.table}={line}"

@@ -11,9 +11,10 @@ from typing import Literal, TypeAlias
 
 from worldhost import Db, WorldBug
 from worldhost.command import did_you_mean
+from worldhost.sqlite import affinity
 from worldhost_authoring.importing.source import Source, shown
 
-Kind: TypeAlias = Literal["text", "timestamp", "date", "integer", "real", "blob", "any"]
+Kind: TypeAlias = Literal["text", "timestamp", "date", "integer", "real", "numeric", "blob", "any"]
 
 _DATE_NAME = re.compile(r"date|date_of_.+|.+_date|.+(?<!depends)(?<!based)(?<!blocked)_on")
 _TABLES = (
@@ -31,6 +32,8 @@ def fold(heading: str) -> str:
 class Column:
     name: str
     kind: Kind
+    # What SQLite converts a value to, if it can. BLOB converts nothing.
+    affinity: str
     nullable: bool
     has_default: bool
     generated: bool
@@ -56,11 +59,17 @@ class Column:
 
 def _kind(name: str, declared: str) -> Kind:
     name, declared = name.lower(), declared.upper()
-    if "INT" in declared or "BOOL" in declared:
+    stores = affinity(declared)
+    # POINT and INTERVAL have INT in them by accident, as ENUM has NUM.
+    if stores == "INTEGER" and not re.search("POINT|INTERVAL", declared):
         return "integer"
-    if re.search("REAL|FLOA|DOUB|NUM|DEC", declared):
+    if stores == "NUMERIC" and "BOOL" in declared:
+        return "integer"
+    if stores == "NUMERIC" and re.search(r"(?<!E)NUM|DEC", declared):
+        return "numeric"
+    if stores == "REAL":
         return "real"
-    if "BLOB" in declared:
+    if stores == "BLOB" and declared:
         return "blob"
     if name.endswith("_at") or declared in ("DATETIME", "TIMESTAMP"):
         return "timestamp"
@@ -84,9 +93,13 @@ def _words(text: str) -> str:
     return re.sub(r"(?<=\w)[ _-](?=\w)", " ", text.casefold())
 
 
+def table_names(db: Db) -> list[str]:
+    return [row["name"] for row in db.rows(_TABLES)]
+
+
 class Table:
     def __init__(self, db: Db, name: str) -> None:
-        names = [row["name"] for row in db.rows(_TABLES)]
+        names = table_names(db)
         found = [each for each in names if each.lower() == name.lower()]
         if not found:
             raise WorldBug(
@@ -101,10 +114,22 @@ class Table:
         keyed_by_rowid = not db.rows(
             "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'", self.name
         )
+        listed = db.rows("SELECT * FROM pragma_table_list(?)", self.name)[0]
+        self.is_virtual = listed["type"] == "virtual"
+        # The columns that tell a row from the others, whatever the file leaves out.
+        self.identity = (
+            [each["name"] for each in info if each["pk"]] if listed["wr"] else ["_rowid_"]
+        )
+        # The schema's own ON CONFLICT clause would drop or replace a row without a word.
+        resolves_conflicts = re.search(r"(?i)\bON\s+CONFLICT", self.sql)
+        self.insert_verb = "INSERT OR ABORT" if resolves_conflicts else "INSERT"
         self.columns = {
             each["name"]: Column(
                 name=each["name"],
                 kind=_kind(each["name"], each["type"]),
+                affinity="BLOB"
+                if listed["strict"] and each["type"] == "ANY"
+                else affinity(each["type"]),
                 nullable=not (each["notnull"] or each["pk"]),
                 has_default=each["dflt_value"] is not None or bool(each["pk"] and keyed_by_rowid),
                 generated=bool(each["hidden"]),
@@ -114,6 +139,15 @@ class Table:
             for each in info
         }
 
+    def __str__(self) -> str:
+        return f"{self.name} ({', '.join(self.columns)})"
+
+    def named_by(self, text: str) -> str | None:
+        """The column that a flag names, as COLUMN or TABLE.COLUMN."""
+        prefix, _, rest = text.rpartition(".")
+        wanted = fold(rest if fold(prefix.rpartition(".")[2]) == fold(self.name) else text)
+        return next((name for name in self.columns if fold(name) == wanted), None)
+
 
 class Headings:
     """Matches one file's headings, or JSON keys, to a table's columns."""
@@ -122,16 +156,22 @@ class Headings:
         self.table = table
         self.source = source
         self._folded = {fold(name): name for name in table.columns}
-        wanted = set(map(fold, source.options.new_ids))
+        wanted = set(map(table.named_by, source.options.new_ids))
         self.new_ids = [
             name
             for name, column in table.columns.items()
-            if fold(name) in wanted and column.kind == "text"
+            if name in wanted and column.kind == "text"
         ]
         self._renames = {}
         for heading, target in source.options.renames.items():
-            if not target or fold(target) in self._folded:
-                self._renames[fold(heading)] = self._folded.get(fold(target)) if target else None
+            if not target or table.named_by(target):
+                self._renames[fold(heading)] = table.named_by(target) if target else None
+        # The headings of `--column` that may lead into a JSON row, such as owner.login.
+        self.paths = [
+            heading
+            for heading in source.options.renames
+            if re.search(r"[.\[]", heading) and self._renames.get(fold(heading))
+        ]
 
     def column(self, heading: str) -> str | None:
         folded = fold(heading)
@@ -139,7 +179,9 @@ class Headings:
             return self._renames[folded]
         return heading if heading in self.table.columns else self._folded.get(folded)
 
-    def match(self, headings: Collection[str], line: int) -> list[str | None]:
+    def match(
+        self, headings: Collection[str], line: int, *, may_gather: bool = False
+    ) -> list[str | None]:
         """Each heading's column, or None for one that is left out."""
         matched = [self.column(heading) for heading in headings]
         if not any(matched):
@@ -147,8 +189,14 @@ class Headings:
         unfilled = [name for name in self.table.columns if name not in matched]
         seen: dict[str, str] = {}
         for heading, name in zip(headings, matched, strict=True):
+            if fold(heading) in self._renames:
+                self.source.use("column", fold(heading))
             if name is None:
                 self._leave_out(heading, unfilled, line)
+            elif name in seen and may_gather and self._can_gather(name, seen[name], heading):
+                self.source.note(
+                    "it has several cells, which are gathered into a JSON list", column=name
+                )
             elif name in seen:
                 raise self.source.error(
                     f"both {shown(seen[name])} and {shown(heading)} name it; rename one", line, name
@@ -168,11 +216,22 @@ class Headings:
                 )
         return [None if n is None or self.table.columns[n].generated else n for n in matched]
 
+    def _can_gather(self, name: str, first: str, second: str) -> bool:
+        is_meant = first == second or {fold(first), fold(second)} <= set(self._renames)
+        return is_meant and self.table.columns[name].kind in ("text", "any")
+
+    def note_unfilled(self, filled: Collection[str | None]) -> None:
+        for name, column in self.table.columns.items():
+            if name not in filled and not column.generated:
+                filling = "its default" if column.has_default else "NULL"
+                if name in self.new_ids:
+                    filling = "a new id"
+                self.source.note(f"not in the file, so every row has {filling}", column=name)
+
     def none_match(self, headings: Iterable[str], line: int) -> WorldBug:
         return self.source.error(
-            f"nothing in {shown(', '.join(headings))} names a column of {self.table.name} "
-            f"({', '.join(self.table.columns)}); add a header row, or pass --column "
-            "'HEADING=COLUMN' or --delimiter",
+            f"nothing in {shown(', '.join(headings))} names a column of {self.table}; add a header "
+            "row or pass --header NAME,NAME, or pass --column 'HEADING=COLUMN' or --delimiter",
             line,
         )
 
