@@ -19,6 +19,7 @@ from worldhost.scenario.solution import (
     describe_failure,
     run_solution,
 )
+from worldhost.scenario.unmade import UnmadeScenarios, why_unmade
 from worldhost.store.schema import Table
 
 __all__ = [
@@ -34,9 +35,11 @@ __all__ = [
     "SolutionError",
     "Step",
     "Table",
+    "UnmadeScenarios",
     "describe_failure",
     "failing_line",
     "load_scenarios",
     "run_solution",
     "to_ms",
+    "why_unmade",
 ]

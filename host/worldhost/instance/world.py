@@ -262,7 +262,8 @@ class World(Declarations):
 
                 source, before = self._unread_scenarios[0], dict(self._scenarios)
                 try:
-                    for scenario in source() if callable(source) else load_scenarios(Path(source)):
+                    read = source() if callable(source) else load_scenarios(Path(source), self)
+                    for scenario in read:
                         self.add_scenario(scenario)
                 except BaseException:
                     self._scenarios = before
@@ -275,6 +276,10 @@ class World(Declarations):
         if self._unread_scenarios:
             self.scenarios()
         if not isinstance(id, str) or id not in self._scenarios:
+            from worldhost.scenario.unmade import why_unmade
+
+            if reason := why_unmade(str(id), self._scenarios.values()):
+                raise OptionError(reason)
             hint = did_you_mean(str(id)[:128], self._scenarios)
             raise OptionError(
                 f"world '{self.name}' has no scenario {id!r:.128}."

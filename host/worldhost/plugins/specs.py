@@ -67,11 +67,13 @@ def worldhost_config() -> type[BaseModel] | None:
 
 
 @hookspec("scenario_files", noun="scenario file", firstresult=True)
-def worldhost_read_scenarios(path: Path, in_folder: bool) -> list[Scenario] | None:
+def worldhost_read_scenarios(
+    path: Path, in_folder: bool, world: World | None
+) -> list[Scenario] | None:
     """The scenarios in a file, or None if this plugin does not read such files.
 
-    `in_folder` is True if the file was found in a folder, not named by the user. Raise
-    `ScenarioFileError` for a mistake in it.
+    `in_folder` is True if the file was found in a folder, not named by the user. `world` is the
+    world that they are for, if it is known. Raise `ScenarioFileError` for a mistake in the file.
     """
 
 

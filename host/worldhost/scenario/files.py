@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from worldhost.errors import WorldBug
 from worldhost.plugins.calling import call_hook
@@ -25,16 +26,19 @@ class ScenarioFileError(WorldBug):
         return f"{place}: {self.problem}"
 
 
-def load_scenarios(path: str | os.PathLike[str]) -> list[Scenario]:
+def load_scenarios(path: str | os.PathLike[str], world: Any = None) -> list[Scenario]:
     """Read the scenarios of a YAML or Python file, or of the YAML files under a folder.
 
     A folder is read in name order, without its hidden files. Plugins can add other formats.
+    `world` is the `World` to query, for a file that makes scenarios from a fixture's rows.
     Raises `ScenarioFileError` for a mistake in a file, a repeated id, or if there is no scenario.
     """
     path = Path(path)
     if not path.exists():
         raise ScenarioFileError("no such file or folder; check the path", str(path))
-    scenarios = _read_folder(path) if path.is_dir() else _read_file(path, in_folder=False)
+    scenarios = (
+        _read_folder(path, world) if path.is_dir() else _read_file(path, world, in_folder=False)
+    )
     if scenarios is None:
         raise ScenarioFileError(
             "scenarios come from a .yaml file, a .py file or a folder, "
@@ -53,18 +57,18 @@ def load_scenarios(path: str | os.PathLike[str]) -> list[Scenario]:
     return scenarios
 
 
-def _read_folder(folder: Path) -> list[Scenario]:
+def _read_folder(folder: Path, world: Any) -> list[Scenario]:
     scenarios: list[Scenario] = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if not is_hidden and not path.is_dir():
-            scenarios += _read_file(path, in_folder=True) or ()
+            scenarios += _read_file(path, world, in_folder=True) or ()
     return scenarios
 
 
-def _read_file(path: Path, in_folder: bool) -> list[Scenario] | None:
+def _read_file(path: Path, world: Any, in_folder: bool) -> list[Scenario] | None:
     """The file's scenarios, or None if no plugin reads such a file."""
-    found = call_hook("scenario_files", path=path, in_folder=in_folder)
+    found = call_hook("scenario_files", path=path, in_folder=in_folder, world=world)
     if found is None:
         return None
     if not isinstance(found, list) or not all(isinstance(each, Scenario) for each in found):

@@ -15,6 +15,7 @@ from typing import Any
 from worldhost import OptionError, Scenario, World, expect
 from worldhost.command import did_you_mean
 from worldhost.recordings import jsonable
+from worldhost.scenarios import why_unmade
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
@@ -38,7 +39,7 @@ def available(world: World, files: Sequence[str]) -> dict[str, Scenario]:
         return {each.id: each for each in world.scenarios()}
     found: dict[str, Scenario] = {}
     for file in files:
-        for scenario in expect.load_scenarios(file):
+        for scenario in expect.load_scenarios(file, world):
             if found.setdefault(scenario.id, scenario) is not scenario:
                 raise OptionError(f"{file} repeats the scenario id '{scenario.id}'; rename one")
     return found
@@ -54,6 +55,8 @@ def select(
         raise OptionError(f"{owner} has no scenarios; add some, or give a file with --scenario")
     for name in ids:
         if name not in pool:
+            if reason := why_unmade(name, pool.values()):
+                raise OptionError(reason)
             hint = did_you_mean(name, pool) or f" It has: {', '.join(list(pool)[:20])}"
             raise OptionError(f"{owner} has no scenario '{name}'.{hint}")
     known = sorted({tag for each in pool.values() for tag in each.tags})

@@ -33,6 +33,7 @@ from worldhost_grading.matchers import (
 )
 from worldhost_grading.matching import Matcher, fits
 from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.row_scenarios import from_rows
 from worldhost_grading.rows import allow, deleted, inserted, unchanged, updated
 from worldhost_grading.same import same_as_solution
 from worldhost_grading.strays import no_stray_writes
@@ -67,6 +68,7 @@ __all__ = [
     "contains",
     "deleted",
     "fits",
+    "from_rows",
     "guard",
     "has",
     "in_any_order",

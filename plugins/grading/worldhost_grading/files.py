@@ -8,18 +8,18 @@ import os
 import sys
 from pathlib import Path
 
-from worldhost import Scenario, WorldBug
+from worldhost import Scenario, World, WorldBug
 from worldhost.scenarios import ScenarioFileError, failing_line
 
 
-def read_yaml(path: Path) -> list[Scenario]:
+def read_yaml(path: Path, world: World | None) -> list[Scenario]:
     """The scenarios of a YAML or JSON file. Raises `ScenarioFileError`."""
     # PyYAML is slow to import, and most processes never read a scenario.
     from worldhost_grading.yaml_format import read_scenarios
     from worldhost_grading.yaml_text import YamlError
 
     try:
-        return read_scenarios(path.read_text(encoding="utf-8-sig"), str(path))
+        return read_scenarios(path.read_text(encoding="utf-8-sig"), str(path), world)
     except YamlError as error:
         raise ScenarioFileError(str(error), str(path), error.line) from None
     except (OSError, UnicodeDecodeError) as error:

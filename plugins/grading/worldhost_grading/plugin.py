@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from worldhost import Grade, Scenario, hookimpl
+from worldhost import Grade, Scenario, World, hookimpl
 from worldhost.scenarios import Evidence
 from worldhost_grading import files, grader
 
@@ -18,12 +18,14 @@ def worldhost_grade(scenario: Scenario, evidence: Evidence) -> Grade:
 
 
 @hookimpl(trylast=True)
-def worldhost_read_scenarios(path: Path, in_folder: bool) -> list[Scenario] | None:
+def worldhost_read_scenarios(
+    path: Path, in_folder: bool, world: World | None
+) -> list[Scenario] | None:
     if path.suffix in (".yaml", ".yml"):
-        return files.read_yaml(path)
+        return files.read_yaml(path, world)
     # A folder of scenarios may hold other code and data, so these are read only when named.
     if path.suffix == ".json" and not in_folder:
-        return files.read_yaml(path)
+        return files.read_yaml(path, world)
     if path.suffix == ".py" and not in_folder:
         return files.read_python(path)
     return None

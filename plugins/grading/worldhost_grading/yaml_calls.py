@@ -18,10 +18,18 @@ from worldhost import WorldBug, did_you_mean
 from worldhost.hooks import gather
 from worldhost.scenarios import Expectation, Result, Step, describe_failure
 from worldhost_grading.matching import Matcher
+from worldhost_grading.row_values import Filler, fill_pattern, fill_sql
 from worldhost_grading.values import show
 from worldhost_grading.yaml_text import YamlError, YamlNode
 
 _MAY_BE_A_MAPPING = re.compile(r"\b(Any|object|Mapping|dict|Expectation)\b")
+# The arguments that are code, by function and parameter, and how a row's values go into each.
+_CODE: dict[tuple[str, str], Filler] = {
+    ("sql", "query"): fill_sql,
+    ("answer", "among"): fill_sql,
+    ("mentions", "among"): fill_sql,
+    ("$matches", "pattern"): fill_pattern,
+}
 
 
 @contextmanager
@@ -107,18 +115,30 @@ class _Reader(ABC):
                     ordered.append(self.argument(each, entries.pop(each.name)))
                 items = entries.pop(star.name).items(star.name)
                 ordered += [self.argument(star, item) for item in items]
-            return ordered, {k: self.argument(parameters.get(k), v) for k, v in entries.items()}
+            return ordered, {
+                key: self.argument(parameters.get(key), _as_argument(name, key, node))
+                for key, node in entries.items()
+            }
         positional = [each for each in listed if each.kind <= Parameter.POSITIONAL_OR_KEYWORD]
         required = [each for each in positional if each.default is each.empty]
         if given.is_list and (star or len(required) > 1):
+            items = given.items(name)
+            for at, each in enumerate(positional[: len(items)]):
+                items[at] = _as_argument(name, each.name, items[at])
             return [
                 self.argument(positional[at] if at < len(positional) else star, item)
-                for at, item in enumerate(given.items(name))
+                for at, item in enumerate(items)
             ], {}
         first = listed[0] if listed else None
+        given = _as_argument(name, first.name, given) if first else given
         if _annotation(first) == "str" and not given.is_mapping:
             return [given.text(name)], {}
         return [self.argument(first, given)], {}
+
+
+def _as_argument(function: str, parameter: str, node: YamlNode) -> YamlNode:
+    fill = _CODE.get((function, parameter))
+    return node.filled_by(fill) if fill else node
 
 
 def _annotation(parameter: Parameter | None) -> str:

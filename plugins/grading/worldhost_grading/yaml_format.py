@@ -1,22 +1,39 @@
-"""The layout of a YAML file of scenarios: its version, defaults, scenarios and variants."""
+"""The layout of a YAML file of scenarios: its version, defaults, scenarios, variants and rows."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worldhost import Scenario
+from worldhost_grading.row_scenarios import from_rows
+from worldhost_grading.row_values import RowValues, fill_sql
 from worldhost_grading.yaml_calls import Vocabulary, read_answer, read_data, read_step, reported_at
 from worldhost_grading.yaml_text import YamlNode
 from worldhost_grading.yaml_types import read_type
+
+if TYPE_CHECKING:
+    from worldhost import World
 
 VERSION = 1
 
 _TEXT_FIELDS = ("id", "prompt", "system")
 _DATA_FIELDS = ("reset", "doing_nothing_passes", "partial_credit")
-_OTHER_FIELDS = ("tags", "expectations", "solution", "answer", "answer_type", "variants")
+_OTHER_FIELDS = ("tags", "expectations", "solution", "answer", "answer_type", "variants", "rows")
 _FIELDS = (*_TEXT_FIELDS, *_DATA_FIELDS, *_OTHER_FIELDS)
+_ROW_OPTIONS = (
+    "query",
+    "fixture",
+    "reset",
+    "params",
+    "key",
+    "as_json",
+    "limit",
+    "seed",
+    "test",
+    "split_by",
+)
 
 
 def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str, Any]:
@@ -35,32 +52,85 @@ def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str
             elif name in ("expectations", "solution"):
                 read = read_step if name == "solution" else vocabulary.expectation
                 fields[name] = [read(item) for item in node.items(name)]
-            elif name != "variants":
+            elif name == "reset" and node.is_mapping:
+                fields[name] = {
+                    option: read_data(value.filled_by(fill_sql) if option == "setup_sql" else value)
+                    for option, value in node.entries(name).items()
+                }
+            elif name not in ("variants", "rows"):
                 fields[name] = read_answer(node) if name == "answer" else read_data(node)
     return fields
 
 
 def _scenarios(
-    node: YamlNode, defaults: dict[str, Any], path: str, vocabulary: Vocabulary
+    node: YamlNode, defaults: dict[str, Any], path: str, vocabulary: Vocabulary, world: World | None
 ) -> list[Scenario]:
-    """The scenario that `node` describes, or its variants if it has any."""
+    """The scenario that `node` describes, or those of its variants or rows."""
     entries = node.entries("a scenario", _FIELDS)
     for required in ("id", "prompt"):
         if required not in entries:
             raise node.error(f"this scenario has no {required}; add one")
 
-    def fields(values: Mapping[str, Any] | None) -> dict[str, Any]:
-        filled = node if values is None else node.filled_with(values)
-        own = _fields(filled.entries("a scenario"), vocabulary)
+    def fields(
+        values: Mapping[str, Any] | None, wording: random.Random | None = None
+    ) -> dict[str, Any]:
+        given = (node if values is None else node.filled_with(values)).entries("a scenario")
+        if wording and given["prompt"].is_list and given["prompt"].items("prompt"):
+            given["prompt"] = wording.choice(given["prompt"].items("prompt"))
+        own = _fields(given, vocabulary)
         if isinstance(own.get("reset"), dict) and isinstance(defaults.get("reset"), dict):
             own["reset"] = defaults["reset"] | own["reset"]
         for listed in ("tags", "expectations"):
             own[listed] = [*own.get(listed, ()), *defaults.get(listed, ())]
         return {**defaults, **own, "origin": (path, node.line)}
 
+    if "rows" in entries:
+        return _rows(entries, defaults, fields, world, (path, node.line))
     if "variants" not in entries:
         return [Scenario(**fields(None))]
     return _variants(entries["id"].text("id"), entries["variants"], fields)
+
+
+def _rows(
+    entries: Mapping[str, YamlNode],
+    defaults: Mapping[str, Any],
+    fields: Callable[..., dict[str, Any]],
+    world: World | None,
+    origin: tuple[str, int],
+) -> list[Scenario]:
+    """One scenario for each row of a query. `fields(row, generator)` gives its arguments."""
+    node = entries["rows"]
+    if "variants" in entries:
+        raise node.error("a scenario takes rows or variants, not both; remove one")
+    if world is None:
+        raise node.error("rows need a world to query; use load_scenarios(path, world)")
+    given = node.entries("rows", _ROW_OPTIONS)
+    if "query" not in given:
+        raise node.error("rows has no query; add one")
+    options = {name: read_data(value) for name, value in given.items()}
+    # What is the same for every row is known before the query runs.
+    own_reset = entries["reset"].entries("reset") if "reset" in entries else {}
+    fixed = {name: read_data(each) for name, each in own_reset.items() if not each.has_placeholders}
+    resets = [defaults.get("reset", {}), fixed, options.pop("reset", {})]
+    if not all(isinstance(each, dict) for each in resets):
+        raise node.error("reset must be a mapping of reset options, such as fixture and seed")
+    reset = resets[0] | resets[1] | resets[2]
+    own_tags = entries["tags"].items("tags") if "tags" in entries else []
+    tags = [tag.text("a tag") for tag in own_tags if not tag.has_placeholders]
+    tags += defaults.get("tags", ())
+
+    def make(row: dict[str, Any], generator: random.Random) -> dict[str, Any]:
+        made = fields(RowValues(row), generator)
+        del made["id"]
+        # The rest of its reset is in `reset` already, where the options under rows take precedence.
+        made["reset"] = {
+            name: made["reset"][name] for name, each in own_reset.items() if each.has_placeholders
+        }
+        return made
+
+    id = entries["id"].text("id")
+    with reported_at(node):
+        return from_rows(world, id, make=make, reset=reset, tags=tags, origin=origin, **options)
 
 
 def _variants(id: str, node: YamlNode, fields: Callable[..., dict[str, Any]]) -> list[Scenario]:
@@ -82,7 +152,7 @@ def _variants(id: str, node: YamlNode, fields: Callable[..., dict[str, Any]]) ->
     return Scenario(id, "Each variant has its own.").variants(count, vary, seed=seed)
 
 
-def read_scenarios(text: str, path: str) -> list[Scenario]:
+def read_scenarios(text: str, path: str, world: World | None) -> list[Scenario]:
     """The scenarios in `text`, which was read from `path`. Raises `YamlError`."""
     root = YamlNode.parse(text)
     # The version comes first, because a newer one may have keys that are unknown here.
@@ -103,5 +173,5 @@ def read_scenarios(text: str, path: str) -> list[Scenario]:
     found = []
     for node in top["scenarios"].items("scenarios"):
         with reported_at(node):
-            found += _scenarios(node, defaults, path, vocabulary)
+            found += _scenarios(node, defaults, path, vocabulary, world)
     return found

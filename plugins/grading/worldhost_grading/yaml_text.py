@@ -14,12 +14,12 @@ from typing import Any
 import yaml
 
 from worldhost import WorldBug, did_you_mean
+from worldhost_grading.row_values import PLACEHOLDER, Filler, RowValues, fill_text
 
 _JSON_SCALAR = re.compile(r"null|true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {
     spell(str(value)): value for value in (True, False) for spell in (str, str.upper)
 }
-_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 
@@ -35,8 +35,11 @@ class YamlError(WorldBug):
 class YamlNode:
     """A piece of a YAML file. `values` fill its `${name}` placeholders."""
 
-    def __init__(self, node: Any, values: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, node: Any, values: Mapping[str, Any] | None = None, fill: Filler = fill_text
+    ) -> None:
         self._node = node
+        self._fill = fill
         self.values = values
         self.line: int = node.start_mark.line + 1
         if node.tag not in _PLAIN_TAGS:
@@ -63,6 +66,19 @@ class YamlNode:
         """This node, with `values` for its placeholders."""
         return YamlNode(self._node, values)
 
+    def filled_by(self, fill: Filler) -> YamlNode:
+        """This node as code, such as SQL, into which `fill` puts a row's values safely."""
+        is_row = isinstance(self.values, RowValues)
+        return YamlNode(self._node, self.values, fill) if is_row else self
+
+    @property
+    def has_placeholders(self) -> bool:
+        if self.is_list:
+            return any(item.has_placeholders for item in self.items("a list"))
+        if self.is_mapping:
+            return any(YamlNode(n).has_placeholders for pair in self._node.value for n in pair)
+        return PLACEHOLDER.search(self._node.value) is not None
+
     @property
     def is_mapping(self) -> bool:
         return isinstance(self._node, yaml.MappingNode)
@@ -86,6 +102,9 @@ class YamlNode:
         for key_node, value_node in self._node.value:
             key, value = YamlNode(key_node, self.values), YamlNode(value_node, self.values)
             name = key.text("a key")
+            is_from_row = isinstance(self.values, RowValues) and key.has_placeholders
+            if is_from_row and name.startswith(("$", "<<")):
+                raise key.error(f"a row gives the key {name!r:.80}, which is syntax; leave it out")
             if name == "<<" and not key_node.style:
                 for source in value.items("<<") if value.is_list else [value]:
                     merged = source.entries("what << merges", known) | merged
@@ -104,12 +123,13 @@ class YamlNode:
             raise self.error(f"{label} must be text")
         if self.values is None:
             return str(self._node.value)
-        return _PLACEHOLDER.sub(lambda found: _spell(self._value(found[1])), self._node.value)
+        return self._fill(self._node.value, self._value)
 
     def scalar(self) -> Any:
         """A scalar as JSON would read it, or else as text."""
         text, is_plain = self._node.value, not self._node.style
-        if self.values is not None and (whole := _PLACEHOLDER.fullmatch(text)):
+        whole = PLACEHOLDER.fullmatch(text)
+        if whole and self.values is not None and self._fill is fill_text:
             return self._value(whole[1])
         if is_plain and not text:
             raise self.error("a value is missing; write null, or quote text that starts with #")
@@ -122,9 +142,6 @@ class YamlNode:
     def _value(self, name: str) -> Any:
         values = self.values or {}
         if name not in values:
-            raise self.error(f"a case of the variants has no '{name}'.{did_you_mean(name, values)}")
+            owner = "the query's row" if isinstance(values, RowValues) else "a case of the variants"
+            raise self.error(f"{owner} has no '{name}'.{did_you_mean(name, values)}")
         return values[name]
-
-
-def _spell(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
