@@ -119,12 +119,14 @@ def test_into_a_schema_of_ones_own(cli, tmp_path, monkeypatch, source):
     schema = """
     CREATE TABLE Users (id INTEGER PRIMARY KEY, email TEXT, price TEXT, extra TEXT) STRICT;
     CREATE VIRTUAL TABLE found USING fts5 (email, content = Users, content_rowid = id);
+    CREATE VIRTUAL TABLE search USING fts5 (what);
     CREATE TRIGGER stamp AFTER INSERT ON Users BEGIN UPDATE Users SET email = ''; END;
     """
     world = InlineWorld(cli, tmp_path, monkeypatch, schema)
     result = world.copy("app.db")
     for said in ["no such table: log", "users.boss is left out", "10 is stored as '10'", "extra"]:
         assert said in result.err
+    assert "no such ordinary table: search\n" in result.err
     assert world.rows("SELECT email FROM found('bob')") == [("bob@x.org",)]
     assert "row of users with id 1" in world.copy("app.db", "--from", "made", id="next").err
     assert world.copy("app.db", "--from", "made", "--replace", id="next").code == 0

@@ -192,12 +192,14 @@ def copy_rows(
                     for column, value in zip(table.columns, row, strict=False)
                 )
             targets[table.name].insert(row)
+    covered = {name.lower() for name in ours.values()} | rebuild_search(db)
     if written & filled:
-        unfilled = ", ".join(sorted(written - filled - rebuild_search(db)))
-        notes[
-            "triggers did not run, since they would have changed the rows"
-            + (f"; so they added nothing to {unfilled}" if unfilled else "")
-        ] = None
+        notes["triggers did not run, since they would have changed the rows"] = None
+    else:
+        covered |= written
+    unfilled = ", ".join(name for name in own_names if name.lower() not in covered)
+    if unfilled:
+        notes[f"not filled, since the database has no such ordinary table: {unfilled}"] = None
 
     for name, target in targets.items():
         _finish(target, tables[name])
