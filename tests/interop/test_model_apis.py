@@ -143,3 +143,9 @@ def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning_again(play,
     refusal = error(400, "Encrypted content is not supported with this model.", param="include")
     assert play(refusal, says(None, LOOK), says("2"))["passed"] == 1
     assert ["include" in each for each in endpoint.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize("api", ["responses"])
+def test_a_reply_that_used_up_its_limit_is_cut_off_whatever_the_server_says(play, says):
+    flags = "--model-options", '{"max_output_tokens": 10}'
+    assert play(says("2"), flags=flags)["stopped"] == {"cut_off": 1}

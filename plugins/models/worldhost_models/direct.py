@@ -98,6 +98,7 @@ class DirectApi:
             self._model_settings["anthropic_cache_messages"] = True
         elif "store" in options:
             self._model_settings["openai_store"] = options.pop("store")
+        self._output_limit = count(options, "max_output_tokens")
         self._takes_encrypted_reasoning = settings.api == "responses"
 
     async def send(self, messages: Messages, tools: OfferedTools, seed: int | None) -> Reply:
@@ -139,7 +140,11 @@ class DirectApi:
                 )
             except Exception as error:
                 raise _failure(error, line) from None
-            return _reply(response, line.body())
+            reply = _reply(response, line.body())
+        # llama.cpp's Responses API does not mark a reply that the limit cut short.
+        if 0 < self._output_limit <= reply.usage.output:
+            return replace(reply, ending="cut_off")
+        return reply
 
     async def aclose(self) -> None:
         await self._connections.aclose()
