@@ -27,6 +27,8 @@ _CONTEXT_FULL = re.compile(
 )
 # Gemini words a per-minute limit as OpenAI words an empty account, so only the code tells.
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
+# verifiers' proxy quotes the server's status and body.
+_RELAYED = re.compile(r"upstream ([45]\d\d): (.*)", re.DOTALL)
 _SEED = re.compile(r"\bseed\b", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 _UNUSABLE_STATUSES = (401, 402)
@@ -76,7 +78,11 @@ def read_body(status: int, headers: Mapping[str, str], text: str) -> Any:
         # A gateway that has sent its headers can only put the real status in the body.
         status = _status_of(error)
     message = error.get("message") if isinstance(error, dict) else error
-    raise classify(status, headers, text, message if isinstance(message, str) else text)
+    if not isinstance(message, str):
+        message = text
+    elif relayed := _RELAYED.fullmatch(message):
+        return read_body(int(relayed[1]), headers, relayed[2])
+    raise classify(status, headers, text, message)
 
 
 def _error_in(body: Any) -> Any:

@@ -46,6 +46,7 @@ def test_reasoning_in_the_content_is_recorded_and_is_no_answer(play, content, pa
         error(500, "The model produced output that does not match the expected peg-native format"),
         error(500, "error parsing tool call: raw='{insufficient_quota', err=invalid character"),
         (500, {"error": "error parsing tool call: raw='{context length', err=unexpected end"}),
+        error(502, 'upstream 500: {"error": {"message": "error parsing tool call: raw=\'{\'"}}'),
         {"choices": [{"finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL"}]},
     ],
 )
