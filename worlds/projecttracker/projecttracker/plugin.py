@@ -1,9 +1,18 @@
 """The module that the `worldhost.worlds` entry point names."""
 
 from projecttracker import world
-from worldhost import World, hookimpl
+from worldhost import PluginError, World, hookimpl
 
 
 @hookimpl
-def worldhost_world() -> World:
-    return world
+def worldhost_world(argument: str | None = None) -> World:
+    if argument is None:
+        return world
+    if argument != "generated":
+        raise PluginError(
+            f"there is no projecttracker/{argument:.80}; "
+            "name it as 'projecttracker' or 'projecttracker/generated'"
+        )
+    from projecttracker import generated
+
+    return generated.world
