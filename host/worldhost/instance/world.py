@@ -287,6 +287,12 @@ class World(Declarations):
             )
         return self._scenarios[id]
 
+    def without_scenarios(self) -> Self:
+        """A copy of the world with no scenarios, to give another set. This one does not change."""
+        twin = copy.copy(self)
+        twin._scenarios, twin._unread_scenarios = {}, []
+        return twin
+
     def __copy__(self) -> Self:
         twin = super().__copy__()
         twin._fixture_cache = FixtureCache(twin)
