@@ -10,7 +10,7 @@ def worldhost_world(argument: str | None = None) -> World:
         return world
     if argument != "generated":
         raise PluginError(
-            f"there is no projecttracker/{argument:.80}; "
+            "projecttracker takes nothing after a slash but 'generated'; "
             "name it as 'projecttracker' or 'projecttracker/generated'"
         )
     from projecttracker import generated

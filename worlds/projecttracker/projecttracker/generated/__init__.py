@@ -1,4 +1,4 @@
-"""`projecttracker/generated`: the same product, with tasks made from the `agency` fixture's rows."""
+"""`projecttracker/generated`: the same product, with tasks made from the rows of `agency`."""
 
 from __future__ import annotations
 

@@ -55,7 +55,8 @@ def hand_over(row: Row, random: Random) -> Task:
 @kinds.add(
     "hard",
     f"""SELECT slug, priority, name, {_KEYS} FROM issues JOIN projects ON slug = project
-    WHERE closed_at IS NULL AND key NOT IN (SELECT issue_key FROM issue_labels WHERE label = 'billable')
+    WHERE closed_at IS NULL
+    AND key NOT IN (SELECT issue_key FROM issue_labels WHERE label = 'billable')
     GROUP BY slug, priority HAVING count(*) >= 2""",
     key=["slug", "priority"],
     as_json="keys",
@@ -89,7 +90,7 @@ def mark_billable(row: Row, random: Random) -> Task:
 def archive_done(row: Row, random: Random) -> Task:
     name, priority = row["name"], row["priority"]
     wordings = [
-        f"Archive every {priority}-priority issue that is assigned to {name} and has the status done.",
+        f"Archive every {priority}-priority issue assigned to {name} that has the status done.",
         f"Tidy up the issues assigned to {name}: archive those of {priority} priority whose status "
         "is done.",
     ]

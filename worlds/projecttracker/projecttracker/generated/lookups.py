@@ -35,7 +35,7 @@ def _who_and_when(call: Caller, user_id: str, time: str) -> Row:
     return {"full_name": name, "day": time[:10]}
 
 
-@kinds.add("easy", "SELECT key, due_date FROM issues WHERE due_date IS NOT NULL", limit=100)
+@kinds.add("easy", "SELECT key, due_date FROM issues WHERE due_date IS NOT NULL", limit=120)
 def due_date(row: Row, random: Random) -> Task:
     key = row["key"]
     wordings = [
@@ -50,7 +50,7 @@ def due_date(row: Row, random: Random) -> Task:
     return question(random.choice(wordings), date, row["due_date"], solve)
 
 
-@kinds.add("easy", "SELECT key, title FROM issues", limit=80)
+@kinds.add("easy", "SELECT key, title FROM issues", limit=110)
 def read_title(row: Row, random: Random) -> Task:
     key = row["key"]
     wordings = [
@@ -88,7 +88,7 @@ def standing(row: Row, random: Random) -> Task:
 
 
 # The serial names these tasks, because the key would put the answer in the id.
-@kinds.add("medium", "SELECT serial, key, title FROM issues", split_by="key", limit=120)
+@kinds.add("medium", "SELECT serial, key, title FROM issues", split_by="key", limit=150)
 def find_key(row: Row, random: Random) -> Task:
     title = row["title"]
     wordings = [
@@ -149,7 +149,7 @@ def last_comment(row: Row, random: Random) -> Task:
 @kinds.add(
     "medium",
     """SELECT issue_key AS key, json_group_array(DISTINCT author_id ORDER BY author_id) AS authors
-    FROM comments GROUP BY issue_key HAVING count(DISTINCT author_id) >= 3""",
+    FROM comments GROUP BY issue_key HAVING count(DISTINCT author_id) >= 2""",
     as_json="authors",
     limit=70,
 )

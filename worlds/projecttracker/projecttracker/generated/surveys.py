@@ -1,4 +1,4 @@
-"""Questions about many issues. The hard ones take several pages, and filtering that no tool does."""
+"""Questions about many issues. The hard ones take several pages, or a filter that lists lack."""
 
 from __future__ import annotations
 
@@ -202,7 +202,9 @@ def share_of_work(row: Row, random: Random) -> Task:
     "hard",
     """SELECT team, priority, label.name AS label, teams.name AS name, count(*) AS count
     FROM issues JOIN teams ON teams.key = team, labels AS label
-    WHERE NOT EXISTS (SELECT 1 FROM issue_labels WHERE issue_key = issues.key AND label = label.name)
+    WHERE NOT EXISTS (
+        SELECT 1 FROM issue_labels WHERE issue_key = issues.key AND label = label.name
+    )
     AND EXISTS (
         SELECT 1 FROM issue_labels WHERE label = label.name AND issue_key GLOB team || '-*'
     )
