@@ -23,6 +23,7 @@ _HOMES = {
     "plugins.worlds": "load_world",
     "instance.calllog": "CallRecord",
     "instance.context": "Ctx InstanceInfo WorldHandle Worlds",
+    "instance.firing": "Firing",
     "instance.gate": "set_concurrency",
     "instance.instance": "Instance",
     "instance.state": "NodeReport",
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from worldhost.instance.context import InstanceInfo as InstanceInfo
     from worldhost.instance.context import WorldHandle as WorldHandle
     from worldhost.instance.context import Worlds as Worlds
+    from worldhost.instance.firing import Firing as Firing
     from worldhost.instance.gate import set_concurrency as set_concurrency
     from worldhost.instance.instance import Instance as Instance
     from worldhost.instance.state import NodeReport as NodeReport

@@ -14,6 +14,8 @@ CLOCK_MODES: tuple[ClockMode, ...] = get_args(ClockMode)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
+# The last instant that a clock can show.
+LATEST_MS = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // MILLISECOND - 1
 
 
 def wall_ms() -> int:
@@ -35,6 +37,18 @@ def to_ms(instant: datetime | str) -> int:
     raise OptionError(
         f"{instant!r:.80} is not a time with a zone; write it like 2026-06-01T09:00:00.000Z"
     )
+
+
+def span_ms(span: object, what: str) -> int:
+    """Milliseconds for a `timedelta` or a number of seconds.
+
+    Raises `OptionError`, naming `what`, for anything else and for a negative or endless span.
+    """
+    if isinstance(span, timedelta) and span >= timedelta(0):
+        return span // MILLISECOND
+    if isinstance(span, int | float) and not isinstance(span, bool) and 0 <= span < 1e15:
+        return round(span * 1000)
+    raise OptionError(f"{what} is {span!r:.80}; give a number of seconds, 0 or more")
 
 
 @lru_cache(maxsize=1024)
@@ -100,6 +114,11 @@ class Clock:
             self._base, self._started = reading, time.monotonic_ns()
         self._held = reading
         return reading
+
+    def _set(self, reading: int) -> None:
+        """Go on from `reading`. A wall clock goes on showing the real time and its offset."""
+        self._hold(reading)
+        self._held = None
 
     def _move(self, ms: int) -> None:
         self._base += ms

@@ -6,6 +6,7 @@ These names are implemented by the grading plugin.
 from worldhost_grading import (
     Caller,
     Change,
+    Event,
     Expectation,
     Line,
     Matcher,
@@ -26,6 +27,7 @@ from worldhost_grading import (
     check,
     contains,
     deleted,
+    event,
     fits,
     from_rows,
     guard,
@@ -56,6 +58,7 @@ from worldhost_grading import (
 __all__ = [
     "Caller",
     "Change",
+    "Event",
     "Expectation",
     "Line",
     "Matcher",
@@ -76,6 +79,7 @@ __all__ = [
     "check",
     "contains",
     "deleted",
+    "event",
     "fits",
     "from_rows",
     "guard",

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["describe_schema", "run_sql"]
+from worldhost.instance.waiting import wait
+
+__all__ = ["describe_schema", "run_sql", "wait"]
 
 if TYPE_CHECKING:
     from worldhost_sql import describe_schema, run_sql

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import os
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 from typing import Any
 
@@ -55,6 +57,16 @@ class Ids:
         """Reseed every stream with `salt`, so that later values do not depend on earlier draws."""
         self._key, self._issued = f"{self._key}\0{salt}", 0
         self._streams.clear()
+
+    @contextmanager
+    def _apart(self, salt: str) -> Iterator[None]:
+        """Draw from new streams, seeded with `salt`, and then go on with the old ones."""
+        usual = self._key, self._issued, self._streams
+        try:
+            self._key, self._issued, self._streams = f"{self._key}\0{salt}", 0, {}
+            yield
+        finally:
+            self._key, self._issued, self._streams = usual
 
     def _position(self) -> tuple[int, dict[str, Any]]:
         """How far each stream has been drawn, for `_rewind`."""

@@ -11,6 +11,8 @@ FOLDER_NAME_RULE = (
 )
 # The path of the root world in a plan, which is also SQLite's name for the main database.
 ROOT = "main"
+# The actor of what the world does by itself.
+WORLD = "world"
 # The reset options that a scenario can set.
 STARTING_OPTIONS = (
     "fixture",

@@ -3,10 +3,11 @@
 Authors of scenarios use `worldhost.expect` instead.
 """
 
-from worldhost.clock import to_ms
+from worldhost.clock import span_ms, to_ms
 from worldhost.errors import failing_line
 from worldhost.names import ROOT
 from worldhost.scenario.answer_type import AnswerType
+from worldhost.scenario.event import Event
 from worldhost.scenario.evidence import CallMade, Evidence
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.files import ScenarioFileError, load_scenarios
@@ -27,6 +28,7 @@ __all__ = [
     "AnswerType",
     "CallMade",
     "Caller",
+    "Event",
     "Evidence",
     "Expectation",
     "Line",
@@ -40,6 +42,7 @@ __all__ = [
     "failing_line",
     "load_scenarios",
     "run_solution",
+    "span_ms",
     "to_ms",
     "why_unmade",
 ]

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import threading
 import time
+import weakref
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
+from worldhost.clock import span_ms
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.prompting import SUBMIT, submit_tool
-from worldhost.episodes.recording import Recording
+from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME, Recording
 from worldhost.episodes.turn import Turn
-from worldhost.errors import ArgumentError, RecordingError, ToolError
+from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firing_fields, line_head
+from worldhost.errors import ArgumentError, OptionError, RecordingError, ToolError
 from worldhost.instance.delivery import Delivery
+from worldhost.instance.firing import Firing
 from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
@@ -47,6 +52,7 @@ class Episode:
         self._lost_task: str | None = None
         # A turn can be answered by its own thread or by its deadline. This lets only one do so.
         self._answering = threading.Lock()
+        instance._recorder = weakref.ref(self)
 
     @property
     def ephemeral(self) -> bool:
@@ -103,6 +109,24 @@ class Episode:
         turn.keeps_objects = True
         return self._run(turn)
 
+    def advance(self, seconds: float | timedelta) -> dict[str, Any]:
+        """Move the clock on, as `Instance.advance` does. It is recorded, but it is not a turn.
+
+        Returns `{now, fired}`: the time afterwards, and a `Firing.to_dict()` for each thing that
+        the world did. Raises `OptionError` for a bad span, or if the episode is over, and
+        `RecordingError` if it cannot be recorded.
+        """
+        ms = span_ms(seconds, "seconds")
+        if self.done:
+            raise OptionError("the answer was submitted, so the clock cannot move; fork it earlier")
+        logged = len(self.instance.world_log())
+        if self.failure is None:
+            self.instance._advance(ms)
+        if self.failure is not None:
+            raise self.failure
+        fired = [each.to_dict() for each in self.instance.world_log()[logged:]]
+        return {"now": self.instance.clock.iso(), "fired": fired}
+
     def note(self, **fields: Any) -> None:
         """Record something that is not a turn, such as `messages` or a `grade`.
 
@@ -141,6 +165,9 @@ class Episode:
         with self._answering:
             if turn.outcome is None:
                 return self._answer(turn, outcome, grade)
+            if turn.record is None and turn.fired_before and turn.reading is not None:
+                # Its deadline passed while timers ran, so the turn's line could not list them.
+                self._append_advance(turn.reading, None, turn.fired_before, False)
             if outcome.changes:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
@@ -183,6 +210,8 @@ class Episode:
         self.last_error_code = None if outcome.error is None else outcome.error["code"]
         self.updated_at = time.time()
         result = b"null" if self._journal.path is None else outcome.result_json
+        if turn.fired_before or turn.fired_after:
+            self._raise_format()
         self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
         if self.failure is None:
             self.turn_count += 1
@@ -192,9 +221,44 @@ class Episode:
         return turn.outcome
 
     def _append_note(self, fields: dict[str, Any]) -> None:
-        head = {"n": self.turn_count, "kind": "note", "at": int(time.time() * 1000)}
+        head = line_head(self.turn_count, "note")
         # `head` goes first because readers expect that order, and last so that its values win.
         self._append(dump_json(head | jsonable(fields) | head) + b"\n")
+
+    def _record_advance(
+        self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
+    ) -> None:
+        with self._answering:
+            self._append_advance(since, ms, fired, failed)
+
+    def _append_advance(
+        self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
+    ) -> None:
+        """Record an advance. With no `ms`, only what was due at `since` fired."""
+        entry = line_head(self.turn_count, ADVANCE) | {"clock": since, "ms": ms}
+        # World code can read the id, and a fork inherits this line.
+        entry["id"] = self.id
+        if failed:
+            entry["failed"] = True
+        self.updated_at = time.time()
+        self._raise_format()
+        self._append(dump_json(entry | firing_fields((), fired)) + b"\n")
+
+    def _record_gap(self, what: str) -> None:
+        """Record that `what` changed the instance in a way that cannot be run again."""
+        with self._answering:
+            self._raise_format()
+            self._append(dump_json(line_head(self.turn_count, UNRECORDED) | {"by": what}) + b"\n")
+
+    def _raise_format(self) -> None:
+        """Make readers of format 1 refuse the recording, before it gets a line that they skip."""
+        if self.header["format"] == FORMAT and self.failure is None:
+            try:
+                self._journal.amend_header(FORMAT.encode(), FORMAT_WITH_TIME.encode())
+                self.header["format"] = FORMAT_WITH_TIME
+            except RecordingError as error:
+                self.failure = error
+                log.error("episode %s has stopped: %s", self.id, error)
 
     def _append(self, line: bytes) -> None:
         try:

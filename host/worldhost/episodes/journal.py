@@ -78,6 +78,16 @@ class FileJournal:
         except OSError as error:
             raise _cannot("write", self.path, error) from error
 
+    def amend_header(self, old: bytes, new: bytes) -> None:
+        """Overwrite the first `old` in the first line with `new`, which is as long."""
+        try:
+            # The writer's own descriptor can only append.
+            with open(self.path, "r+b") as file:
+                file.seek(file.readline().index(old))
+                file.write(new)
+        except OSError as error:
+            raise _cannot("write", self.path, error) from error
+
     def cut(self, size: int) -> None:
         """Shorten the file to `size`, to drop the half-written line that a crash can leave."""
         if os.fstat(self._descriptor).st_size > size:
@@ -131,6 +141,10 @@ class MemoryJournal:
     def __init__(self) -> None:
         self._lines: list[bytes] = []
         self.append = self._lines.append
+
+    def amend_header(self, old: bytes, new: bytes) -> None:
+        if self._lines:
+            self._lines[0] = self._lines[0].replace(old, new, 1)
 
     def read(self) -> BinaryIO:
         return io.BytesIO(b"".join(self._lines))

@@ -122,7 +122,7 @@ class Launcher:
             episode = self.restore(recording, at)
         episode.header, episode.id = header, header["id"]
         episode.instance._engine.rename(episode.id)
-        episode._journal = self._new_journal(episode.instance, header, recording.lines(0, at))
+        episode._journal = self._new_journal(episode.instance, header, recording._lines_until(at))
         return episode
 
     def restore(self, recording: Recording, at: int | None = None) -> Episode:
@@ -132,11 +132,11 @@ class Launcher:
         """
         episode = self._before_first_turn(recording)
         try:
-            if difference := run_again(episode, recording.turns(0, at), ("changes",)):
+            if difference := run_again(episode, recording._steps(at), ("changes",)):
                 raise RecordingError(
                     f"episode {recording.id} cannot be restored: {difference}. Use the version of "
                     f"the world that recorded it ({recording.header['world']['version']}), or "
-                    f"fork it with at={difference.turn}"
+                    f"fork it with at={difference.last_good_turn}"
                 )
             if fixture_hashes(episode.instance) != recording.header["fixture_sha256"]:
                 raise RecordingError(
@@ -157,8 +157,8 @@ class Launcher:
         """
 
         def turns() -> Iterator[dict[str, Any]]:
-            for turn in recording.turns():
-                if progress is not None:
+            for turn in recording._steps():
+                if progress is not None and turn["kind"] == "turn":
                     progress(turn["n"])
                 yield turn
 

@@ -1,7 +1,8 @@
 """Reading recordings, with no lock taken and no world imported.
 
-A recording is a header line, then one line per turn or note. Each of those starts with `n`, the
-number of turns before it, so any turn is found by bisection and the last from the file's end.
+A recording is a header line, then one line per turn, advance or note. Each of those starts with
+`n`, the number of turns before it, so any turn is found by bisection and the last from the file's
+end.
 """
 
 from __future__ import annotations
@@ -16,9 +17,12 @@ from typing import Any, BinaryIO, cast
 
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal
+from worldhost.episodes.world_lines import ADVANCE, UNRECORDED
 from worldhost.errors import RecordingError, UnknownEpisode
 
 FORMAT = "worldhost.recording/1"
+# A recording becomes this at its first line that a reader of format 1 would restore wrongly.
+FORMAT_WITH_TIME = "worldhost.recording/2"
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _START = re.compile(rb'\{"n":(\d+),"kind":"(\w+)"')
 _BLOCK = 1 << 16
@@ -32,7 +36,11 @@ _HEADER = {
     "fixture_sha256": dict,
     "metadata": dict,
 }
-_TURN = frozenset({"n", "at", "i", "clock", "tool", "arguments", "error", "changes", "result"})
+# The keys that each kind of line must have.
+_KEYS = {
+    "turn": {"n", "at", "i", "clock", "tool", "arguments", "error", "changes", "result"},
+    ADVANCE: {"n", "at", "clock", "ms"},
+}
 
 
 def _line_start(file: BinaryIO, before: int) -> int:
@@ -64,10 +72,10 @@ class Recording:
                 raise UnknownEpisode(f"the recording of episode {episode_id} is empty")
             self.header = cast(Header, self._parse(first))
             found = self.header.get("format")
-            if found != FORMAT:
+            if found not in (FORMAT, FORMAT_WITH_TIME):
                 raise RecordingError(
-                    f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
-                    "upgrade worldhost"
+                    f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT} "
+                    f"and {FORMAT_WITH_TIME}; upgrade worldhost"
                 )
             if not all(isinstance(self.header.get(key), kind) for key, kind in _HEADER.items()):
                 raise self._damaged()
@@ -98,7 +106,7 @@ class Recording:
     def _parse(self, line: bytes) -> dict[str, Any]:
         with contextlib.suppress(ValueError, RecursionError):
             entry = json.loads(line)
-            if isinstance(entry, dict) and (entry.get("kind") != "turn" or entry.keys() >= _TURN):
+            if isinstance(entry, dict) and entry.keys() >= _KEYS.get(str(entry.get("kind")), set()):
                 return entry
         raise self._damaged()
 
@@ -143,6 +151,25 @@ class Recording:
             if turn["n"] != number:
                 raise self._damaged()
             yield turn
+
+    def _lines_until(self, at: int | None) -> Iterator[bytes]:
+        """The lines of the first `at` turns, and of the advances that came before the next."""
+        at = self.turn_count if at is None else at
+        yield from self.lines(0, at)
+        for line in self.lines(at, at + 1):
+            start = _START.match(line)
+            if start and start[2].decode() in (ADVANCE, UNRECORDED):
+                yield line
+
+    def _steps(self, at: int | None = None) -> Iterator[dict[str, Any]]:
+        """All but the notes of `_lines_until`. Raises `RecordingError` if a turn is missing."""
+        number = 0
+        for entry in map(self._parse, self._lines_until(at)):
+            if entry.get("kind") in ("turn", ADVANCE, UNRECORDED):
+                if entry["n"] != number:
+                    raise self._damaged()
+                number += entry["kind"] == "turn"
+                yield entry
 
 
 class Recordings:

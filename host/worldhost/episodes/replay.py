@@ -12,7 +12,8 @@ from worldhost.episodes.header import ids_of
 from worldhost.episodes.outcome import TurnOutcome
 from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.turn import Turn
-from worldhost.errors import ToolError, WorldBug
+from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firings_of
+from worldhost.errors import RecordingError, ToolError, WorldBug
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.instance.delivery import Delivery
 from worldhost.scenario.grade import Grade
@@ -23,7 +24,9 @@ from worldhost.world.argument_limits import Refused
 class Difference:
     """The first turn at which a replay differs from its recording.
 
-    `part` is `changes`, `error` or `result`. `recorded` and `replayed` are that part's two values.
+    `part` is `changes`, `error`, `result`, or `firings` for what the world did by itself.
+    `recorded` and `replayed` are that part's two values. If an advance differs, `tool` is empty
+    and `turn` is the number of turns before it.
     """
 
     turn: int
@@ -32,7 +35,14 @@ class Difference:
     recorded: Any
     replayed: Any
 
+    @property
+    def last_good_turn(self) -> int:
+        """The most turns that a fork can keep without reaching the difference."""
+        return self.turn if self.tool else max(self.turn - 1, 0)
+
     def __str__(self) -> str:
+        if not self.tool:
+            return f"the advance before turn {self.turn} differs in its {self.part}"
         return f"turn {self.turn} ({self.tool}) differs in its {self.part}"
 
 
@@ -78,15 +88,77 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     return outcome
 
 
+def _advance_again(episode: Episode, recorded: dict[str, Any]) -> Difference | None:
+    """Repeat an advance, and say if it fails where it did not, or the other way round."""
+    instance, failed = episode.instance, False
+    try:
+        if recorded.get("ms") is None:
+            with instance._exclusive():
+                instance._engine.need_schedule().catch_up(instance._engine, recorded["clock"])
+                instance.clock._set(recorded["clock"])
+        else:
+            instance._advance(recorded["ms"], recorded["clock"])
+    except Exception:
+        failed = True
+    if failed != recorded.get("failed", False):
+        return Difference(recorded["n"], "", "error", not failed, failed)
+    return None
+
+
+def _firings_differ(
+    recorded: dict[str, Any], replayed: list[dict[str, Any]], parts: tuple[str, ...]
+) -> Difference | None:
+    """Compare what the world did. Unless errors are among `parts`, only the rows matter."""
+
+    def comparable(firings: list[dict[str, Any]]) -> list[str]:
+        if "error" not in parts:
+            return [_comparable("changes", each["changes"]) for each in firings if each["changes"]]
+        return [
+            _comparable("firings", each | {"error": _comparable("error", each["error"])})
+            for each in firings
+        ]
+
+    before, after = firings_of(recorded)
+    if comparable(before + after) == comparable(replayed):
+        return None
+    return Difference(recorded["n"], recorded.get("tool", ""), "firings", before + after, replayed)
+
+
+def _cannot_pass(episode: Episode, recorded: dict[str, Any]) -> RecordingError:
+    turns = recorded["n"]
+    way_out = f"Fork it with at={turns - 1}, or make" if turns else "Make"
+    return RecordingError(
+        f"episode {episode.id} cannot be restored: {recorded.get('by')} changed it before turn "
+        f"{turns}, which a recording cannot hold. {way_out} such changes with setup_sql or with "
+        "episode.call, which also reaches hidden tools"
+    )
+
+
 def run_again(
     episode: Episode, turns: Iterable[dict[str, Any]], parts: tuple[str, ...]
 ) -> Difference | None:
-    """Take `turns` on `episode`, and stop at the first that differs in one of `parts`."""
-    ids = dict(ids_of(episode.header))
+    """Take `turns` and advances on `episode`, and stop at the first that differs in `parts`."""
+    ids, engine = dict(ids_of(episode.header)), episode.instance._engine
+    current_id = engine.info.id
     for recorded in turns:
-        if recorded["n"] in ids:
-            episode.instance._engine.rename(ids[recorded["n"]])
-        outcome = _take_again(episode, recorded)
+        if recorded["kind"] == UNRECORDED:
+            raise _cannot_pass(episode, recorded)
+        current_id = ids.get(recorded["n"], current_id)
+        # An advance names its own id, because a fork may have inherited it or made it.
+        if engine.info.id != recorded.get("id", current_id):
+            engine.rename(recorded.get("id", current_id))
+        logged = len(engine.schedule.log) if engine.schedule else 0
+        outcome = difference = None
+        if recorded["kind"] == ADVANCE:
+            difference = _advance_again(episode, recorded)
+        else:
+            outcome = _take_again(episode, recorded)
+        fired = [each.to_dict() for each in engine.schedule.log[logged:]] if engine.schedule else []
+        difference = difference or _firings_differ(recorded, fired, parts)
+        if difference is not None:
+            return difference
+        if outcome is None:
+            continue
         if recorded.get("timed_out") and recorded["error"]["details"]["committed"]:
             saved = "what it saved before it timed out"
             return Difference(recorded["n"], recorded["tool"], "changes", saved, [])
@@ -94,5 +166,5 @@ def run_again(
             replayed = getattr(outcome, part)
             if _comparable(part, replayed) != _comparable(part, recorded[part]):
                 return Difference(recorded["n"], recorded["tool"], part, recorded[part], replayed)
-    episode.instance._engine.rename(episode.id)
+    engine.rename(episode.id)
     return None

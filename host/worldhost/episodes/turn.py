@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from worldhost.episodes.outcome import TurnOutcome
+from worldhost.episodes.world_lines import firing_fields
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.instance.supervised import SupervisedCall
@@ -85,6 +86,8 @@ class Turn(SupervisedCall):
             entry["refused"] = refused.violation
         if record is not None and record.marks:
             entry["marks"] = jsonable(record.marks)
+        if record is not None and (self.fired_before or self.fired_after):
+            entry |= firing_fields(self.fired_before, self.fired_after)
         if self.messages:
             entry["messages"] = jsonable(self.messages)
         if grade is not None:

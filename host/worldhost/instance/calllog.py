@@ -19,13 +19,25 @@ class CallRecord(ChangeSet):
 
     `i` is the call's number, from 0, `tool` the name that was called, and `records` the rows that
     it changed. `error` is the message of a failure, and `marks` the notes left with `Call.mark`.
-    `actor` is who made the call, or None if nobody was named.
+    `actor` is who made the call, or None if nobody was named. `event` is None, unless a scenario's
+    event made the call: then it is the event's name, or else its tool.
     """
 
-    __slots__ = ("_arguments", "_tool_error", "error", "marks", "reading", "tool")
+    __slots__ = (
+        "_arguments",
+        "_number",
+        "_tool_error",
+        "error",
+        "event",
+        "marks",
+        "reading",
+        "tool",
+    )
 
     def __init__(self, i: int, tool: str, arguments: Any, actor: str | None = None) -> None:
         self.i = i
+        self._number: int | None = i
+        self.event: str | None = None
         self.actor = actor
         self.records = []
         self.tool = tool
@@ -48,10 +60,12 @@ class CallRecord(ChangeSet):
         return copy.deepcopy(self._tool_error)
 
     def to_dict(self) -> dict[str, Any]:
-        """`{tool, arguments, error}` as JSON data, with `actor` and `marks` if it has them."""
+        """`{tool, arguments, error}` as JSON data, with any `actor`, `event` and `marks`."""
         described = {"tool": self.tool, "arguments": self._arguments, "error": self.error}
         if self.actor is not None:
             described["actor"] = self.actor
+        if self.event is not None:
+            described["event"] = self.event
         plain: dict[str, Any] = jsonable(described | ({"marks": self.marks} if self.marks else {}))
         return plain
 

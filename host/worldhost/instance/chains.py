@@ -52,6 +52,8 @@ class Chains:
         self._run_tool = run_tool
         # The stores that the plan needs. A live instance can adopt a newer plan of the same shape.
         self.shape = [(node.path, node.world, node.scope) for node in plan.nodes]
+        self.timers = [(node, timer) for node in plan.startup_order for timer in node.world._timers]
+        self.timers_are_checked = False
         self._own: dict[Node, Handler] = {}
         self._hidden: dict[str, Target] = {}
         folded: dict[tuple[tuple[Node, ...], bool], Handler] = {}

@@ -90,6 +90,13 @@ def create(
             with engine.block(start, logging=False):
                 for node, hook in hooks:
                     hook.run(engine.contexts[node.index], {**options.startup, **node.bound})
+        events = options.scenario.events if options.scenario else ()
+        if events or engine.chains.timers:
+            from worldhost.instance.event_queue import check_events
+
+            check_events(events, plan)
+            engine.need_schedule(events, start).adopt_timers(engine)
+            instance._offer_evidence()
     except BaseException:
         instance.destroy()
         raise

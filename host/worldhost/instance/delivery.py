@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from worldhost.errors import OptionError
 from worldhost.jsontext import is_utf8
+from worldhost.names import WORLD
 
 
 class Delivery(NamedTuple):
@@ -25,6 +26,8 @@ class Delivery(NamedTuple):
 
 def checked_actor(actor: object) -> str | None:
     """`actor`, if it is None or a name. Raises `OptionError` otherwise."""
+    if actor == WORLD:
+        raise OptionError(f"the actor '{WORLD}' stands for the world itself; use another name")
     if actor is None or (isinstance(actor, str) and actor and is_utf8(actor)):
         return actor
     raise OptionError(f"actor is {actor!a:.80}; it must be a name, as text that is not empty")

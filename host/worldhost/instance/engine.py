@@ -6,7 +6,8 @@ import dataclasses
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol
 
 from worldhost.errors import ArgumentError, CallTimeout, UnknownTool, WorldBug
 from worldhost.instance.caches import keep_cache
@@ -24,6 +25,9 @@ from worldhost.world.argument_limits import Refused, admit
 from worldhost.world.call import Call, Handler, Middleware
 from worldhost.world.results import check_result
 from worldhost.world.tool import Tool
+
+if TYPE_CHECKING:
+    from worldhost.instance.schedule import Schedule
 
 
 class Sealable(Protocol):
@@ -70,6 +74,14 @@ class Engine:
         self.calls: list[CallRecord] = forked_from.calls.copy() if forked_from else []
         # The calls and blocks that changed rows, in order.
         self.change_sets: list[ChangeSet] = forked_from.change_sets.copy() if forked_from else []
+        # None while there is no timer or event, and the clock was never moved.
+        self.schedule: Schedule | None = None
+        if forked_from and forked_from.schedule:
+            self.schedule = forked_from.schedule.copy()
+        # How many of `calls` were made by events.
+        self.event_calls: int = forked_from.event_calls if forked_from else 0
+        # How long the running call has asked to wait.
+        self.wait_ms = 0
         self.current_call: Call | None = None
         self.destroyed = False
         # The change sets of the running call or block, whose rows have not been read yet.
@@ -91,6 +103,16 @@ class Engine:
                     "call add_world before making instances, or make a new instance"
                 )
             self.chains = chains
+            if chains.timers:
+                self.need_schedule()
+
+    def need_schedule(self, events: Sequence[Any] = (), start: int | None = None) -> Schedule:
+        """The instance's schedule, which is made with `events` if it has none yet."""
+        if self.schedule is None:
+            from worldhost.instance.schedule import Schedule
+
+            self.schedule = Schedule(events, self.activity.clock.ms() if start is None else start)
+        return self.schedule
 
     def call(
         self,
@@ -122,11 +144,33 @@ class Engine:
                     target = self.chains.hidden(name)
                 if target is None:
                     raise UnknownTool(name, self.chains.surface)
-                return self._run(name, target, arguments, supervised, delivery)
+                if self.schedule is None or self.activity.changes is not None:
+                    result = self._run(name, target, arguments, supervised, delivery)
+                else:
+                    run = partial(self._run, name, target, arguments, supervised, delivery)
+                    result = self.schedule.around_call(self, run, supervised)
+                if self.wait_ms:
+                    self.need_schedule().finish_wait(self, supervised)
+                return result
         finally:
             here.past_gate, here.in_call = past_gate, in_call
             if uses_gate:
                 gate.leave()
+
+    def call_as_event(self, name: str, arguments: Any, actor: str, at: int, event: str) -> None:
+        """Make a scenario's call at the time `at`. The harness's own middleware is left out."""
+        chains = self.chains
+        target = chains.surface.get(name) or chains.hidden(name)
+        if target is None:
+            raise UnknownTool(name, chains.surface)
+        self._run(name, target, arguments, None, Delivery(actor, None, None), at, event)
+
+    def wait_after_call(self, ms: int) -> None:
+        """Move the clock on by `ms` once the running call has succeeded."""
+        call = self.current_call
+        if call is None or call.number is None or len(self._unfinished) != 1:
+            raise WorldBug("only an agent's call can wait, not an event, a timer or bulk()")
+        self.wait_ms += ms
 
     def _run(
         self,
@@ -135,6 +179,8 @@ class Engine:
         arguments: Any,
         supervised: SupervisedCall | None,
         delivery: Delivery | None,
+        reading: int | None = None,
+        event: str | None = None,
     ) -> Any:
         """Number the call, hold the clock, run the middleware chain, and log what happened."""
         activity = self.activity
@@ -147,8 +193,14 @@ class Engine:
         except Refused as error:
             refused, logged_arguments = error, error.shown
         record = CallRecord(len(self.calls), name, logged_arguments, actor or self.actor)
+        self.wait_ms = 0
+        if event is not None:
+            record.event, record._number = event, None
+            self.event_calls += 1
+        elif self.event_calls:
+            record._number = len(self.calls) - self.event_calls
         if supervised is None:
-            record.reading = activity.clock._hold(None, tick=True)
+            record.reading = activity.clock._hold(reading, tick=True)
         else:
             record.reading = supervised.start(activity, record, refused)
         in_block = activity.changes is not None
@@ -165,7 +217,7 @@ class Engine:
                     raise ArgumentError(name, [refused.violation])
                 if refusal is not None:
                     raise refusal
-                if self.outer:
+                if self.outer and event is None:
                     handler = self._inside_outer_middleware(handler)
                 call = self.current_call = Call(name, arguments, tool, node.path, record)
                 result = handler(self.contexts[0], call)
@@ -262,12 +314,18 @@ class Engine:
 
     @contextmanager
     def block(
-        self, reading: int | None = None, *, logging: bool = True, commit: bool = True
+        self,
+        reading: int | None = None,
+        *,
+        logging: bool = True,
+        commit: bool = True,
+        changes: ChangeSet | None = None,
     ) -> Iterator[Ctx[Any]]:
-        """Let code that is not a call write: `bulk()`, `advance()` and startup hooks.
+        """Let code that is not a call write: `bulk()`, timers and hooks.
 
         Each store gets one transaction. The block has no call number, and the clock does not tick:
         it is held at `reading`, or else where it stands. Without `commit`, it is rolled back.
+        Its rows are logged in `changes`, if that is given.
         """
         activity = self.activity
         activity.check_process()
@@ -283,7 +341,7 @@ class Engine:
                     if not logging:
                         activity.stop_logging()
                     activity.clock._hold(reading)
-                    self._start_block_changes()
+                    self._start_block_changes(changes)
                 for store in self.stores:
                     store.begin()
                 yield self.contexts[0]
@@ -298,9 +356,9 @@ class Engine:
                     self._end_block(depths, outermost)
                     raise
 
-    def _start_block_changes(self) -> None:
+    def _start_block_changes(self, changes: ChangeSet | None = None) -> None:
         """Log what the block writes from here on under no call's number."""
-        changes = ChangeSet(None)
+        changes = changes or ChangeSet(None)
         self.activity.log_to(changes)
         self._unfinished.append(changes)
 

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    overload,
+)
 
-from worldhost.clock import MILLISECOND, Clock, to_iso, to_ms
+from worldhost.clock import LATEST_MS, MILLISECOND, Clock, to_iso
 from worldhost.errors import OptionError, WorldBug
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.context import Ctx
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.engine import Engine
+from worldhost.instance.firing import Firing
 from worldhost.instance.fork import fork_engine
 from worldhost.instance.gate import here
 from worldhost.instance.options import Options
@@ -28,6 +40,7 @@ from worldhost.store.view import ReadOnlyDb
 
 if TYPE_CHECKING:
     from worldhost.instance.world import World
+    from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
     from worldhost.scenario.scenario import Scenario
 
@@ -45,6 +58,15 @@ class Origin(NamedTuple):
     start: int
 
 
+class Recorder(Protocol):
+    """What an instance tells the episode that runs it."""
+
+    def _record_advance(
+        self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
+    ) -> None: ...
+    def _record_gap(self, what: str) -> None: ...
+
+
 class Instance:
     """One private run of a world, with its own rows, clock and ids.
 
@@ -56,6 +78,9 @@ class Instance:
         self._engine = engine
         self._origin = origin
         self._view: ReadOnlyDb | None = None
+        self._recorder: weakref.ref[Recorder] | None = None
+        if engine.schedule is not None:
+            self._offer_evidence()
 
     @property
     def id(self) -> str:
@@ -116,7 +141,9 @@ class Instance:
             raise WorldBug("a tool takes named arguments; write name=value")
         if callable(tool):
             tool = self.world._chains().surface_name(tool)
-        return self._engine.call(tool, arguments)
+        if self._recorder is None:
+            return self._engine.call(tool, arguments)
+        return self.invoke(tool, arguments)
 
     def invoke(
         self,
@@ -139,7 +166,11 @@ class Instance:
                 applies to that, and not to the arguments as JSON.
         """
         sent = dict(arguments) if isinstance(arguments, Mapping) else arguments
-        return self._engine.call(name, sent, hidden, None, Delivery.of(actor, refusal, size))
+        delivery = Delivery.of(actor, refusal, size)
+        if self._recorder is None:
+            return self._engine.call(name, sent, hidden, None, delivery)
+        with self._outside_turns("a call on episode.instance"):
+            return self._engine.call(name, sent, hidden, None, delivery)
 
     def tools(self) -> list[dict[str, Any]]:
         """What an agent sees: `[{name, description, input_schema}]`."""
@@ -161,6 +192,12 @@ class Instance:
         self._engine.activity.check_process()
         with self._engine.lock:
             return list(self._engine.calls)
+
+    def world_log(self) -> list[Firing]:
+        """One record for each timer, event or `on_advance` that has fired, in order."""
+        self._engine.activity.check_process()
+        with self._engine.lock:
+            return list(self._engine.schedule.log) if self._engine.schedule else []
 
     def state(self, format: str | None = None) -> dict[str, Any]:
         """The state document, as strict JSON data, in `format` or else the instance's own.
@@ -203,7 +240,7 @@ class Instance:
 
         It gives the root's `ctx`, with one transaction for each store. The changes are logged.
         """
-        with self._engine.block() as ctx:
+        with self._outside_turns("bulk()"), self._engine.block() as ctx:
             yield ctx
 
     @contextmanager
@@ -216,26 +253,63 @@ class Instance:
             yield ctx
 
     def advance(self, by: timedelta) -> None:
-        """Move the clock on and run the `on_advance` hooks. If one raises, both are undone."""
+        """Move the clock on. Timers and events fire as they fall due, and then `on_advance` hooks.
+
+        If a hook raises, the hooks' rows are undone, and the clock stays where the last timer or
+        event fired. Raises `OptionError` for a negative span.
+        """
         if not isinstance(by, timedelta) or by < timedelta(0):
             raise OptionError(f"cannot advance by {by!r}; pass a timedelta that is not negative")
-        engine = self._engine
+        self._advance(by // MILLISECOND)
+
+    def _advance(self, ms: int, since: int | None = None) -> None:
+        """Move the clock on by `ms`. A replay gives the reading that it started from, `since`."""
         with self._at_rest("advance()"):
-            since = self.clock.now()
+            since = self.clock.ms() if since is None else since
+            if since + ms > LATEST_MS:
+                raise OptionError(f"cannot advance by {ms / 1000:g} s; that passes the year 9998")
+            schedule = self._engine.need_schedule()
+            logged, failed = len(schedule.log), True
             try:
-                until = since + by // MILLISECOND * MILLISECOND
-                reading = to_ms(until)
-            except (OverflowError, OptionError):
-                raise OptionError(f"cannot advance by {by}; that passes the year 9998") from None
-            self.clock._move(by // MILLISECOND)
+                schedule.advance(self._engine, since, since + ms, for_agent=False)
+                failed = False
+            finally:
+                recorder = None if self._recorder is None else self._recorder()
+                if recorder is not None:
+                    recorder._record_advance(since, ms, schedule.log[logged:], failed)
+
+    @contextmanager
+    def _outside_turns(self, what: str) -> Iterator[None]:
+        """Tell the episode if the block changes what its recording could not bring back."""
+        engine = self._engine
+
+        def progress() -> object:
+            stores = [(store.version, store.ids._position()) for store in engine.stores]
+            schedule = engine.schedule
+            return stores, schedule and (len(schedule.log), schedule.advances)
+
+        recorder = None if self._recorder is None else self._recorder()
+        if recorder is None:
+            yield
+            return
+        with self._exclusive():
+            before = progress()
             try:
-                with engine.block(reading):
-                    for node in engine.chains.plan.startup_order:
-                        for hook in node.world._advance:
-                            hook(engine.contexts[node.index], since, until)
-            except BaseException:
-                self.clock._move(-(by // MILLISECOND))
-                raise
+                yield
+            finally:
+                if progress() != before:
+                    recorder._record_gap(what)
+
+    def _offer_evidence(self) -> None:
+        """Let the scenario's events match calls. The reference is weak, to make no cycle."""
+        if self._engine.schedule is not None:
+            self._engine.schedule.gather = weakref.WeakMethod(self._evidence)
+
+    def _evidence(self) -> Evidence:
+        from worldhost.instance.scoring import _gather
+
+        assert self.scenario is not None
+        return _gather(self, self.scenario, None)
 
     def freeze(self, id: str, description: str, *, directory: Path | str | None = None) -> Fixture:
         """Save the rows as a new fixture, in `directory` or the world's `fixtures_dir`.

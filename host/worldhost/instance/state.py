@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from worldhost.errors import OptionError, did_you_mean
@@ -37,7 +38,8 @@ def _log(_: World, instance: Instance) -> dict[str, Any]:
 
 
 def _last_step(_: World, instance: Instance) -> dict[str, Any]:
-    last = instance._engine.calls[-1:]
+    made = (call for call in reversed(instance._engine.calls) if call.event is None)
+    last = islice(made, 1)
     return {"db": {"log": [record.to_dict() for call in last for record in call.records]}}
 
 

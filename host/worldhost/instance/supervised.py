@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from worldhost.errors import CallTimeout
 from worldhost.instance.calllog import CallRecord
+from worldhost.instance.firing import Firing
 from worldhost.store.activity import Activity
 from worldhost.store.store import Store
 from worldhost.world.argument_limits import Refused
@@ -27,6 +28,9 @@ class SupervisedCall:
     record: CallRecord | None = None
     # Why the arguments were turned away before any middleware saw them, if they were.
     refused: Refused | None = None
+    # What the world did by itself before the call, and during the wait that it asked for.
+    fired_before: tuple[Firing, ...] = ()
+    fired_after: tuple[Firing, ...] = ()
     _is_running = False
 
     def start(self, activity: Activity, record: CallRecord, refused: Refused | None) -> int:

@@ -30,6 +30,10 @@ class CallMade(Protocol):
         """What the clock read, in milliseconds since 1970."""
 
     @property
+    def event(self) -> str | None:
+        """None for an agent's call. For an event's call, the event's name or else its tool."""
+
+    @property
     def error(self) -> str | None:
         """The message that the agent read, if the call failed."""
 

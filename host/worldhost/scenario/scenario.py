@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.names import FOLDER_NAME_RULE, STARTING_OPTIONS, is_folder_name
+from worldhost.scenario.event import Event, check_event_names
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.solution import Solver, Step, check_references
 
@@ -35,6 +36,7 @@ class Scenario:
         answer_type: The type of the final answer: any that a tool's argument can have. `submit`
             publishes its schema and refuses other values. By default, the answer is free text.
         system: An optional system prompt.
+        events: Calls that others make while the agent works, made with `expect.event`.
         reset: The options that an episode starts with, such as `fixture` and `seed`.
         tags: Labels to select it by.
         doing_nothing_passes: Declares that an idle agent is meant to pass.
@@ -50,6 +52,7 @@ class Scenario:
     answer: Any = field(default=None, repr=False)
     answer_type: Any = field(default=None, repr=False)
     system: str | None = field(default=None, repr=False)
+    events: Sequence[Event] = field(default=(), repr=False)
     reset: Mapping[str, Any] = field(default_factory=dict)
     tags: Sequence[str] = ()
     doing_nothing_passes: bool = False
@@ -68,6 +71,7 @@ class Scenario:
             raise WorldBug(f"scenario '{self.id}': {error}") from None
         normalised: dict[str, Any] = {
             "expectations": tuple(self.expectations),
+            "events": tuple(self.events),
             "tags": tuple(self.tags),
             "reset": dict(self.reset),
             "origin": self.origin or _caller(),
@@ -89,6 +93,8 @@ class Scenario:
                 raise WorldBug(f"{flag} must be true or false")
         _check_list("tags", self.tags, str, "text")
         _check_list("expectations", self.expectations, Expectation, "what worldhost.expect makes")
+        _check_list("events", self.events, Event, "what expect.event makes")
+        check_event_names(self.events)
         if not isinstance(self.reset, Mapping):
             raise WorldBug("reset must be a mapping of reset options, such as fixture and seed")
         for name in self.reset:

@@ -55,6 +55,7 @@ class Harness:
                 ("DELETE", "/episodes/{id}", self.delete),
                 ("GET", "/episodes/{id}/state", self.state),
                 ("POST", "/episodes/{id}/calls", self.call),
+                ("POST", "/episodes/{id}/advance", self.advance),
                 ("GET", "/episodes/{id}/grade", self.grade),
                 ("POST", "/episodes/{id}/grade", self.grade),
             )
@@ -182,6 +183,15 @@ class Harness:
         # The result is JSON already, and may be megabytes that the loop should not parse.
         text = b'{"result":%s,%s' % (outcome.result_json, dump_json(rest)[1:])
         return Response(text, media_type="application/json")
+
+    async def advance(self, request: Request) -> Any:
+        """Move the clock on by `{seconds}`; answers the time, and what the world did meanwhile."""
+        body = await read_json(request)
+        if body.keys() != {"seconds"}:
+            raise OptionError('send {"seconds": N}')
+        return await self._live(request).run(
+            lambda episode: json_response(episode.advance(body["seconds"]))
+        )
 
     async def grade(self, request: Request) -> Any:
         """Grade a live or stored episode, with the submitted answer or a posted `{answer}`."""

@@ -29,6 +29,7 @@ RESET_SCHEMA: dict[str, Any] = {
 _BODIES: dict[str, dict[str, Any]] = {
     "/episodes": RESET_SCHEMA | {"ttl": {"type": "number", "exclusiveMinimum": 0}},
     "/episodes/{id}/calls": {"tool": _TEXT, "arguments": {"type": "object"}},
+    "/episodes/{id}/advance": {"seconds": {"type": "number", "minimum": 0}},
     "/episodes/{id}/grade": {"answer": {}},
 }
 

@@ -17,7 +17,7 @@ Middleware: TypeAlias = Callable[["Ctx[Any]", "Call", Handler], Any]
 class _LogEntry(Protocol):
     """What a call needs of its `CallRecord`."""
 
-    i: int | None
+    _number: int | None
     marks: tuple[str, ...]
 
 
@@ -46,8 +46,11 @@ class Call:
 
     @property
     def number(self) -> int | None:
-        """The number of the instance's call, from 0; None in a hook or in `bulk()`."""
-        return None if self._record is None else self._record.i
+        """The number of the instance's call, from 0, not counting a scenario's events.
+
+        It is None in an event, a timer, a hook or `bulk()`.
+        """
+        return None if self._record is None else self._record._number
 
     def with_arguments(self, /, **changes: Any) -> Call:
         """A copy of the call with some arguments added or replaced, to pass to `next_`."""

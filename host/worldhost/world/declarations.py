@@ -18,6 +18,7 @@ from worldhost.world.added import AddedWorld, tool_list
 from worldhost.world.call import Middleware
 from worldhost.world.shapes import check_positional, label
 from worldhost.world.startup import StartupHook
+from worldhost.world.timer import Timer
 from worldhost.world.tool import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -64,6 +65,7 @@ class Declarations:
         self._middleware: list[tuple[str, Middleware]] = []
         self._startup: list[StartupHook] = []
         self._advance: list[Callable[..., Any]] = []
+        self._timers: list[Timer] = []
         self._formats: dict[str, Callable[..., Any]] = {}
         self._added: list[AddedWorld] = []
         # The worlds that add this one.
@@ -90,6 +92,11 @@ class Declarations:
     def advance_hooks(self) -> tuple[Callable[..., Any], ...]:
         """The functions given to `on_advance`, in order."""
         return tuple(self._advance)
+
+    @property
+    def timers(self) -> tuple[Callable[..., Any], ...]:
+        """The functions given to `timer`, in order."""
+        return tuple(timer.fn for timer in self._timers)
 
     @property
     def added_worlds(self) -> tuple[AddedWorld, ...]:
@@ -153,6 +160,25 @@ class Declarations:
         check_positional(fn, "on_advance hook", "ctx", "since", "until")
         self._advance.append(fn)
         return fn
+
+    def timer(self, sql: str) -> Callable[[F], F]:
+        """Register `fn(ctx, row)`, which runs when a row of the query `sql` falls due.
+
+        The query has a column `due`: ISO 8601 text or Unix seconds, or NULL for never. `fn` runs
+        in a transaction of its own with the clock at that time, and must update or delete the row
+        so that it is no longer due. Raises `WorldBug` for a bad signature.
+        """
+        if not isinstance(sql, str):
+            raise WorldBug(
+                'timer takes a query; write @world.timer("SELECT id, send_at AS due FROM outbox")'
+            )
+
+        def register(fn: F) -> F:
+            self._timers.append(Timer.of(sql, fn))
+            self._unseal()
+            return fn
+
+        return register
 
     def state_format(self, name: str) -> Callable[[F], F]:
         """Register `(world, instance)`, which gives the `state` member under the format `name`."""

@@ -2,6 +2,7 @@
 
 from worldhost.scenarios import (
     Caller,
+    Event,
     Expectation,
     Line,
     Result,
@@ -42,11 +43,13 @@ from worldhost_grading.strays import no_stray_writes
 __worldhost_library__ = True
 
 step = Step
+event = Event
 result = Result
 
 __all__ = [
     "Caller",
     "Change",
+    "Event",
     "Expectation",
     "Line",
     "Matcher",
@@ -67,6 +70,7 @@ __all__ = [
     "check",
     "contains",
     "deleted",
+    "event",
     "fits",
     "from_rows",
     "guard",

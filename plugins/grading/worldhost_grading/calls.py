@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldhost import WorldBug, did_you_mean
-from worldhost.scenarios import CallMade, Expectation, Line
+from worldhost.scenarios import CallMade, Evidence, Expectation, Line
 from worldhost_grading.counts import Count
 from worldhost_grading.matchers import at_least
 from worldhost_grading.matching import Matcher, by_name, check_matchers, fits
-from worldhost_grading.outcome import Outcome
+from worldhost_grading.outcome import Outcome, outcome_of
 from worldhost_grading.values import first_few, show
 from worldhost_grading.wording import say_fields
 
@@ -51,7 +51,7 @@ class Called(Expectation):
         check_matchers(self.arguments, outcome)
 
     def fits(self, call: CallMade, outcome: Outcome) -> bool:
-        if call.tool != self.tool:
+        if call.tool != self.tool or call.event is not None:
             return False
         if self.error is None and call.error is not None:
             return False
@@ -65,6 +65,10 @@ class Called(Expectation):
             and fits(wanted, given[name] if name in given else known[name]["default"], outcome)
             for name, wanted in self.arguments.items()
         )
+
+    def is_set_off_by(self, call: CallMade, evidence: Evidence) -> bool:
+        """As the `on` of an event: whether the agent's latest call fits."""
+        return self.fits(call, outcome_of(evidence))
 
     def judge(self, outcome: Outcome) -> Line:
         made = sum(self.fits(call, outcome) for call in outcome.calls)

@@ -16,7 +16,7 @@ from typing import Any
 
 from worldhost import WorldBug, did_you_mean
 from worldhost.hooks import gather
-from worldhost.scenarios import Expectation, Result, Step, describe_failure
+from worldhost.scenarios import Event, Expectation, Result, Step, describe_failure
 from worldhost_grading.matching import Matcher
 from worldhost_grading.row_values import Filler, fill_pattern, fill_sql
 from worldhost_grading.values import show
@@ -217,6 +217,24 @@ class Vocabulary(_Reader):
             raise node.error(f"'{name}' is not an expectation.{hint}{self.broken_plugins()}")
         with reported_at(node):
             return self.call_named(name, given)
+
+
+class _EventReader(_SolutionReader):
+    """Reads an event: its `on` may be an expectation, and its arguments may hold `$result`."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def argument(self, parameter: Parameter | None, node: YamlNode) -> Any:
+        if parameter is not None and parameter.name == "on":
+            return self._vocabulary.argument(parameter, node)
+        return self.data(node)
+
+
+def read_event(node: YamlNode, vocabulary: Vocabulary) -> Any:
+    """One event of a scenario."""
+    with reported_at(node):
+        return _EventReader(vocabulary).call(Event, "an event", node)
 
 
 def read_data(node: YamlNode) -> Any:

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 from worldhost import Scenario
 from worldhost_grading.row_scenarios import from_rows
 from worldhost_grading.row_values import RowValues, fill_sql
-from worldhost_grading.yaml_calls import Vocabulary, read_answer, read_data, read_step, reported_at
+from worldhost_grading.yaml_calls import (
+    Vocabulary,
+    read_answer,
+    read_data,
+    read_event,
+    read_step,
+    reported_at,
+)
 from worldhost_grading.yaml_text import YamlNode
 from worldhost_grading.yaml_types import read_type
 
@@ -20,7 +27,16 @@ VERSION = 1
 
 _TEXT_FIELDS = ("id", "prompt", "system")
 _DATA_FIELDS = ("reset", "doing_nothing_passes", "partial_credit")
-_OTHER_FIELDS = ("tags", "expectations", "solution", "answer", "answer_type", "variants", "rows")
+_OTHER_FIELDS = (
+    "tags",
+    "expectations",
+    "events",
+    "solution",
+    "answer",
+    "answer_type",
+    "variants",
+    "rows",
+)
 _FIELDS = (*_TEXT_FIELDS, *_DATA_FIELDS, *_OTHER_FIELDS)
 _ROW_OPTIONS = (
     "query",
@@ -49,6 +65,8 @@ def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str
                 fields[name] = None if kind is type(None) else kind
             elif name == "tags":
                 fields[name] = [tag.text("a tag") for tag in node.items(name)]
+            elif name == "events":
+                fields[name] = [read_event(item, vocabulary) for item in node.items(name)]
             elif name in ("expectations", "solution"):
                 read = read_step if name == "solution" else vocabulary.expectation
                 fields[name] = [read(item) for item in node.items(name)]

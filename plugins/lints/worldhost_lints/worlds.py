@@ -37,6 +37,7 @@ def registered_functions(world: World) -> Iterator[Callable[..., Any]]:
     yield from world.middlewares
     yield from world.startup_hooks
     yield from world.advance_hooks
+    yield from world.timers
 
 
 def plan_of(world: World) -> Plan | None:

@@ -6,6 +6,7 @@ import json
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, overload
 from urllib.parse import urlsplit
 
@@ -50,6 +51,10 @@ _encode = json.JSONEncoder(separators=(",", ":"), default=_json_form).encode
 
 def _action_fields(action: Any) -> dict[str, Any]:
     return dict(action if isinstance(action, Mapping) else vars(action))
+
+
+def _span(seconds: float | timedelta) -> dict[str, Any]:
+    return {"seconds": seconds.total_seconds() if isinstance(seconds, timedelta) else seconds}
 
 
 def _read_step(data: dict[str, Any]) -> StepObservation:
@@ -177,6 +182,10 @@ class Client(_Client):
         """The state document, with `step_count`. Before a reset, its `episode_id` is None."""
         return self._own_state(self._ask("state", {}))
 
+    def advance(self, seconds: float | timedelta) -> dict[str, Any]:
+        """Move the episode's clock on. Returns `{now, fired}`, as `Episode.advance` does."""
+        return self._ask("advance", _span(seconds))
+
     def close(self) -> None:
         """Close the connection, which frees the episode. A later call connects again."""
         self._stack.close()
@@ -259,6 +268,10 @@ class AsyncClient(_Client):
     async def state(self) -> dict[str, Any]:
         """The state document, with `step_count`. Before a reset, its `episode_id` is None."""
         return self._own_state(await self._ask("state", {}))
+
+    async def advance(self, seconds: float | timedelta) -> dict[str, Any]:
+        """Move the episode's clock on. Returns `{now, fired}`, as `Episode.advance` does."""
+        return await self._ask("advance", _span(seconds))
 
     async def close(self) -> None:
         """Close the connection, which frees the episode. A later call connects again."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from worldhost.transport import parse_json
+from worldhost.transport import dump_json, parse_json
 from worldhost_openenv import replies
 from worldhost_openenv.environment import Environment
 from worldhost_openenv.replies import BadFrame
@@ -13,7 +13,7 @@ from worldhost_openenv.rpc import Rpc
 _FRAME_KEYS = frozenset({"type", "data"})
 _LISTING_KEYS = frozenset({"type", "metadata"})
 _CALL_KEYS = _LISTING_KEYS | {"tool_name", "arguments"}
-_TYPES = ("step", "reset", "state", "mcp", "close")
+_TYPES = ("step", "reset", "state", "advance", "mcp", "close")
 _ACTIONS = '{"type": "call_tool", "tool_name": NAME, "arguments": {...}} or {"type": "list_tools"}'
 
 
@@ -36,6 +36,11 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
             if data:
                 raise BadFrame("state takes no data; choose state_format at the reset", "data")
             return b'{"type":"state","data":%b}' % await environment.state()
+        if kind == "advance":
+            if data.keys() != {"seconds"}:
+                raise BadFrame('advance takes {"seconds": N}', "data")
+            moved = await session.run(lambda episode: dump_json(episode.advance(data["seconds"])))
+            return b'{"type":"advance","data":%b}' % moved
         if kind == "mcp":
             return b'{"type":"mcp","data":%b}' % await rpc.answer(data, environment)
         return None

@@ -13,7 +13,7 @@ from worldhost_lints.loading import import_finding
 from worldhost_lints.names import Function
 
 _REGISTERING_FOLDERS = ("tools", "middleware")
-_REGISTERING_METHODS = {"tool", "middleware", "use", "instance_startup", "on_advance"}
+_REGISTERING_METHODS = {"tool", "middleware", "use", "instance_startup", "on_advance", "timer"}
 
 
 def no_instance_inside_a_call(subject: Subject) -> Iterator[Finding]:

@@ -1,0 +1,112 @@
+"""The events of an instance's scenario: which still wait for a call, and when the rest are due."""
+
+from __future__ import annotations
+
+import bisect
+import copy
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from worldhost.clock import span_ms
+from worldhost.errors import ArgumentError, WorldBug, did_you_mean
+from worldhost.instance.calllog import CallRecord
+from worldhost.instance.firing import Firing, own_ids
+from worldhost.names import WORLD
+from worldhost.scenario.event import Event, Trigger
+from worldhost.scenario.evidence import Evidence
+from worldhost.scenario.solution import _fill
+from worldhost.world.plan import Plan
+
+if TYPE_CHECKING:
+    from worldhost.instance.engine import Engine
+
+
+class _DueEvent(NamedTuple):
+    at: int
+    # Its place in the scenario, which orders the events of one instant.
+    number: int
+    # `{arguments, result}` of the call that set it off.
+    call: dict[str, Any] | None
+
+
+def check_events(events: Sequence[Event], plan: Plan) -> None:
+    """Raise `WorldBug` for an event whose tool the world lacks, or whose arguments do not fit."""
+    routes = plan.hidden_routes() | dict(plan.routes)
+    for event in events:
+        for name in (event.tool, event._awaited_tool):
+            if name is not None and name not in routes:
+                raise WorldBug(
+                    f"an event of the scenario names the tool '{name}', which the world does not "
+                    f"have.{did_you_mean(name, routes)}"
+                )
+        references: list[object] = []
+        arguments = _fill(event.arguments, references.append)
+        route = routes[event.tool]
+        try:
+            route.tool.validate(arguments)
+        except ArgumentError as error:
+            # Middleware may mend arguments, and a reference has no value yet.
+            wrong_names = any(v["type"] in ("missing", "extra_forbidden") for v in error.violations)
+            if not route.chain and (wrong_names or not references):
+                raise WorldBug(f"an event of the scenario has {error.message}") from None
+
+
+class EventQueue:
+    """Each event is first `awaiting` a call if it has `on`, then `due`, and then gone."""
+
+    def __init__(self, events: Sequence[Event], start: int) -> None:
+        self.events = events
+        self.awaiting = [number for number, event in enumerate(events) if event.on is not None]
+        self.due = sorted(
+            _DueEvent(start + span_ms(event.after, "after"), number, None)
+            for number, event in enumerate(events)
+            if event.on is None
+        )
+
+    def copy(self) -> EventQueue:
+        twin = copy.copy(self)
+        twin.awaiting, twin.due = self.awaiting.copy(), self.due.copy()
+        return twin
+
+    def note_call(
+        self, call: CallRecord, result: Any, gather: Callable[[], Evidence]
+    ) -> list[Firing]:
+        """Start the countdown of each event that waits for `call`. Returns the failures to log."""
+        failures = []
+        for number in list(self.awaiting):
+            event = self.events[number]
+            if event._awaited_tool != call.tool:
+                continue
+            try:
+                if isinstance(event.on, Trigger):
+                    fits = event.on.is_set_off_by(call, gather())
+                else:
+                    fits = call.error is None
+                if fits:
+                    made = {"arguments": call.arguments, "result": copy.deepcopy(result)}
+                    at = call.reading + span_ms(event.after, "after")
+                    self.awaiting.remove(number)
+                    bisect.insort(self.due, _DueEvent(at, number, made))
+            except (Exception, SystemExit) as error:
+                # The author's matcher failed. That must not fail the agent's call.
+                failures.append(Firing("event", event.name or event.tool, call.reading, {}))
+                failures[-1]._fail(error)
+        return failures
+
+    def fire_first(self, engine: Engine) -> Firing:
+        """Make the call of the event that is due first."""
+        at, number, call = self.due.pop(0)
+        event = self.events[number]
+        firing = Firing("event", event.name or event.tool, at, {"tool": event.tool})
+        actor = firing.actor = event.actor or WORLD
+        position = len(engine.calls)
+        try:
+            arguments = _fill(event.arguments, lambda result: result.read({"call": call}))
+            firing.given["arguments"] = copy.deepcopy(arguments)
+            with own_ids(engine, f"event {number}"):
+                engine.call_as_event(event.tool, arguments, actor, at, firing.name)
+        except Exception as error:
+            firing._fail(error)
+        if len(engine.calls) > position:
+            firing.i, firing.records = position, engine.calls[position].records
+        return firing

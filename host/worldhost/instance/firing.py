@@ -1,0 +1,122 @@
+"""`Firing`: one thing that the world did by itself, and running a timer or a hook as one."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+from worldhost.clock import Clock
+from worldhost.errors import ToolError
+from worldhost.instance.calllog import INTERNAL_ERROR
+from worldhost.jsontext import jsonable
+from worldhost.names import ROOT, WORLD
+from worldhost.store.capture import ChangeSet
+
+if TYPE_CHECKING:
+    from worldhost.instance.engine import Engine
+
+log = logging.getLogger("worldhost")
+
+
+class Firing(ChangeSet):
+    """One entry of `Instance.world_log()`: something that happened, and no agent did.
+
+    Attributes:
+        kind: "timer", "event", or "on_advance" for those hooks.
+        name: The timer's function, or the event's name or else its tool.
+        world: The path of the world that declares it.
+        actor: The event's actor, or else "world".
+        reading: What the clock read, in milliseconds since 1970.
+        given: The timer's row, or the event's `{tool, arguments}`.
+        i: An event's number in the call log, or else None.
+        records: The rows that it changed.
+        error: `{code, message, details}` if it failed or was stopped, or else None.
+    """
+
+    __slots__ = ("_ids_key", "_source", "error", "given", "kind", "name", "reading", "world")
+
+    def __init__(
+        self,
+        kind: Literal["timer", "event", "on_advance"],
+        name: str,
+        reading: int,
+        given: dict[str, Any],
+        world: str = ROOT,
+    ) -> None:
+        super().__init__(None)
+        self.actor = WORLD
+        self.kind = kind
+        self.name = name
+        self.reading = reading
+        self.given = given
+        self.world = world
+        self.error: dict[str, Any] | None = None
+        # What it takes to run it again in an experiment: its timer, and the seed of its ids.
+        self._source: Any = None
+        self._ids_key = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """`{kind, name, world, actor, clock, given, error, changes}`, as JSON data."""
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "world": self.world,
+            "actor": self.actor,
+            "clock": self.reading,
+            "given": jsonable(self.given),
+            "error": self.error,
+            "changes": [record.to_dict() for record in self.records],
+        }
+
+    def _fail(self, error: BaseException) -> None:
+        """Note a failure. A crash is logged as a tool's is, and only the log's id is kept."""
+        if isinstance(error, ToolError):
+            self.error = jsonable(error.to_dict())
+            log.info("%s '%s' failed: %s", self.kind, self.name, error)
+            return
+        error_id = os.urandom(6).hex()
+        log.error("internal error %s in %s '%s'", error_id, self.kind, self.name, exc_info=error)
+        message = f"{INTERNAL_ERROR} (id {error_id})"
+        self.error = {"code": "internal_error", "message": message, "details": {"id": error_id}}
+
+    def _stop(self, reason: str) -> None:
+        """Note that the host stopped this timer."""
+        message = f"timer '{self.name}' was stopped: {reason}"
+        log.error("%s", message)
+        self.error = ToolError("timer_stopped", message).to_dict()
+
+    def __repr__(self) -> str:
+        return f"Firing({', '.join(f'{k}={v!r}' for k, v in self.to_dict().items())})"
+
+
+@contextmanager
+def own_ids(engine: Engine, key: str) -> Iterator[None]:
+    """Draw ids from streams named by `key`, so that the world and the agent never shift each
+    other's."""
+    with ExitStack() as stack:
+        for store in engine.stores:
+            stack.enter_context(store.ids._apart(key))
+        yield
+
+
+def run_firing(engine: Engine, firing: Firing, work: Callable[[], object]) -> None:
+    """Run `work` in a transaction of its own, at the firing's time. If it raises, it is undone."""
+    with engine.block(firing.reading, changes=firing):
+        try:
+            work()
+        except Exception as error:
+            # A veto is the cause, and whatever the world raised after it only a symptom.
+            veto = engine.activity.veto
+            if veto is None or veto is error:
+                raise
+            raise veto from error
+
+
+def run_advance_hooks(engine: Engine, since: int, until: int) -> None:
+    """Call each world's `on_advance` hooks, in a block that is open already."""
+    for node in engine.chains.plan.startup_order:
+        for hook in node.world._advance:
+            hook(engine.contexts[node.index], Clock(since).now(), Clock(until).now())
