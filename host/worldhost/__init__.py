@@ -12,7 +12,7 @@ _HOMES = {
     "world.tool": "Tool",
     "errors": "ArgumentError CallTimeout CapacityError ConfigError DbError NoEpisode OptionError "
     "PluginError RecordingError ToolError UnknownEpisode UnknownTool WorldBug WorldhostError "
-    "QueryError did_you_mean printable",
+    "HostError QueryError did_you_mean printable",
     "scenario.grade": "Grade",
     "scenario.scenario": "Scenario",
     "ids": "Ids",
@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from worldhost.errors import CapacityError as CapacityError
     from worldhost.errors import ConfigError as ConfigError
     from worldhost.errors import DbError as DbError
+    from worldhost.errors import HostError as HostError
     from worldhost.errors import NoEpisode as NoEpisode
     from worldhost.errors import OptionError as OptionError
     from worldhost.errors import PluginError as PluginError

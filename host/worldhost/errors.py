@@ -128,6 +128,27 @@ class QueryError(DbError):
         self.details = {"kind": kind}
 
 
+class HostError(DbError):
+    """The host ran out of disk, memory or open files, through no fault of the agent.
+
+    The call is undone, and the episode or instance gets no score. `lacking` is what ran out. It is
+    a `DbError` so that code which catches one for a full disk goes on working.
+    """
+
+    def __init__(self, cause: str, sqlite_code: int | None = None, lacking: str = "disk") -> None:
+        message = "the host failed, so this episode has stopped with no score; see the host's log"
+        super().__init__(cause, sqlite_code, message=message)
+        self.code = "host_error"
+        self.lacking = lacking
+
+    def __str__(self) -> str:
+        fix = {"disk": "free space under TMPDIR", "open files": "raise `ulimit -n`, check TMPDIR"}
+        return (
+            f"the host ran out of {self.lacking} ({self.sqlite_message}); "
+            f"{fix.get(self.lacking, 'add memory')}, or run fewer episodes at once"
+        )
+
+
 class UnknownTool(ToolError):
     """A call to a tool that the world does not offer."""
 
@@ -138,7 +159,7 @@ class UnknownTool(ToolError):
 
 
 class CallTimeout(ToolError):
-    """A served call passed its deadline. `committed` says whether it had written before then."""
+    """A call passed its deadline. `committed` says whether it had written before then."""
 
     def __init__(self, committed: bool = False) -> None:
         effect = "after some of its changes were saved" if committed else "and changed nothing"

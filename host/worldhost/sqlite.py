@@ -14,6 +14,7 @@ from worldhost.sqltext import (
 from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.raw import RawAccess, raw_access
 from worldhost.store.records import json_value
+from worldhost.store.zone import in_utc
 
 __all__ = [
     "SQL_FAILURES",
@@ -23,6 +24,7 @@ __all__ = [
     "comments",
     "db_error",
     "fold",
+    "in_utc",
     "json_value",
     "quote",
     "raw_access",

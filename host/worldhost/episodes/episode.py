@@ -5,36 +5,50 @@ from __future__ import annotations
 import threading
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import Context
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from worldhost.clock import span_ms
+from worldhost.episodes.deadlines import deadlines
 from worldhost.episodes.header_fields import Header
-from worldhost.episodes.journal import Journal
+from worldhost.episodes.journal import FileJournal, Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.prompting import SUBMIT, submit_tool
 from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME, Recording
 from worldhost.episodes.turn import Turn
 from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firing_fields, line_head
-from worldhost.errors import ArgumentError, OptionError, RecordingError, ToolError
+from worldhost.errors import ArgumentError, HostError, OptionError, RecordingError, ToolError
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.firing import Firing
 from worldhost.instance.instance import Instance
+from worldhost.instance.troubled import filled_the_disk
 from worldhost.jsontext import dump_json, jsonable
+from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.grade import Grade
+from worldhost.store.trouble import report
 from worldhost.world.argument_limits import Refused, admit
+
+T = TypeVar("T")
+
+
+class _Stopped(BaseException):
+    """Unwinds a tool's Python code. Not an `Exception`, so that the tool does not catch it."""
 
 
 class Episode:
     """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
-    submitted `answer` and its `final_grade`.
+    submitted `answer` and its `final_grade`. `call_seconds` is how long `call` may take, or None
+    for no limit. After a `failure`, which is the host's own, it takes no turn and has no score.
     """
 
-    def __init__(self, instance: Instance, header: Header, journal: Journal) -> None:
+    def __init__(
+        self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
+    ) -> None:
         self.instance = instance
         self.header = header
         self.id: str = header["id"]
@@ -43,8 +57,8 @@ class Episode:
         self.done = False
         self.answer: Any = None
         self.final_grade: Grade | None = None
-        # Why nothing more can be recorded.
-        self.failure: RecordingError | None = None
+        self.failure: RecordingError | HostError | None = None
+        self.call_seconds: float | None = None
         self.last_error_code: str | None = None
         self._journal = journal
         self._has_task = header["scenario"] is not None
@@ -52,6 +66,14 @@ class Episode:
         self._lost_task: str | None = None
         # A turn can be answered by its own thread or by its deadline. This lets only one do so.
         self._answering = threading.Lock()
+        remember_context(instance.world)
+        # The context variables of its world code. One thread at a time may be in a context.
+        self._context = new_context(instance.world) if context is None else context
+        self._turns = threading.RLock()
+        # The turn that `call` is running, and its thread.
+        self._calling: tuple[Turn, int] | None = None
+        # Whether its own calls left no room for one of its turns in the recording.
+        self._has_filled_disk = False
         instance._recorder = weakref.ref(self)
 
     @property
@@ -67,16 +89,26 @@ class Episode:
 
     def state(self, format: str | None = None) -> dict[str, Any]:
         """The instance's state document, in `format` or else its own."""
-        return self.instance.state(format)
+        return self._aside(lambda _: self.instance.state(format))
+
+    def _aside(self, work: Callable[[Episode], T]) -> T:
+        """Run `work`, which takes no turn, in a copy of the episode's context."""
+        return copy_of(self._context).run(work, self)
 
     def grade(self, answer: Any = None) -> Grade:
         """Grade the episode as it stands, with `answer` or else the submitted one.
 
         It changes and records nothing. Raises `OptionError` if the episode has no scenario.
         """
+        if self._has_filled_disk:
+            return filled_the_disk()
         if self._lost_task is not None:
             return Grade.impossible(self._lost_task)
-        return self.instance.grade(self._as_reply(self.answer) if answer is None else answer)
+        if self._has_task and self.failure is not None:
+            return Grade.impossible(str(self.failure))
+        # The reference solution must not see the context variables that the agent's calls set.
+        answer = self._as_reply(self.answer) if answer is None else answer
+        return new_context(self.instance.world).run(self.instance.grade, answer)
 
     def _as_reply(self, submitted: Any) -> Any:
         """`Instance.grade` reads typed text as a reply, so quote it: "7" must not become 7."""
@@ -106,8 +138,29 @@ class Episode:
         keywords are those of `Instance.invoke`.
         """
         turn = Turn(tool, arguments, hidden, messages, Delivery.of(actor, refusal, size))
-        turn.keeps_objects = True
-        return self._run(turn)
+        turn.keeps_objects, turn.seconds = True, self.call_seconds
+        try:
+            self._calling = turn, threading.get_ident()
+            if turn.seconds is None:
+                return self._run(turn)
+            with deadlines.watching(turn.seconds, lambda: self._stop(turn)):
+                return self._run(turn)
+        finally:
+            self._calling = None
+
+    def stop_call(self) -> None:
+        """Make the running `call`, if there is one, answer `timeout` and commit nothing more.
+
+        From another thread it interrupts the tool's SQL. From a signal handler on the thread of the
+        call it also raises an exception, which ends the tool's Python code; let that propagate.
+        """
+        if (calling := self._calling) is not None and self._stop(calling[0]):
+            is_in_tool = self.instance._engine.current_call is not None
+            if is_in_tool and calling[1] == threading.get_ident():
+                raise _Stopped
+
+    def _stop(self, turn: Turn) -> bool:
+        return turn.record is not None and turn.expire(self.instance._engine.stores) is not None
 
     def advance(self, seconds: float | timedelta) -> dict[str, Any]:
         """Move the clock on, as `Instance.advance` does. It is recorded, but it is not a turn.
@@ -121,7 +174,8 @@ class Episode:
             raise OptionError("the answer was submitted, so the clock cannot move; fork it earlier")
         logged = len(self.instance.world_log())
         if self.failure is None:
-            self.instance._advance(ms)
+            with self._turns:
+                self._context.run(self.instance._advance, ms)
         if self.failure is not None:
             raise self.failure
         fired = [each.to_dict() for each in self.instance.world_log()[logged:]]
@@ -130,15 +184,20 @@ class Episode:
     def note(self, **fields: Any) -> None:
         """Record something that is not a turn, such as `messages` or a `grade`.
 
-        Raises `RecordingError` if the recording cannot be written.
+        Raises the episode's `failure`, such as a `RecordingError` if this cannot be written.
         """
         with self._answering:
+            self._stop_if_troubled()
             self._append_note(fields)
         if self.failure is not None:
             raise self.failure
 
     def _run(self, turn: Turn) -> TurnOutcome:
         """Run `turn` on this thread and record it, unless its deadline has answered it first."""
+        with self._turns:
+            return self._context.run(self._run_in_context, turn)
+
+    def _run_in_context(self, turn: Turn) -> TurnOutcome:
         outcome, grade = TurnOutcome(), None
         try:
             if self.failure is not None:
@@ -156,6 +215,9 @@ class Episode:
             on_main_thread = threading.current_thread() is threading.main_thread()
             if isinstance(error, KeyboardInterrupt) and on_main_thread:
                 raise
+            if isinstance(error.__context__, KeyboardInterrupt) and on_main_thread and turn.expired:
+                # The call's timeout has taken the place of a Ctrl-C.
+                raise error.__context__ from None
             outcome.error = agent_error(error)
             # A served turn drops the exception, whose traceback would keep the episode in memory.
             if turn.keeps_objects and isinstance(error, ToolError):
@@ -163,6 +225,9 @@ class Episode:
         if turn.record is not None and turn.record.records:
             outcome.changes = [record.to_dict() for record in turn.record.records]
         with self._answering:
+            self._stop_if_troubled()
+            if turn.outcome is None and self.failure is not None:
+                turn.outcome = self._unrecorded()
             if turn.outcome is None:
                 return self._answer(turn, outcome, grade)
             if turn.record is None and turn.fired_before and turn.reading is not None:
@@ -171,6 +236,14 @@ class Episode:
             if outcome.changes:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
+
+    def _stop_if_troubled(self) -> None:
+        """Stop if the host has failed. No turn is recorded for that, so a resume can repeat it."""
+        error = self.instance._engine.activity.host_error
+        if error is not None and self.failure is None:
+            self._append_note({"error": str(error), "host_error": True})
+            self.failure = error
+            log.error("episode %s has stopped with no score: %s", self.id, error)
 
     def _expire(self, turn: Turn) -> TurnOutcome | None:
         """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
@@ -189,8 +262,9 @@ class Episode:
             raise ArgumentError(SUBMIT, [refused.violation]) from None
         grade, scenario = None, self.instance.scenario
         if not turn.is_replayed:
-            if scenario is not None and scenario._typed is not None and self._lost_task is None:
-                scenario._typed.validate(arguments)
+            typed = None if scenario is None or turn.gives_up else scenario._typed
+            if typed is not None and self._lost_task is None:
+                typed.validate(arguments)
             grade = self.grade(self._as_reply(arguments.get("answer")))
         outcome.result_json, outcome.done = b'{"submitted":true}', True
         outcome.value = outcome.result
@@ -204,6 +278,7 @@ class Episode:
             if grade is not None and grade.ungradeable is not None:
                 log.error("episode %s is ungradeable: %s", self.id, grade.ungradeable)
                 outcome.error = ToolError("ungradeable", "the episode cannot be graded").to_dict()
+                outcome.is_unscored = True
         elif self._has_task and not self.done:
             outcome.reward = 0.0
         outcome.done = self.done
@@ -212,8 +287,10 @@ class Episode:
         result = b"null" if self._journal.path is None else outcome.result_json
         if turn.fired_before or turn.fired_after:
             self._raise_format()
-        self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
-        if self.failure is None:
+        has_fitted = self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
+        if self.failure is None and not has_fitted:
+            turn.outcome = outcome if self.done else self._end_for_lack_of_room()
+        elif self.failure is None:
             self.turn_count += 1
             turn.outcome = outcome
         else:
@@ -229,6 +306,7 @@ class Episode:
         self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
     ) -> None:
         with self._answering:
+            self._stop_if_troubled()
             self._append_advance(since, ms, fired, failed)
 
     def _append_advance(
@@ -260,17 +338,36 @@ class Episode:
                 self.failure = error
                 log.error("episode %s has stopped: %s", self.id, error)
 
-    def _append(self, line: bytes) -> None:
+    def _append(self, line: bytes) -> bool:
+        """Record `line`, and say whether it fitted. If the host is to blame, the episode stops."""
+        journal = self._journal
         try:
             if self.failure is None:
-                self._journal.append(line)
+                journal.append(line)
         except RecordingError as error:
-            self.failure = error
-            log.error("episode %s has stopped: %s", self.id, error)
+            assert isinstance(journal, FileJournal)
+            activity = self.instance._engine.activity
+            if self._has_task and activity.has_written_much(journal.size() + len(line)):
+                log.error("episode %s is too large for the disk: %s", self.id, error)
+            else:
+                self.failure = error
+                report(error.__cause__ or error)
+                log.error("episode %s has stopped: %s", self.id, error)
+            return False
+        return True
+
+    def _end_for_lack_of_room(self) -> TurnOutcome:
+        """Fail an episode whose own calls filled the disk. An error would erase the rollout."""
+        self.done, self._has_filled_disk, self.final_grade = True, True, filled_the_disk()
+        self._append_note({"grade": self.final_grade.to_dict()})
+        error = ToolError("episode_over", "its calls have filled the disk; the episode is over")
+        return TurnOutcome(error=error.to_dict(), reward=0.0, done=True)
 
     def _unrecorded(self) -> TurnOutcome:
+        if isinstance(self.failure, HostError):
+            return TurnOutcome(error=self.failure.to_dict(), is_unscored=True)
         message = "the server could not record this episode, so it has stopped; see its log"
-        return TurnOutcome(error=ToolError("recording_failed", message).to_dict())
+        return TurnOutcome(error=ToolError("recording_failed", message).to_dict(), is_unscored=True)
 
     def close(self) -> None:
         """Free the instance. A recorded episode can be resumed afterwards."""

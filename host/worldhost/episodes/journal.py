@@ -72,10 +72,14 @@ class FileJournal:
             raise _cannot("open", path, error) from error
 
     def append(self, line: bytes) -> None:
+        rest = line
         try:
-            while line:
-                line = line[os.write(self._descriptor, line) :]
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
         except OSError as error:
+            # Take back the part that fitted, so that a shorter line can still follow.
+            with contextlib.suppress(OSError):
+                self.cut(self.size() - (len(line) - len(rest)))
             raise _cannot("write", self.path, error) from error
 
     def amend_header(self, old: bytes, new: bytes) -> None:
@@ -87,6 +91,9 @@ class FileJournal:
                 file.write(new)
         except OSError as error:
             raise _cannot("write", self.path, error) from error
+
+    def size(self) -> int:
+        return os.fstat(self._descriptor).st_size
 
     def cut(self, size: int) -> None:
         """Shorten the file to `size`, to drop the half-written line that a crash can leave."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import Context
 from typing import Any
 
 from worldhost.episodes.episode import Episode
@@ -24,8 +25,9 @@ from worldhost.instance.instance import Instance
 from worldhost.instance.options import check_names
 from worldhost.instance.world import World
 from worldhost.jsontext import dump_json
-from worldhost.limits import using_limits
+from worldhost.limits import Limits, using_limits
 from worldhost.plugins.config import Config
+from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.scenario import Scenario
 
 CONTINUATIONS = ("fork", "at", "resume")
@@ -67,6 +69,7 @@ class Launcher:
         self.config = config or Config()
         self.scenarios = tuple(scenarios)
         self.recordings = Recordings(self.config.server.data_dir)
+        remember_context(world)
 
     def tools(self) -> list[dict[str, Any]]:
         """What an agent sees before a reset: with `submit` if resets get a scenario by default."""
@@ -93,11 +96,22 @@ class Launcher:
         if fork is not None:
             return self.fork(self.recordings.open(fork), at)
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
-        keywords = with_defaults(self.world, given, self.config, self.scenarios)
-        with using_limits(self.config.instance_limits()):
-            instance = self.world.instance(**keywords)
+        context = new_context(self.world)
+        instance = context.run(self._new_instance, given, self.config.instance_limits())
         header = describe(instance, self.source, metadata)
-        return Episode(instance, header, self._new_journal(instance, header, ()))
+        return self._episode(instance, header, self._new_journal(instance, header, ()), context)
+
+    def _new_instance(self, options: dict[str, Any], limits: Limits) -> Instance:
+        keywords = with_defaults(self.world, options, self.config, self.scenarios)
+        with using_limits(limits):
+            return self.world.instance(**keywords)
+
+    def _episode(
+        self, instance: Instance, header: Header, journal: Journal, context: Context
+    ) -> Episode:
+        episode = Episode(instance, header, journal, context)
+        episode.call_seconds = self.config._chosen_call_seconds()
+        return episode
 
     def fork(self, parent: Episode | Recording, at: int | None = None) -> Episode:
         """A new episode that has taken the first `at` turns of `parent`; by default, all."""
@@ -113,13 +127,15 @@ class Launcher:
             and parent.instance.world is self.world
             and at == parent.turn_count
             and parent.failure is None
+            and not parent._has_filled_disk
         ):
-            episode = Episode(parent.instance.fork(), header, MemoryJournal())
+            context = copy_of(parent._context)
+            episode = self._episode(parent.instance.fork(), header, MemoryJournal(), context)
             episode._lost_task = parent._lost_task
             episode.turn_count, episode.done = at, parent.done
             episode.answer, episode.final_grade = parent.answer, parent.final_grade
         else:
-            episode = self.restore(recording, at)
+            episode = self._restore(recording, at)
         episode.header, episode.id = header, header["id"]
         episode.instance._engine.rename(episode.id)
         episode._journal = self._new_journal(episode.instance, header, recording._lines_until(at))
@@ -129,7 +145,16 @@ class Launcher:
         """An unrecorded copy of a stored episode after `at` turns, to inspect or grade. Close it.
 
         The turns are run again. Raises `RecordingError` if one changes other rows than it did.
+        An episode that the host's failure stopped is ungradeable, unless `at` is given.
         """
+        notes = recording.entries(recording.turn_count) if at is None else ()
+        failures = [note["error"] for note in notes if note.get("host_error")]
+        episode = self._restore(recording, at)
+        if failures and not episode.done:
+            episode._lost_task = failures[-1]
+        return episode
+
+    def _restore(self, recording: Recording, at: int | None) -> Episode:
         episode = self._before_first_turn(recording)
         try:
             if difference := run_again(episode, recording._steps(at), ("changes",)):
@@ -167,8 +192,10 @@ class Launcher:
 
     def _before_first_turn(self, recording: Recording) -> Episode:
         header, task = recording.header, recording.header["scenario"]
-        scenario = self._scenario_for(task) if task else None
-        episode = Episode(start_again(self.world, header, scenario), header, MemoryJournal())
+        context = new_context(self.world)
+        scenario = context.run(self._scenario_for, task) if task else None
+        instance = context.run(start_again, self.world, header, scenario)
+        episode = self._episode(instance, header, MemoryJournal(), context)
         if task and (scenario is None or task_of(scenario) != task):
             # Grading by a changed scenario would score work that the agent was never asked for.
             what = "is not in this world" if scenario is None else "has another prompt now"
@@ -194,7 +221,7 @@ class Launcher:
             )
         try:
             recording = self.recordings.open(episode_id)
-            episode = self.restore(recording)
+            episode = self._restore(recording, None)
             journal.cut(recording.size)
         except BaseException:
             journal.release()

@@ -9,6 +9,7 @@ from typing import Any
 
 from worldhost.errors import (
     CapacityError,
+    HostError,
     NoEpisode,
     OptionError,
     RecordingError,
@@ -22,6 +23,7 @@ log = logging.getLogger("worldhost")
 
 _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
     (CapacityError, "capacity_reached"),
+    (HostError, "host_error"),
     (NoEpisode, "no_episode"),
     (UnknownEpisode, "unknown_episode"),
     (RecordingError, "recording_error"),
@@ -37,6 +39,7 @@ class TurnOutcome:
     - `error` is `{code, message, details}`, or None if the call succeeded.
     - `reward` is None with no scenario, 0.0 during one, and the score once it is submitted.
     - `changes` are the changed rows. They are for the harness; do not show them to the agent.
+    - `is_unscored` says that `error` is a failure of the host or the grader, and not the agent's.
     - Only `Episode.call` sets `value` and `raised`: the tool's own result and `ToolError`.
     """
 
@@ -47,6 +50,7 @@ class TurnOutcome:
     changes: list[dict[str, Any]] = field(default_factory=list)
     value: Any = field(default=None, repr=False, compare=False)
     raised: ToolError | None = field(default=None, repr=False, compare=False)
+    is_unscored: bool = False
 
     @property
     def result(self) -> Any:

@@ -17,6 +17,7 @@ from worldhost.errors import RecordingError, ToolError, WorldBug
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.instance.delivery import Delivery
 from worldhost.scenario.grade import Grade
+from worldhost.store.progress import Progress
 from worldhost.world.argument_limits import Refused
 
 
@@ -67,6 +68,17 @@ def _refusal(recorded: dict[str, Any]) -> Exception | None:
     return ToolError(**error)
 
 
+def _progress(recorded: dict[str, Any]) -> Progress:
+    """Where the machine stopped the recorded call or its statements, if it did."""
+    progress = Progress()
+    progress.is_replayed = True
+    progress.stopped_queries = recorded.get("stopped_queries")
+    progress.recorded_commits = recorded.get("stopped_after_commits")
+    progress.recorded_error = recorded["error"] is not None
+    progress.recorded_changes = bool(recorded["changes"])
+    return progress
+
+
 def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     was_refused = (recorded["error"] or {}).get("code") == "invalid_arguments"
     is_refused_answer = was_refused and episode._has_task and recorded["tool"] == SUBMIT
@@ -80,9 +92,18 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     # Arguments that were not refused were within the size limit, however they were measured.
     delivery = Delivery(recorded.get("actor"), _refusal(recorded), size=0)
     turn = Turn(recorded["tool"], arguments, recorded.get("hidden", False), None, delivery)
-    turn.reading, turn.skip = recorded["clock"], recorded.get("timed_out", False)
-    turn.is_replayed = True
+    turn.reading, turn.is_replayed, turn.progress = recorded["clock"], True, _progress(recorded)
+    if "stopped_after_commits" in recorded:
+        # Its middleware runs again, since that may count calls.
+        turn.recorded_stop = ToolError(**recorded["error"])
+    else:
+        turn.skip = recorded.get("timed_out", False)
     outcome = episode._run(turn)
+    if episode.failure is not None:
+        raise episode.failure
+    if recorded.get("timed_out") and not recorded["changes"]:
+        # The turn was answered while its tool ran on. Any rows are in a later note.
+        outcome.changes = []
     if "grade" in recorded and outcome.done:
         episode.final_grade = Grade.from_dict(recorded["grade"])
     return outcome
@@ -94,12 +115,15 @@ def _advance_again(episode: Episode, recorded: dict[str, Any]) -> Difference | N
     try:
         if recorded.get("ms") is None:
             with instance._exclusive():
-                instance._engine.need_schedule().catch_up(instance._engine, recorded["clock"])
+                catch_up = instance._engine.need_schedule().catch_up
+                episode._context.run(catch_up, instance._engine, recorded["clock"])
                 instance.clock._set(recorded["clock"])
         else:
-            instance._advance(recorded["ms"], recorded["clock"])
+            episode._context.run(instance._advance, recorded["ms"], recorded["clock"])
     except Exception:
         failed = True
+    if episode.failure is not None:
+        raise episode.failure
     if failed != recorded.get("failed", False):
         return Difference(recorded["n"], "", "error", not failed, failed)
     return None
@@ -159,7 +183,8 @@ def run_again(
             return difference
         if outcome is None:
             continue
-        if recorded.get("timed_out") and recorded["error"]["details"]["committed"]:
+        was_skipped = recorded.get("timed_out") and "stopped_after_commits" not in recorded
+        if was_skipped and recorded["error"]["details"]["committed"]:
             saved = "what it saved before it timed out"
             return Difference(recorded["n"], recorded["tool"], "changes", saved, [])
         for part in parts:

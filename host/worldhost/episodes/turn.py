@@ -26,6 +26,8 @@ class Turn(SupervisedCall):
     is_replayed = False
     # Whether the outcome holds the tool's own result or error, for a caller in this process.
     keeps_objects = False
+    # Set on a harness's `submit` for an agent that gave no answer, which no `answer_type` refuses.
+    gives_up = False
 
     def __init__(
         self,
@@ -82,6 +84,11 @@ class Turn(SupervisedCall):
             entry["refused_by_transport"] = True
         if self.expired:
             entry["timed_out"] = True
+        if (progress := self.progress) is not None:
+            if progress.reached_tool and (self.expired or progress.is_cut_short):
+                entry["stopped_after_commits"] = progress.commits
+            if progress.stopped_queries:
+                entry["stopped_queries"] = progress.stopped_queries
         if refused is not None:
             entry["refused"] = refused.violation
         if record is not None and record.marks:

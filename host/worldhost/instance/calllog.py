@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from worldhost.errors import ToolError, WorldBug
+from worldhost.errors import HostError, ToolError, WorldBug
 from worldhost.jsontext import jsonable
 from worldhost.store.activity import Activity
 from worldhost.store.capture import ChangeSet
@@ -71,7 +71,11 @@ class CallRecord(ChangeSet):
 
     def _note_failure(self, error: BaseException, activity: Activity) -> BaseException:
         """Record that the call failed, and return the error that its caller should get."""
-        if isinstance(error, SystemExit):
+        activity.note_crash(error)
+        if isinstance(error, Exception) and isinstance(activity.veto, HostError):
+            # No middleware may restate the host's failure as an error of the agent's.
+            error = activity.veto
+        elif isinstance(error, SystemExit):
             error = WorldBug(f"tool '{self.tool}' raised SystemExit; raise a ToolError instead")
         elif isinstance(error, Exception) and not isinstance(error, ToolError):
             # A veto is the cause, and whatever the tool raised after it only a symptom.

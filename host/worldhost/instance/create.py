@@ -20,6 +20,7 @@ from worldhost.store.activity import Activity
 from worldhost.store.fixtures import Fixture
 from worldhost.store.raw import setup_access
 from worldhost.store.store import Store
+from worldhost.store.trouble import raise_if_the_machines
 from worldhost.store.vfs import Log
 from worldhost.store.workdir import workdir
 
@@ -80,7 +81,11 @@ def create(
     plan = world._chains().plan
     find_format(world, options.state_format)
     check_startup(plan, options.startup)
-    instance = _unstarted(world, options, start, limits or get_limits(), id)
+    try:
+        instance = _unstarted(world, options, start, limits or get_limits(), id)
+    except Exception as error:
+        raise_if_the_machines(error)
+        raise
     engine, start = instance._engine, instance._origin.start
     try:
         if options.setup_sql:
@@ -97,8 +102,14 @@ def create(
             check_events(events, plan)
             engine.need_schedule(events, start).adopt_timers(engine)
             instance._offer_evidence()
-    except BaseException:
+        if hooks or options.setup_sql:
+            # What has been written so far is not the agent's.
+            for store in engine.stores:
+                store.files.size_at_start = store.files.size()
+    except BaseException as error:
         instance.destroy()
+        if isinstance(error, Exception) and not options.setup_sql:
+            raise_if_the_machines(error)
         raise
     return instance
 

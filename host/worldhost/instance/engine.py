@@ -251,6 +251,8 @@ class Engine:
         """The end of every chain: validation, transaction, tool, result check, commit."""
         tool, engine, store = call.tool, ctx._engine, ctx._store
         keywords = tool._arguments.validate(call.arguments)
+        if store.activity.progress is not None:
+            store.activity.enter_tool()
         outer_call, engine.current_call = engine.current_call, call
         depth, touched = len(store.levels), store.touch_count
         transaction = tool.transaction or tool.read_only
@@ -269,8 +271,10 @@ class Engine:
             check_result(result, tool.name, store.activity.limits.result_bytes)
             if transaction:
                 store.commit()
-        except BaseException:
+        except BaseException as error:
             store.rollback_to(depth)
+            # Here, because a middleware may turn it into an error that hides the cause.
+            store.activity.note_crash(error)
             raise
         finally:
             engine.current_call = outer_call

@@ -10,6 +10,7 @@ from worldhost.errors import WorldBug
 from worldhost.ids import new_episode_id
 from worldhost.instance.engine import Engine, Sealable
 from worldhost.store.activity import Activity
+from worldhost.store.trouble import raise_if_the_machines
 
 
 def fork_engine(world: Sealable, engine: Engine) -> Engine:
@@ -30,6 +31,11 @@ def fork_engine(world: Sealable, engine: Engine) -> Engine:
             f"cannot fork: ctx.state cannot be copied ({error}); keep only data in it"
         ) from error
     activity = Activity(clock, engine.activity.limits, engine.activity.folder)
-    stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
+    activity.host_error = engine.activity.host_error
+    try:
+        stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
+    except Exception as error:
+        raise_if_the_machines(error)
+        raise
     info = dataclasses.replace(engine.info, id=new_episode_id())
     return Engine(world, info, stores, states, engine.outer, engine.actor, forked_from=engine)

@@ -344,13 +344,13 @@ class Instance:
         )
 
     def grade(self, answer: Any = None) -> Grade:
-        """Score the scenario. It changes nothing."""
-        from worldhost.instance.scoring import grade_instance
+        """Score the scenario. It changes nothing. After a `HostError` it is ungradeable."""
+        from worldhost.instance.troubled import grade_unless_troubled
 
         if self.scenario is None:
             raise OptionError("there is nothing to grade; start the instance with scenario=")
         with self._at_rest("grade()"):
-            return grade_instance(self, self.scenario, answer)
+            return grade_unless_troubled(self, self.scenario, answer)
 
     @property
     def state_path(self) -> Path:

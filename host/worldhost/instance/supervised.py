@@ -1,13 +1,14 @@
-"""`SupervisedCall`: how a server stops a call at its deadline, and how a replay repeats one."""
+"""`SupervisedCall`: how a call is stopped at its deadline, and how a replay repeats one."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from worldhost.errors import CallTimeout
+from worldhost.errors import CallTimeout, ToolError
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.firing import Firing
 from worldhost.store.activity import Activity
+from worldhost.store.progress import Progress
 from worldhost.store.store import Store
 from worldhost.world.argument_limits import Refused
 
@@ -20,8 +21,14 @@ class SupervisedCall:
 
     # The clock reading for this call. A replay sets it beforehand; a live call fills it in.
     reading: int | None = None
-    # Set to replay a call that timed out: it takes its number and its tick, but does not run.
+    # How long it may run, from when it starts.
+    seconds: float | None = None
+    # Set to replay a call that timed out before its tool: it takes its number and its tick only.
     skip = False
+    # In a replay, the error with which the machine cut the recorded call short.
+    recorded_stop: ToolError | None = None
+    # How far it got. A replay sets it beforehand; a live call gets one when it starts.
+    progress: Progress | None = None
     # Whether the deadline passed before the call ended.
     expired = False
     # The call's entry in the call log. None until the call starts.
@@ -40,7 +47,8 @@ class SupervisedCall:
                 raise CallTimeout
             self.reading = activity.clock._hold(self.reading, tick=True)
             self.record, self.refused, self._is_running = record, refused, True
-            activity.start_deadline()
+            self.progress = self.progress or Progress()
+            activity.start_deadline(self.progress, self.seconds)
             return self.reading
 
     def stop(self, stores: Sequence[Store], record: CallRecord) -> None:
@@ -48,13 +56,16 @@ class SupervisedCall:
         activity = stores[0].activity
         with activity.commit_lock:
             self._is_running = False
-            was_cancelled = activity.end_deadline()
-        if was_cancelled:
+            committed = activity.committed
+            was_late = activity.end_deadline()
+        if was_late or (self.progress is not None and self.progress.is_cut_short):
             # A replay cannot know how many ids the tool drew before it was stopped. So both
             # continue from new random streams, named after the call.
             for store in stores:
                 store.ids._restart(f"timeout {record.i}")
-            raise activity.fail_with(CallTimeout(activity.committed))
+        if was_late:
+            self.expired = True
+            raise activity.fail_with(self.recorded_stop or CallTimeout(committed))
 
     def expire(self, stores: Sequence[Store]) -> CallTimeout | None:
         """Stop the call, from any thread. Returns its error, or None if it has ended already."""

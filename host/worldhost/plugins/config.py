@@ -28,6 +28,8 @@ from worldhost.plugins.config_sources import (
 )
 from worldhost.plugins.discovery import find_plugin, find_plugins
 
+_USUAL_CALL_SECONDS = Limits().call_seconds
+
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
@@ -122,6 +124,12 @@ class Config(_Table):
             return self.limits
         named = [key[1] for key in self._sources if key[0] == "limits" and len(key) == 2]
         return dataclasses.replace(default, **{name: getattr(self.limits, name) for name in named})
+
+    def _chosen_call_seconds(self) -> float | None:
+        """`limits.call_seconds` if someone has set it, here or with `set_limits`."""
+        seconds = self.instance_limits().call_seconds
+        is_set = seconds != _USUAL_CALL_SECONDS or ("limits", "call_seconds") in self._sources
+        return seconds if is_set else None
 
     def enabled_transports(self) -> list[str]:
         """The names of the transports that are on. Raises `ConfigError` for a bad `enabled`."""

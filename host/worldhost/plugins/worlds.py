@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from worldhost.errors import PluginError
+from worldhost.plugins.contexts import remember_context
 from worldhost.plugins.discovery import find_plugin, find_plugins
 from worldhost.plugins.importing import import_whole, load_failure
 from worldhost.plugins.project import nearest_project
@@ -85,4 +86,5 @@ def load_world(name: str | None = None) -> World:
             f"'{name}' is a {type(world).__name__}, not a World; name the object that "
             "worldhost.World(...) returns, as in `from .world import world`"
         )
+    remember_context(world)
     return cast("World", world)

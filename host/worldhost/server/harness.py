@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -11,13 +12,19 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from worldhost.episodes.episode import Episode
+from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.summary import episode_summary
-from worldhost.errors import NoEpisode, OptionError, UnknownEpisode
+from worldhost.episodes.turn import Turn
+from worldhost.errors import ArgumentError, NoEpisode, OptionError, UnknownEpisode
 from worldhost.jsontext import dump_json, jsonable
+from worldhost.plugins.contexts import new_context
+from worldhost.scenario.grade import Grade
+from worldhost.scenario.scenario import Scenario
 from worldhost.server.agents import AgentRouter
 from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response, json_endpoint, json_response, read_json
+from worldhost.store.trouble import is_full, present_trouble
 
 T = TypeVar("T")
 
@@ -32,6 +39,10 @@ def _summary(session: Session, episode: Episode) -> dict[str, Any]:
         "turns": episode.turn_count,
         "done": episode.done,
     }
+
+
+def _scenarios_of(site: Site) -> list[Scenario]:
+    return list(site.launcher.scenarios) or new_context(site.world).run(site.world.scenarios)
 
 
 class Harness:
@@ -58,11 +69,18 @@ class Harness:
                 ("POST", "/episodes/{id}/advance", self.advance),
                 ("GET", "/episodes/{id}/grade", self.grade),
                 ("POST", "/episodes/{id}/grade", self.grade),
+                ("POST", "/episodes/{id}/submit", self.submit),
             )
         ]
 
     async def health(self, _: Request) -> Any:
-        """Whether the server is up."""
+        """Whether the server can run episodes. If it cannot, the answer is 503 with a reason."""
+        reason, server = present_trouble(), self._server
+        if reason is None and server.config.server.record:
+            is_data_disk_full = is_full(str(server.recordings.data_dir))
+            reason = "the disk for recordings is full" if is_data_disk_full else None
+        if reason is not None:
+            return json_response({"status": "unhealthy", "reason": reason}, 503)
         return {"status": "healthy"}
 
     async def worlds(self, _: Request) -> Any:
@@ -91,7 +109,7 @@ class Harness:
             return [
                 {"id": s.id, "world": site.world.name, "prompt": s.prompt, "tags": list(s.tags)}
                 for site in self._sites
-                for s in site.launcher.scenarios or site.world.scenarios()
+                for s in _scenarios_of(site)
             ]
 
         return {"scenarios": await self._server.run(listed)}
@@ -200,8 +218,38 @@ class Harness:
             raise OptionError('send {"answer": ...}, or no body to grade the submitted answer')
         answer = jsonable(body.get("answer"))
         grade = await self._live_or_stored(request, lambda episode: episode.grade(answer))
-        if grade.ungradeable is not None:
-            return error_response(
-                422, "ungradeable", jsonable(grade.ungradeable), jsonable(grade.to_dict())
-            )
-        return jsonable(grade.to_dict())
+        return _graded(grade)
+
+    async def submit(self, request: Request) -> Any:
+        """End a live episode with the agent's last reply, `{answer}`, and record its grade."""
+        body = await read_json(request)
+        if body.keys() - {"answer"}:
+            raise OptionError('send {"answer": ...}, or no body if the agent gave no answer')
+        session = self._live(request)
+        grade = await session.run(lambda episode: _submit_reply(episode, body.get("answer")))
+        return _graded(grade)
+
+
+def _submit_reply(episode: Episode, reply: Any) -> Grade:
+    """Submit `reply`, unless the agent has submitted. One that is refused counts as no answer."""
+    if episode.header["scenario"] is None:
+        raise OptionError("there is nothing to grade; start the episode with a scenario")
+    scenario = episode.instance.scenario
+    if reply is not None and not episode.done:
+        with suppress(ArgumentError):
+            reply = scenario.read_answer(reply) if scenario else reply
+        episode.call(SUBMIT, {"answer": jsonable(reply)})
+    if not episode.done:
+        turn = Turn(SUBMIT, {}, hidden=False)
+        turn.gives_up = True
+        episode._run(turn)
+    if episode.failure is None and episode.final_grade is not None:
+        return episode.final_grade
+    return episode.grade()
+
+
+def _graded(grade: Grade) -> Any:
+    if grade.ungradeable is not None:
+        reason = jsonable(grade.ungradeable)
+        return error_response(422, "ungradeable", reason, jsonable(grade.to_dict()))
+    return jsonable(grade.to_dict())

@@ -31,6 +31,7 @@ _BODIES: dict[str, dict[str, Any]] = {
     "/episodes/{id}/calls": {"tool": _TEXT, "arguments": {"type": "object"}},
     "/episodes/{id}/advance": {"seconds": {"type": "number", "minimum": 0}},
     "/episodes/{id}/grade": {"answer": {}},
+    "/episodes/{id}/submit": {"answer": {}},
 }
 
 

@@ -136,7 +136,7 @@ class Session:
         """The status that readers of this episode are shown.
 
         It is `active` while a call runs, and while a client is attached to an unrecorded episode,
-        which unloading would lose. It is `systemError` if recording failed or the last call
+        which unloading would lose. It is `systemError` if the host failed or the last call
         crashed.
         """
         episode = self.episode
@@ -229,6 +229,7 @@ class Session:
         """
         episode = self._current()
         turn = Turn(tool, arguments, hidden, None, Delivery.of(actor, refusal, size))
+        turn.seconds = self._sessions.call_seconds
         take_turn = self._sessions.gated(partial(episode._run, turn))
         return self._queue.add(take_turn, partial(episode._expire, turn))
 
@@ -238,7 +239,7 @@ class Session:
         Raises `NoEpisode` if there is no episode. The future fails with `CallTimeout` if earlier
         calls keep the work waiting for `limits.call_seconds`.
         """
-        return self._queue.add(self._sessions.gated(partial(work, self._current())))
+        return self._queue.add(self._sessions.gated(partial(self._current()._aside, work)))
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
         """The episode's state document, read between calls. It raises as `run` does."""

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
+import weakref
 from typing import Protocol
 
 from worldhost.clock import Clock
-from worldhost.errors import CallTimeout, WorldBug, WorldhostError
+from worldhost.errors import CallTimeout, DbError, HostError, ToolError, WorldBug, WorldhostError
 from worldhost.limits import Limits
+from worldhost.store import trouble
 from worldhost.store.capture import ChangeSet
+from worldhost.store.progress import Progress
+from worldhost.store.vfs import Files
 from worldhost.store.workdir import Workdir
 
 
@@ -27,10 +33,13 @@ class Activity:
         "changes",
         "clock",
         "commit_lock",
-        "committed",
+        "deadline",
+        "files",
         "folder",
+        "host_error",
         "limits",
         "logging",
+        "progress",
         "serial",
         "used",
         "veto",
@@ -50,12 +59,23 @@ class Activity:
         self.used: list[_UsedStore] = []
         # Once set, nothing more commits and the call fails with it, even if the tool caught it.
         self.veto: WorldhostError | None = None
-        # Whether the call has passed its deadline, and whether it committed anything before that.
+        # The host's own failure, if it has had one. It outlasts the call, and rules out a score.
+        self.host_error: HostError | None = None
+        # Each store's files. Weak references, so that they still go with their store.
+        self.files: list[weakref.ref[Files]] = []
+        # When a supervised call must end, by `time.monotonic`.
+        self.deadline = math.inf
+        # Whether the call has passed its deadline, and how far it had got. A direct call has none.
         self.cancelled = False
-        self.committed = False
+        self.progress: Progress | None = None
         # Guards those two, so that a commit and a deadline on another thread never both win.
         # It is re-entrant because on Python 3.14 a Ctrl-C can land just after it is taken.
         self.commit_lock = threading.RLock()
+
+    @property
+    def committed(self) -> bool:
+        """Whether the running call is supervised, and has committed anything."""
+        return self.progress is not None and self.progress.commits > 0
 
     def log_to(self, changes: ChangeSet) -> None:
         """Let world code use the stores, and log the rows that it changes in `changes`."""
@@ -83,12 +103,73 @@ class Activity:
 
     def fail_with(self, error: WorldhostError) -> WorldhostError:
         """Refuse every further commit of this call, and make it fail with `error`."""
-        self.veto = error
+        if isinstance(error, HostError):
+            self.host_error = self.veto = error
+        elif not isinstance(self.veto, HostError):
+            self.veto = error
         return error
 
-    def start_deadline(self) -> None:
-        """Begin a call that `cancel` may stop. Hold `commit_lock`."""
-        self.committed = False
+    def has_written_much(self, elsewhere: int = 0) -> bool:
+        """Whether the calls' writes, and `elsewhere` more bytes, are past an episode's share."""
+        live = filter(None, (each() for each in self.files))
+        written = sum(files.size() - files.size_at_start for files in live)
+        return trouble.is_more_than_its_share(written + elsewhere, self.folder.path)
+
+    def host_failure(self, error: BaseException, temporary_bytes: int = 0) -> HostError | None:
+        """Fail the call if the machine is to blame for `error`, and the call's own demands are not.
+
+        `temporary_bytes` is how much it had in temporary files.
+        """
+        lacking = trouble.lacking(error)
+        if lacking == "memory":
+            is_own = trouble.has_memory(error) or self.has_written_much()
+        elif lacking == "disk":
+            is_own = self.has_written_much(temporary_bytes)
+        else:
+            is_own = lacking is None or temporary_bytes > trouble.ROOM_BYTES
+        if is_own:
+            return None
+        self.fail_with(trouble.report(error))
+        return self.host_error
+
+    def fail_for_lack(self, error: BaseException) -> WorldhostError:
+        """Fail the call for a lack of disk, memory or open files: its own doing, or the host's."""
+        if self.progress is not None:
+            self.progress.cut_short()
+        if failure := self.host_failure(error):
+            return failure
+        if trouble.lacking(error) == "memory":
+            message = "the call needs more memory than there is; ask for less"
+            return self.fail_with(ToolError("out_of_memory", message))
+        code = getattr(error, "extendedresult", None)
+        return self.fail_with(DbError(str(error), code, message="database or disk is full"))
+
+    def note_crash(self, error: BaseException) -> None:
+        """Fail the call if what world code raised shows a lack of disk, memory or open files."""
+        if isinstance(error, HostError):
+            self.fail_with(self.host_error or error)
+        elif self.veto is None and (lacking := trouble.lacking(error)):
+            # A mock may raise such an error on purpose, so the machine must confirm it.
+            is_real = lacking == "memory" or trouble.probe_files() is not None
+            if is_real:
+                self.fail_for_lack(error)
+
+    def start_deadline(self, progress: Progress, seconds: float | None) -> None:
+        """Begin a call that `cancel` may stop, and that has `seconds`. Hold `commit_lock`."""
+        self.progress = progress
+        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
+
+    def enter_tool(self) -> None:
+        """Note that a supervised call has passed its middleware, and stop it if it is due."""
+        assert self.progress is not None
+        self.progress.reached_tool = True
+        self.stop_where_recorded()
+
+    def stop_where_recorded(self) -> None:
+        """Stop a replayed call once it has committed all that the recorded call did."""
+        if self.progress is not None and self.progress.is_at_recorded_stop:
+            self.cancel()
+            raise CallTimeout(self.committed)
 
     def cancel(self) -> None:
         """Mark the running call as past its deadline. From another thread, hold `commit_lock`."""
@@ -96,15 +177,21 @@ class Activity:
 
     def end_deadline(self) -> bool:
         """End a call that `cancel` could stop, and say whether it did. Hold `commit_lock`."""
-        was_cancelled, self.cancelled = self.cancelled, False
-        return was_cancelled
+        # A tool that held the interpreter has kept other threads from cancelling it.
+        was_late = self.cancelled or (not self.committed and time.monotonic() > self.deadline)
+        self.cancelled, self.progress, self.deadline = False, None, math.inf
+        return was_late
 
     def admit_commit(self) -> bool:
         """Whether a commit is in time. If it is, the call counts as having committed."""
         with self.commit_lock:
-            if self.cancelled:
+            progress = self.progress
+            if progress is None:
+                return not self.cancelled
+            if self.cancelled or progress.is_at_recorded_stop or time.monotonic() > self.deadline:
+                self.cancelled = True
                 return False
-            self.committed = True
+            progress.admit_commit()
         return True
 
     def check_process(self) -> None:

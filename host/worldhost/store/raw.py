@@ -7,14 +7,18 @@ from contextlib import contextmanager
 
 import apsw
 
-from worldhost.errors import CallTimeout, WorldBug
+from worldhost.errors import CallTimeout, HostError, QueryError, WorldBug
 from worldhost.limits import Limits
 from worldhost.names import schema_name
 from worldhost.store.db import Db, StoreDb
 from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.store import Store
+from worldhost.store.trouble import lacking
 from worldhost.store.vfs import scratch
 from worldhost.store.view import ReadOnlyDb, connect_all
+
+# For a replayed statement that finished when it was recorded.
+_AMPLE_SECONDS = 24 * 3600.0
 
 
 class RawAccess:
@@ -51,6 +55,50 @@ class RawAccess:
         """The error to raise if the running call has passed its deadline, and otherwise None."""
         activity = self._main.activity
         return CallTimeout(activity.committed) if activity.cancelled else None
+
+    def host_failure(self, error: BaseException, temporary_bytes: int = 0) -> HostError | None:
+        """The error to raise if `error` is the machine's trouble and not the statement's doing.
+
+        `temporary_bytes` is the most that the statement had in temporary files.
+        """
+        if self.read_only and lacking(error) and self._main.activity.changes is None:
+            failure = None if lacking(error) == "memory" else db_error(error)
+            return failure if isinstance(failure, HostError) else None
+        return self._main.activity.host_failure(error, temporary_bytes)
+
+    @contextmanager
+    def limited_statement(self) -> Iterator[float]:
+        """Run a statement whose limits depend on the machine. The block gets its seconds.
+
+        A `QueryError` of the kind `limit` is recorded with the turn. A replay then raises it again
+        without running the block, and gives a statement that had finished all the time it needs.
+        """
+        activity = self._main.activity
+        progress = activity.progress
+        if progress is None:
+            yield self.limits.sql_seconds
+            return
+        number, stopped = str(progress.queries), progress.stopped_queries or {}
+        progress.queries += 1
+        if progress.is_replayed and number in stopped:
+            self._reseed_random(number)
+            error = QueryError("limit", stopped[number])
+            # Stopping a write can take the call's whole transaction with it.
+            saved_nothing = progress.recorded_error and not progress.recorded_changes
+            raise activity.fail_with(error) if saved_nothing else error
+        has_finished_before = progress.is_replayed and (stopped or not progress.recorded_error)
+        try:
+            yield _AMPLE_SECONDS if has_finished_before else self.limits.sql_seconds
+        except QueryError as error:
+            if error.kind == "limit" and not progress.is_replayed:
+                progress.stopped_queries = stopped | {number: error.message}
+                self._reseed_random(number)
+            raise
+
+    def _reseed_random(self, statement: str) -> None:
+        """A replay cannot know how often a stopped statement called `random()`."""
+        ids, changes = self._main.ids, self._main.activity.changes
+        ids.stream("sql").seed(f"{ids._key}\0stopped {changes and changes.i} {statement}")
 
     def breaks_foreign_key(self) -> bool:
         """Whether a deferred foreign key would fail the commit that ends the running tool.

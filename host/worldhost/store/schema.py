@@ -21,6 +21,7 @@ from worldhost.sqltext import hashed_form, without_internal_tables
 from worldhost.store.randomness import seed_sql
 from worldhost.store.vfs import VFS_NAME, Base, sql_time
 from worldhost.store.workdir import workdir
+from worldhost.store.zone import ignore_machine_zone
 
 _VIRTUAL_COLUMN = 2
 _REAL_TYPE = re.compile(r"(?!.*(INT|CHAR|CLOB|TEXT|BLOB)).*(REAL|FLOA|DOUB)", re.IGNORECASE)
@@ -151,6 +152,7 @@ class Schema:
         self.functions: dict[tuple[str, int], Callable[..., Any]] = {}
 
     def add_functions(self, connection: apsw.Connection) -> None:
+        ignore_machine_zone(connection)
         for (name, count), fn in self.functions.items():
             apsw.Connection.create_scalar_function(
                 connection,
@@ -231,10 +233,15 @@ class Schema:
         watched, ids = _WatchedClock(clock.ms()), ids._copy()
         connection = self._build(watched, ids)
         path = folder.new_path(".sqlite")
-        with open(path, "wb") as file:
-            file.write(connection.serialize("main"))
-        connection.close()
-        base = adopt_as_base(path)
+        try:
+            with open(path, "wb") as file:
+                file.write(connection.serialize("main"))
+            base = adopt_as_base(path)
+        except BaseException:
+            folder.remove(path)
+            raise
+        finally:
+            connection.close()
         if not watched.was_read and "schema" not in ids._streams:
             self._blank = base
         return base

@@ -18,6 +18,7 @@ from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.guard import refusal
 from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema, Table
+from worldhost.store.trouble import lacking
 from worldhost.store.vfs import LOG_BYTES, VFS_NAME, Base, Files, Log, configure, sql_time
 
 _PAGE_BYTES = 4096
@@ -45,6 +46,7 @@ class Store:
         self.path = path
         self.schema = schema
         self.files = Files(base, log)
+        activity.files.append(weakref.ref(self.files))
         self.ids = ids
         self.activity = activity
         self.connection: GuardedConnection | None = None
@@ -204,8 +206,11 @@ class Store:
 
     def explain(self, error: BaseException) -> WorldhostError:
         """The error to raise for one that apsw raised."""
-        self.activity.check()
-        return self.activity.veto or db_error(error)
+        activity = self.activity
+        activity.check()
+        if activity.veto is None and lacking(error):
+            return activity.fail_for_lack(error)
+        return activity.veto or db_error(error)
 
     def _lost_transaction(self) -> WorldhostError:
         lost = DbError("SQLite rolled the transaction back after an error")
@@ -246,7 +251,10 @@ class Store:
             note_touch(update, table, touches[-1][1])
         except Exception as error:
             # The hook cannot stop the write, so it stops the commit.
-            activity.fail_with(db_error(error))
+            if lacking(error):
+                activity.fail_for_lack(error)
+            else:
+                activity.fail_with(db_error(error))
 
     def _refuses_commit(self) -> bool:
         """SQLite's commit hook. True turns the commit into a rollback."""
@@ -262,6 +270,9 @@ class Store:
 
     def _after_commit(self, _connection: Any, _name: str, pages: int) -> int:
         self._log_pages = pages
+        if (progress := self.activity.progress) is not None:
+            progress.finish_commit()
+            self.activity.stop_where_recorded()
         return apsw.SQLITE_OK
 
     def finish(self) -> None:
@@ -293,7 +304,7 @@ class Store:
                     self._retry_at_pages = self._log_pages + LOG_BYTES // _PAGE_BYTES
 
     def _checkpoint(self) -> None:
-        if not self.files.base.writable:
+        if not self.files.base.writable or self.files.base.is_deleted:
             private = self.files.base.private_copy()
             self.close()
             self.files.base = private
@@ -310,13 +321,14 @@ class Store:
     def fork(self, ids: Ids, activity: Activity) -> Store:
         """An independent copy. It shares the base file and copies the write-ahead log."""
         base = self.files.base
-        if self._keep_file_current:
+        if self._keep_file_current or (base.writable and base.is_deleted):
             base = base.private_copy()
         elif base.writable:
             # Both go on from the file as it is, each with a log of its own.
             self.close()
             base.share()
         twin = Store(self.path, self.schema, base, self.files.log.copy(), ids, activity)
+        twin.files.size_at_start = self.files.size_at_start
         twin._log_pages, twin._registrations = self._log_pages, self._registrations.copy()
         connection = self.connection
         twin._last_rowid = connection.last_insert_rowid() if connection else self._last_rowid

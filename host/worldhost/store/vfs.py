@@ -20,6 +20,7 @@ from worldhost.store.workdir import Workdir
 # A log past this size is due for a checkpoint.
 LOG_BYTES = 4 * 1024 * 1024
 _LOG_HEADER_BYTES = 32
+_COPY_BYTES = 1024 * 1024
 _NO_LOCKS = "unix-none"
 _JULIAN_MS_AT_1970 = 210_866_760_000_000
 # Logs are opened with these flags too. With SQLITE_OPEN_WAL, SQLite would look on disk for a
@@ -51,6 +52,17 @@ class _SharedFile(apsw.VFSFile):
         pass
 
 
+def _copy_file(file: apsw.VFSFile, path: str, to: str) -> None:
+    """Copy `file`, which was opened as `path` and may have been deleted since."""
+    try:
+        shutil.copyfile(path, to)
+    except FileNotFoundError:
+        size = file.xFileSize()
+        with open(to, "wb") as copy:
+            for offset in range(0, size, _COPY_BYTES):
+                copy.write(file.xRead(min(_COPY_BYTES, size - offset), offset))
+
+
 class Base:
     """A database file in WAL mode. It is deleted when no store uses it any more."""
 
@@ -66,11 +78,16 @@ class Base:
         """A writable copy, into which one store can checkpoint."""
         path = self.folder.new_path(".sqlite")
         try:
-            shutil.copyfile(self.path, path)
+            _copy_file(self.file, self.path, path)
             return Base(self.folder, path, writable=True)
         except BaseException:
             self.folder.remove(path)
             raise
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether the file has lost its name, so that it can be used but not opened again."""
+        return not os.path.exists(self.path)
 
     def share(self) -> None:
         """Make a private base read-only, so that a fork can use it too."""
@@ -99,6 +116,8 @@ class Log:
     the object with the real file's.
     """
 
+    _file: apsw.VFSFile
+
     def __init__(self, folder: Workdir) -> None:
         self._folder = folder
         self._path: str | None = None
@@ -106,20 +125,21 @@ class Log:
     def copy(self) -> Log:
         twin = Log(self._folder)
         if self._path is not None:
-            twin._open(self._path)
+            twin._open((self._file, self._path))
         return twin
 
-    def _open(self, copy_of: str | None = None) -> None:
+    def _open(self, copy_of: tuple[apsw.VFSFile, str] | None = None) -> None:
         self._path = path = self._folder.new_path(".sqlite-wal")
         try:
             if copy_of is not None:
-                shutil.copyfile(copy_of, path)
+                _copy_file(*copy_of, path)
             file = apsw.VFSFile(_NO_LOCKS, path, [_WRITE, 0])
         except BaseException:
             self.discard()
             raise
         # From here on SQLite's calls go straight to the C methods.
         self.__dict__.update(
+            _file=file,
             xWrite=file.xWrite,
             xRead=file.xRead,
             xFileSize=file.xFileSize,
@@ -153,13 +173,18 @@ class Log:
 class Files:
     """A base and a log, which connections open as one database called `name`."""
 
-    __slots__ = ("__weakref__", "base", "log", "name")
+    __slots__ = ("__weakref__", "base", "log", "name", "size_at_start")
 
     def __init__(self, base: Base, log: Log) -> None:
         self.base = base
         self.log = log
         self.name = f"/worldhost/{next(_numbers)}"
+        self.size_at_start = base.size
         _by_name[self.name] = self
+
+    def size(self) -> int:
+        """The bytes in the base and the log."""
+        return self.base.file.xFileSize() + self.log.xFileSize()
 
 
 _numbers = itertools.count()

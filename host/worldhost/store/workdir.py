@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import errno
 import fcntl
 import itertools
+import logging
 import os
 import shutil
 import tempfile
@@ -19,14 +21,32 @@ class Workdir:
 
     def __init__(self) -> None:
         _sweep(tempfile.gettempdir())
-        self.path, self._lock = _claim_folder()
+        self.path, self._lock = _claim_folder(tempfile.gettempdir())
         # False in a child of os.fork(), which must leave the parent's files alone.
         self.ours = True
         self._numbers = itertools.count()
+        self._remaking = threading.Lock()
         atexit.register(self._remove_all)
 
     def new_path(self, suffix: str) -> str:
+        """A name for a new file. If the folder has been deleted, another takes its place."""
+        if not os.access(self.path, os.F_OK) and self.ours:
+            self._remake()
         return f"{self.path}/{next(self._numbers)}{suffix}"
+
+    def _remake(self) -> None:
+        # The files that are open stay usable, although they have lost their names.
+        with self._remaking:
+            lost, lock = self.path, self._lock
+            if os.path.isdir(lost):
+                return
+            try:
+                os.makedirs(os.path.dirname(lost), exist_ok=True)
+                self.path, self._lock = _claim_folder(os.path.dirname(lost))
+            except (PermissionError, FileExistsError, FileNotFoundError) as error:
+                raise OSError(errno.EIO, f"its folder cannot be remade: {error.strerror}") from None
+            os.close(lock)
+            logging.getLogger("worldhost").warning("%s was deleted; now using %s", lost, self.path)
 
     def remove(self, path: str) -> None:
         if self.ours:
@@ -55,16 +75,16 @@ def _try_lock(path: str) -> int | None:
     return descriptor
 
 
-def _claim_folder() -> tuple[str, int]:
+def _claim_folder(parent: str) -> tuple[str, int]:
     # Another process's sweep can take a new folder in the moment before it is locked.
     for _ in range(100):
-        path = tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")
+        path = tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-", dir=parent)
         lock = _try_lock(path)
         if lock is not None:
             if os.path.isdir(path):
                 return path, lock
             os.close(lock)
-    raise OSError(f"cannot lock a folder in {tempfile.gettempdir()}; set TMPDIR to a local disk")
+    raise OSError(f"cannot lock a folder in {parent}; set TMPDIR to a local disk")
 
 
 def _sweep(parent: str) -> None:

@@ -23,7 +23,6 @@ _SERVER_HEADERS = frozenset({"content-length", "date", "transfer-encoding", "x-w
 _STATUS_OF_HOST_ERROR: dict[tuple[str, ...], int] = {
     ("episode_over",): 409,
     ("internal_error", "id"): 500,
-    ("recording_failed",): 500,
     ("result_too_large",): 500,
     ("timeout", "committed"): 504,
 }
@@ -66,6 +65,10 @@ async def _take_turn(wire: WireRequest) -> WireResponse:
     outcome = await session.call(exchange.tool, exchange.arguments, **exchange.options)
     if outcome.error is None:
         return _write(exchange.succeeded(outcome.result), request.method)
+    if outcome.is_unscored:
+        return error_response(
+            503 if outcome.error["code"] == "host_error" else 500, **outcome.error
+        )
     if status := _host_status(outcome.error):
         return error_response(status, **outcome.error)
     return _write(exchange.failed(outcome.error), request.method)

@@ -14,8 +14,6 @@ ERROR_TYPES = {
     "unknown_tool": "tool_not_found",
 }
 _FRAME_CODES = {"capacity_reached": "CAPACITY_REACHED", "invalid_options": "VALIDATION_ERROR"}
-# As an observation, these would leave a trainer with the 0.0 of the step before as the score.
-_NOT_THE_AGENTS_FAULT = ("recording_failed", "ungradeable")
 # OpenEnv's MCPToolClient unwraps any result's `data` key, so every result is wrapped in one.
 _RESULT = (
     b'{"type":"observation","data":{"observation":'
@@ -96,7 +94,8 @@ def call(tool: str, outcome: Outcome) -> bytes:
         reward = b"null" if outcome.reward is None else dump_json(outcome.reward)
         done = b"true" if outcome.done else b"false"
         return _RESULT % (dump_json(tool), outcome.result_json, reward, done)
-    if failed["code"] in _NOT_THE_AGENTS_FAULT:
+    if outcome.is_unscored:
+        # As an observation, this would leave a trainer with the 0.0 of the step before.
         return _described(failed)
     summary = {"error_type": _error_type(failed), "message": failed["message"]}
     seen = {"tool_name": jsonable(tool[:256]), "result": None, "error": summary}

@@ -12,6 +12,7 @@ from typing import Any
 import apsw
 
 from worldhost import Clock
+from worldhost.sqlite import in_utc
 
 
 class _Scratch(threading.local):
@@ -28,4 +29,4 @@ def canonical_datetime(clock: Clock, value: Any = "now", *modifiers: Any) -> Any
     if isinstance(value, str) and value.lower() in ("now", "subsec", "subsecond"):
         value = clock.iso()
     sql = f"SELECT strftime('%Y-%m-%dT%H:%M:%fZ', ?{', ?' * len(modifiers)})"
-    return _scratch.connection.execute(sql, (value, *modifiers)).get
+    return _scratch.connection.execute(sql, (value, *in_utc(modifiers))).get

@@ -27,15 +27,16 @@ _IDLE_WATCHES = 20
 class Budget:
     """Counts what SQL spends, and stops it at a limit. `exceeded` then holds the error to raise."""
 
-    def __init__(self, raw: RawAccess) -> None:
+    def __init__(self, raw: RawAccess, seconds: float | None = None) -> None:
         self._connection = raw.connection
         self._limits = raw.limits
         self._rows_written = raw.rows_written
         self._rows_written_before = raw.rows_written()
         self._steps = 0
         self._temporary_bytes = 0
+        self.most_temporary_bytes = 0
         self.steps_per_count = max(1, min(_STEPS_PER_COUNT, self._limits.sql_steps // 100))
-        self.deadline = time.monotonic() + self._limits.sql_seconds
+        self.deadline = time.monotonic() + (seconds or self._limits.sql_seconds)
         self.exceeded: QueryError | None = None
 
     def count_steps(self) -> bool:
@@ -71,6 +72,7 @@ class Budget:
     def use_disk(self, size: int) -> None:
         """Count `size` more bytes of temporary files, or fewer if it is negative."""
         self._temporary_bytes += size
+        self.most_temporary_bytes = max(self.most_temporary_bytes, self._temporary_bytes)
         if size > 0 and self._temporary_bytes > MAX_TEMPORARY_BYTES and self.exceeded is None:
             self._stop(
                 f"the query needs more than {MAX_TEMPORARY_BYTES >> 20} MiB of temporary space; "

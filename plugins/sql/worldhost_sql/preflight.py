@@ -19,7 +19,6 @@ from typing import Any
 
 import apsw
 
-from worldhost import QueryError
 from worldhost_sql.errors import too_complex
 from worldhost_sql.statement import Statement
 
@@ -93,10 +92,7 @@ def _take_worker() -> _Worker:
             if worker.process.poll() is None:
                 return worker
             worker.stop()
-    try:
-        return _Worker()
-    except OSError as error:
-        raise QueryError("limit", "the statement cannot be checked now; try again") from error
+    return _Worker()
 
 
 def preflight(request: tuple[Any, ...], seconds: float) -> str | None:

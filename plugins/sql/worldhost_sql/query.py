@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from worldhost import Db, DbError, Limits, QueryError, WorldBug
+from worldhost import Db, DbError, HostError, Limits, QueryError, WorldBug
 from worldhost.sqlite import json_value, raw_access
 from worldhost_sql.sandbox import Sandbox
 from worldhost_sql.statement import Statement, statements
@@ -107,13 +107,15 @@ def run_query(
     """
     if isinstance(tables, str) or isinstance(functions, str):
         raise WorldBug("tables and functions are lists of names; write ['name'], not 'name'")
-    with raw_access(db) as raw:
+    with raw_access(db) as raw, raw.limited_statement() as seconds:
         if raw.read_only and not read_only:
             raise WorldBug("the sandbox runs on ctx.db or, if read_only, on inst.inspect()")
         limits = raw.limits
         statement = _only_statement(sql, limits)
         caps = _at_most(max_rows, limits.sql_rows), _at_most(max_bytes, limits.sql_bytes)
-        sandbox = Sandbox(raw, tables=tables, read_only=read_only, functions=functions)
+        sandbox = Sandbox(
+            raw, tables=tables, read_only=read_only, functions=functions, seconds=seconds
+        )
         checked = sandbox.check(statement, tuple(params))
         result = QueryResult(list(checked.columns))
         if checked.only_reads:
@@ -131,7 +133,7 @@ def _all_or_nothing(db: Db) -> Iterator[None]:
     try:
         with db.transaction():
             yield
-    except QueryError:
+    except (QueryError, HostError):
         raise
     except DbError as error:
         raise QueryError("sql", error.sqlite_message, error.sqlite_code) from error

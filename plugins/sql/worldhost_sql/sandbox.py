@@ -59,6 +59,7 @@ class Sandbox:
         tables: Iterable[str] | None,
         read_only: bool,
         functions: Iterable[str] = (),
+        seconds: float | None = None,
     ) -> None:
         self._raw = raw
         self._connection = connection = raw.connection
@@ -71,7 +72,7 @@ class Sandbox:
         }
         listed = None if tables is None else tuple(tables)
         self._scope = scope_of(tuple(self._catalogs.values()), listed)
-        self._budget = Budget(raw)
+        self._budget = Budget(raw, seconds)
         self._usual_authorizer = _Unguarded.authorizer.__get__(connection)  # type: ignore[union-attr]
 
     @contextlib.contextmanager
@@ -104,6 +105,8 @@ class Sandbox:
         reason = self._raw.timeout() or self._budget.exceeded or access.refusal
         if reason is not None:
             return reason
+        if failure := self._raw.host_failure(error, self._budget.most_temporary_bytes):
+            return failure
         if isinstance(error, (MemoryError, apsw.NoMemError)):
             return too_complex()
         if isinstance(error, apsw.TooBigError):
@@ -114,6 +117,8 @@ class Sandbox:
             return QueryError(
                 "limit", f"{error}: a statement may add at most {MAX_GROWTH_BYTES >> 20} MiB"
             )
+        if isinstance(error, apsw.IOError | apsw.CantOpenError | OSError):
+            return QueryError("limit", "the statement needs more disk than there is; write less")
         return as_query_error(error)
 
     def _preflight(self, sql: str) -> None:
@@ -128,6 +133,10 @@ class Sandbox:
             self._budget.time_out()
             self._budget.check()
             raise
+        except OSError as error:
+            # The worker process could not be started.
+            retry = QueryError("limit", "the statement cannot be checked now; try again")
+            raise self._raw.host_failure(error) or retry from error
         if complaint is not None:
             # Do not retry it here: it might get past that error and then expand without a cap.
             raise QueryError("sql", complaint, apsw.SQLITE_ERROR)
