@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from worldhost.errors import ToolError, WorldBug, failing_line
+from worldhost.errors import DbError, QueryError, ToolError, WorldBug, failing_line
 
 if TYPE_CHECKING:
     from worldhost.scenario.scenario import Scenario
@@ -16,6 +16,8 @@ Caller: TypeAlias = Callable[[str, dict[str, Any]], Any]
 """What a solution calls tools through: `call(name, arguments)`, such as `Instance.invoke`."""
 Solver: TypeAlias = Callable[[Caller], Any]
 """A solution written as a function: it takes a `Caller` and returns the final answer."""
+
+_SQLITE_CONSTRAINT = 19
 
 
 class SolutionError(WorldBug):
@@ -141,6 +143,10 @@ def run_solution(scenario: Scenario, call: Caller) -> Any:
         except ToolError as error:
             result = error.to_dict()
             if error.code != step.error:
+                if crash := _crash_behind(error):
+                    # What the later steps do would only be a consequence.
+                    problems.append(f"{label} crashed with {crash}: fix the tool or the schema")
+                    break
                 problems.append(
                     f"{label} raised {error.code} ({error.message}), which it does not declare: "
                     f"fix the step or give it error='{error.code}'"
@@ -161,11 +167,31 @@ def _run_function(scenario: str, solve: Solver, call: Caller) -> Any:
         return solve(call)
     except ToolError as error:
         problem = f"a call raised {error.code} ({error.message}): fix the call, or catch ToolError"
+        if crash := _crash_behind(error):
+            problem = f"a call crashed with {crash}: fix the tool or the schema"
         raise SolutionError(scenario, [problem]) from error
     except WorldBug:
         raise
     except Exception as error:
         raise SolutionError(scenario, [describe_failure(error)]) from error
+
+
+def _crash_behind(error: ToolError) -> str | None:
+    """The fault in the world that `error` reports, or None if the tool meant to refuse the call."""
+    cause: BaseException = error
+    while isinstance(cause, ToolError) and isinstance(cause.__cause__, ToolError):
+        cause = cause.__cause__
+    if isinstance(cause, DbError) and not isinstance(cause, QueryError):
+        # A world may leave it to a constraint to refuse a write.
+        is_constraint = (cause.sqlite_code or 0) & 0xFF == _SQLITE_CONSTRAINT
+        is_reworded = error.message != cause.message and "no such " not in cause.sqlite_message
+        if is_constraint or is_reworded:
+            return None
+        place = failing_line(cause)
+        return cause.sqlite_message + (f" at {place[0]}:{place[1]}" if place else "")
+    if error.message == "internal error" and cause.__cause__ is not None:
+        return describe_failure(cause.__cause__)
+    return None
 
 
 def describe_failure(error: BaseException) -> str:

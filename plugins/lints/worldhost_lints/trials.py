@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 from rich.console import Console
@@ -17,6 +20,13 @@ from worldhost.lint import Subject
 from worldhost_lints.worlds import can_start
 
 
+class Exchange(NamedTuple):
+    """A call's arguments, and its result or error, as JSON."""
+
+    arguments: str
+    result: str
+
+
 @dataclass
 class Run:
     """One run of a solution. `seen` is all that an agent or a grader could tell apart."""
@@ -24,6 +34,10 @@ class Run:
     seen: dict[str, str] = field(default_factory=dict)
     grade: Grade | None = None
     error: BaseException | None = None
+    exchanges: list[Exchange] = field(default_factory=list)
+    answer: Any = None
+    # Whether the same calls would fail without the answer.
+    needs_its_answer: bool = False
 
 
 @dataclass
@@ -59,7 +73,20 @@ def trials_of(subject: Subject) -> Trials:
         transient=True,
         disable=not console.is_terminal,
     )
-    return Trials([_play(subject.world, scenario) for scenario in shown])
+    with _without_logs():
+        return Trials([_play(subject.world, scenario) for scenario in shown])
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """Middleware logs a traceback for every call that crashes. A finding says it once."""
+    logger = logging.getLogger("worldhost")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _play(world: World, scenario: Scenario) -> Trial:
@@ -74,6 +101,8 @@ def _play(world: World, scenario: Scenario) -> Trial:
             if scenario.solution is None and scenario.doing_nothing_passes:
                 return trial
             first = trial.solved = _solve(instance, scenario)
+            if first.grade and first.answer is not None:
+                first.needs_its_answer = not instance.grade().passed
         if first.error is not None:
             return trial
         if pinned["clock_mode"] in ("running", "wall"):
@@ -96,12 +125,18 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
 
     def call(name: str, arguments: dict[str, Any]) -> Any:
         label = f"the result of call {len(run.seen) + 1} ({name})"
+        sent = _text(arguments)
+
+        def note(result: Any) -> None:
+            run.seen[label] = _text(result)
+            run.exchanges.append(Exchange(sent, run.seen[label]))
+
         try:
             result = instance.invoke(name, arguments)
         except ToolError as error:
-            run.seen[label] = _text(error.to_dict())
+            note(error.to_dict())
             raise
-        run.seen[label] = _text(result)
+        note(result)
         return result
 
     try:
@@ -110,7 +145,7 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
     except (Exception, SystemExit) as error:
         run.error = error
     else:
-        run.grade = instance.grade(answer)
+        run.answer, run.grade = answer, instance.grade(answer)
         run.seen["the answer"] = _text(answer)
         run.seen["the changed rows"] = _text([record.to_dict() for record in instance.diff()])
     run.seen["the grade"] = str(run.error) if run.grade is None else str(run.grade).split("\n")[0]

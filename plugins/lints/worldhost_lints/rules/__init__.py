@@ -12,10 +12,11 @@ from worldhost_lints.rules import (
     schema,
     structure,
     surface,
+    task_sets,
 )
 
 
 @hookimpl
 def worldhost_lint_rules() -> list[Rule]:
-    modules = (schema, determinism, surface, structure, children, fixtures, scenarios)
+    modules = (schema, determinism, surface, structure, children, fixtures, scenarios, task_sets)
     return [rule for module in modules for rule in module.RULES]

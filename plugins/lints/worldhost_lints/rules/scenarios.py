@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -10,8 +11,13 @@ from worldhost import Grade, Scenario, WorldBug
 from worldhost.expect import same_as_solution
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.elsewhere import play_elsewhere
+from worldhost_lints.grouping import Fault, grouped, without_particulars
 from worldhost_lints.loading import cause_and_fix, describe, failure_finding, split_advice
 from worldhost_lints.trials import Run, Trial, trials_of
+
+_WHICH_CALL = re.compile(r"^(step \d+ \(\S+\)|a call) ")
+_WHERE = re.compile(r" at \S+:\d+$")
+_WHICH_EXPECTATION = re.compile(r"^cannot judge '.*?': (?=\w)")
 
 
 def _finding(scenario: Scenario, message: str, fix: str) -> Finding:
@@ -19,46 +25,56 @@ def _finding(scenario: Scenario, message: str, fix: str) -> Finding:
     return Finding(f"scenario '{scenario.id}' {message}", fix, path, line)
 
 
-def solutions_pass(subject: Subject) -> Iterator[Finding]:
+def _failing_solutions(subject: Subject) -> Iterator[Fault]:
     for trial in trials_of(subject).played:
         scenario, run = trial.scenario, trial.solved
         if run is None:
             continue
         if scenario.solution is None:
-            yield _finding(
-                scenario, "has no reference solution", "add one, to prove it can be done"
-            )
+            yield Fault(scenario, "has no reference solution", "add one, to prove it can be done")
         elif run.error is not None:
             problems = getattr(run.error, "problems", None)
             for problem in problems or [describe(run.error)]:
                 cause, has_fix, fix = problem.rpartition(": fix ")
-                yield _finding(
+                cause = cause if has_fix else problem
+                yield Fault(
                     scenario,
-                    f"has a solution that does not run: {cause if has_fix else problem}",
+                    f"has a solution that does not run: {cause}",
                     f"correct {fix}" if has_fix else "correct the solution or the tool",
+                    _root_of(cause),
                 )
         elif run.grade is not None and run.grade.failures:
-            lines = (f"wanted {line.wanted}, found {line.found}" for line in run.grade.failures)
-            yield _finding(
+            lines = [f"wanted {line.wanted}, found {line.found}" for line in run.grade.failures]
+            yield Fault(
                 scenario,
                 f"is failed by its own solution: {'; '.join(lines)}",
                 "correct the solution or the expectations; expect.allow permits a side effect",
+                (scenario.origin and scenario.origin[0], without_particulars(lines[0])),
             )
 
 
-def doing_nothing_fails(subject: Subject) -> Iterator[Finding]:
+def _root_of(problem: str) -> str:
+    """A solution's problem without the step that met it, or the values that it was given."""
+    text = _WHERE.sub("", _WHICH_CALL.sub("", problem))
+    if text.startswith("raised "):
+        return without_particulars(text)
+    missing = re.match(r"result '.*?' (finds no '.*?') in ", text)
+    return missing[1] if missing else text.removeprefix("crashed with ")
+
+
+def _idle_passes(subject: Subject) -> Iterator[Fault]:
     for trial in trials_of(subject).played:
         scenario, idle = trial.scenario, trial.idle
         if idle is None or idle.ungradeable or idle.passed == scenario.doing_nothing_passes:
             continue
         if idle.passed:
-            yield _finding(
+            yield Fault(
                 scenario,
                 "is passed by doing nothing",
                 "expect a change or an answer, or set doing_nothing_passes if that is the point",
             )
         else:
-            yield _finding(
+            yield Fault(
                 scenario,
                 f"sets doing_nothing_passes, but doing nothing fails: it wants "
                 f"{idle.failures[0].wanted}",
@@ -72,20 +88,27 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
         yield failure_finding("the scenarios do not load", trials.load_error)
     # One broken fixture stops many scenarios, and is one thing to mend.
     stopped: dict[tuple[str, str], list[Scenario]] = defaultdict(list)
+    faults = []
     for trial in trials.played:
         if trial.start_error is not None:
             stopped[cause_and_fix(trial.start_error)].append(trial.scenario)
         elif _waits_for_its_solution(trial):
             continue  # WH601
         elif reason := _why_ungradeable(trial.solved.grade if trial.solved else None):
-            yield _finding(trial.scenario, f"cannot be graded: {reason[0]}", reason[1])
+            faults.append(_ungradeable(trial.scenario, "be graded", *reason))
         elif reason := _why_ungradeable(trial.idle):
             only_idle = trial.solved is not None and trial.solved.grade is not None
             what = "grade doing nothing" if only_idle else "be graded"
-            yield _finding(trial.scenario, f"cannot {what}: {reason[0]}", reason[1])
+            faults.append(_ungradeable(trial.scenario, what, *reason))
+    yield from grouped("WH603", faults)
     for (cause, fix), (first, *others) in stopped.items():
         also = f"and {len(others)} more " if others else ""
         yield _finding(first, f"{also}cannot start: {cause}", fix)
+
+
+def _ungradeable(scenario: Scenario, what: str, cause: str, fix: str) -> Fault:
+    root = _WHICH_EXPECTATION.sub("", cause).replace(f"'{scenario.id}'", "")
+    return Fault(scenario, f"cannot {what}: {cause}", fix, root)
 
 
 def _waits_for_its_solution(trial: Trial) -> bool:
@@ -105,19 +128,18 @@ def _why_ungradeable(grade: Grade | None) -> tuple[str, str] | None:
 
 
 def solutions_repeat(subject: Subject) -> Iterator[Finding]:
+    faults = []
     steady: list[tuple[Trial, Run]] = []
     for trial in trials_of(subject).played:
         if trial.twins is None:
             continue
         first, second = trial.twins
         if difference := _difference(first.seen, second.seen):
-            yield _finding(
-                trial.scenario,
-                f"differs between two runs of its solution, {difference}",
-                "take time and chance from ctx.clock and ctx.ids, and keep state in ctx.state",
-            )
+            fix = "take time and chance from ctx.clock and ctx.ids, and keep state in ctx.state"
+            faults.append(_differs(trial, "between two runs of its solution", difference, fix))
         else:
             steady.append((trial, first))
+    yield from grouped("WH604", faults)
     if not steady or subject.name is None:
         return
     try:
@@ -125,13 +147,19 @@ def solutions_repeat(subject: Subject) -> Iterator[Finding]:
     except WorldBug as error:
         yield Finding(str(error), "let it be imported while another process has it loaded")
         return
+    faults = []
     for (trial, first), other in zip(steady, others, strict=True):
         if difference := _difference(first.seen, other):
-            yield _finding(
-                trial.scenario,
-                f"differs when its solution runs in another process, {difference}",
-                "sort what comes from a set, avoid hash() and id(), and draw nothing at import",
-            )
+            fix = "sort what comes from a set, avoid hash() and id(), and draw nothing at import"
+            when = "when its solution runs in another process"
+            faults.append(_differs(trial, when, difference, fix))
+    yield from grouped("WH604", faults)
+
+
+def _differs(trial: Trial, when: str, difference: str, fix: str) -> Fault:
+    # The cause is where the runs part, such as the result of one tool, whatever its call's number.
+    where = re.sub(r"call \d+", "", difference.partition(":")[0])
+    return Fault(trial.scenario, f"differs {when}, {difference}", fix, where)
 
 
 def _difference(first: dict[str, str], second: dict[str, str]) -> str | None:
@@ -154,7 +182,7 @@ RULES = [
         "WH601",
         "error",
         "A scenario's reference solution passes",
-        solutions_pass,
+        lambda subject: grouped("WH601", _failing_solutions(subject)),
         "A scenario that its own solution fails may be impossible, and then every agent's zero "
         "means nothing. The solution is played on a new instance and graded. A step that raises "
         "must declare that error, so that a step which silently does nothing is not taken for a "
@@ -164,7 +192,7 @@ RULES = [
         "WH602",
         "error",
         "Doing nothing fails a scenario",
-        doing_nothing_fails,
+        lambda subject: grouped("WH602", _idle_passes(subject)),
         "If an agent that makes no call and gives no answer passes, a model in training learns "
         "to do just that. Usually the fixture already holds what is expected. Where leaving "
         "things alone is the point, set doing_nothing_passes; doing nothing must then pass.",
