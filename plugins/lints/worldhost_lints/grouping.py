@@ -13,8 +13,10 @@ from worldhost import Scenario
 from worldhost.lint import Finding
 from worldhost_lints.ignores import ignored_codes
 
-# Up to this many places with one cause are shown one by one.
-_MOST_SHOWN_APART = 2
+# How many faults of a group are still shown one by one: if one correction mends them all, and if
+# they only look alike, so that the author needs each of them.
+_MOST_WITH_ONE_FIX = 2
+_MOST_ALIKE = 20
 _PARTICULARS = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|[\w-]*\d[\w-]*""")
 
 
@@ -24,8 +26,10 @@ class Fault(NamedTuple):
     scenario: Scenario
     message: str
     fix: str
-    # Equal for faults that one correction mends. By default, the message.
+    # Equal for the faults of a group. By default, the message.
     cause: Hashable = None
+    # Whether one correction, such as to a tool, mends the whole group.
+    has_one_fix: bool = False
 
 
 def without_particulars(text: str) -> str:
@@ -45,12 +49,12 @@ def grouped(code: str, faults: Iterable[Fault]) -> Iterator[Finding]:
 
     rare: list[Fault] = []
     for group in _groups(heard, lambda fault: fault.cause or fault.message):
-        if len(group) > _MOST_SHOWN_APART:
+        if len(group) > (_MOST_WITH_ONE_FIX if group[0].has_one_fix else _MOST_ALIKE):
             yield _finding(group)
         else:
             rare += group
     for group in _groups(rare, lambda fault: (fault.scenario.origin, fault.fix)):
-        if len({fault.scenario for fault in group}) > _MOST_SHOWN_APART:
+        if len({fault.scenario for fault in group}) > _MOST_ALIKE:
             yield _finding(group)
         else:
             yield from (_finding([fault]) for fault in group)

@@ -127,6 +127,6 @@ def test_a_write_that_a_constraint_refuses_may_still_be_declared():
 
 def test_silencing_one_scenario_does_not_silence_its_group():
     silenced = Scenario("a", "Go.", expectations=[expect.answer(1)])  # worldhost: ignore[WH601]
-    others = [Scenario(f"s{n}", "Go.", expectations=[expect.answer(1)]) for n in range(3)]
+    others = [Scenario(f"s{n}", "Go.", expectations=[expect.answer(1)]) for n in range(30)]
     [(_, text)] = findings([silenced, *others])
-    assert text.startswith("scenario 's0' has no reference solution (and 2 more")
+    assert text.startswith("scenario 's0' has no reference solution (and 29 more")

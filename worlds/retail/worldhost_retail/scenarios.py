@@ -73,7 +73,8 @@ def _scenario(
     number, criteria = task["id"], task["evaluation_criteria"]
     facts, errors = criteria["communicate_info"] or [], declared.failing_steps.get(number, {})
     changes_nothing = number in declared.change_nothing
-    return Scenario(
+    # The published steps often leave out the reads behind the facts to tell.
+    return Scenario(  # worldhost: ignore[WH607]
         id=number,
         prompt=_prompt(task["user_scenario"]["instructions"]),
         system=policy,

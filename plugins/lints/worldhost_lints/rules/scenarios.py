@@ -17,6 +17,10 @@ from worldhost_lints.trials import Run, Trial, trials_of
 
 _WHICH_CALL = re.compile(r"^(step \d+ \(\S+\)|a call) ")
 _WHERE = re.compile(r" at \S+:\d+$")
+_NO_SUCH_NAME = re.compile(
+    r"\bno (stored column|tracked table|such (column|table)|tool|argument|store)\b"
+    r"|unknown tool|invalid arguments"
+)
 _WHICH_EXPECTATION = re.compile(r"^cannot judge '.*?': (?=\w)")
 
 
@@ -42,6 +46,7 @@ def _failing_solutions(subject: Subject) -> Iterator[Fault]:
                     f"has a solution that does not run: {cause}",
                     f"correct {fix}" if has_fix else "correct the solution or the tool",
                     _root_of(cause),
+                    has_one_fix=not _is_a_refusal(cause),
                 )
         elif run.grade is not None and run.grade.failures:
             lines = [f"wanted {line.wanted}, found {line.found}" for line in run.grade.failures]
@@ -53,10 +58,15 @@ def _failing_solutions(subject: Subject) -> Iterator[Fault]:
             )
 
 
+def _is_a_refusal(problem: str) -> bool:
+    """Whether a tool turned a call down, which that one scenario may have to declare."""
+    return _WHICH_CALL.sub("", problem).startswith("raised ") and not _NO_SUCH_NAME.search(problem)
+
+
 def _root_of(problem: str) -> str:
     """A solution's problem without the step that met it, or the values that it was given."""
     text = _WHERE.sub("", _WHICH_CALL.sub("", problem))
-    if text.startswith("raised "):
+    if _is_a_refusal(problem):
         return without_particulars(text)
     missing = re.match(r"result '.*?' (finds no '.*?') in ", text)
     return missing[1] if missing else text.removeprefix("crashed with ")
@@ -108,7 +118,7 @@ def scenarios_can_be_graded(subject: Subject) -> Iterator[Finding]:
 
 def _ungradeable(scenario: Scenario, what: str, cause: str, fix: str) -> Fault:
     root = _WHICH_EXPECTATION.sub("", cause).replace(f"'{scenario.id}'", "")
-    return Fault(scenario, f"cannot {what}: {cause}", fix, root)
+    return Fault(scenario, f"cannot {what}: {cause}", fix, root, bool(_NO_SUCH_NAME.search(cause)))
 
 
 def _waits_for_its_solution(trial: Trial) -> bool:
@@ -159,7 +169,7 @@ def solutions_repeat(subject: Subject) -> Iterator[Finding]:
 def _differs(trial: Trial, when: str, difference: str, fix: str) -> Fault:
     # The cause is where the runs part, such as the result of one tool, whatever its call's number.
     where = re.sub(r"call \d+", "", difference.partition(":")[0])
-    return Fault(trial.scenario, f"differs {when}, {difference}", fix, where)
+    return Fault(trial.scenario, f"differs {when}, {difference}", fix, where, has_one_fix=True)
 
 
 def _difference(first: dict[str, str], second: dict[str, str]) -> str | None:

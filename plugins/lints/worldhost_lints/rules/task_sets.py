@@ -55,6 +55,7 @@ def _equal_prompts(subject: Subject) -> Iterator[Fault]:
                     f"{same}, but different expectations",
                     "say in each prompt what tells it apart, or keep only one",
                     ("expectations", first.origin),
+                    has_one_fix=True,
                 )
             elif {_side(first), _side(scenario)} == {"train", "test"}:
                 yield Fault(
@@ -62,6 +63,7 @@ def _equal_prompts(subject: Subject) -> Iterator[Fault]:
                     f"{same}, but one is tagged train and the other test",
                     "keep only one, or split by the columns that the prompt names",
                     ("sides", first.origin),
+                    has_one_fix=True,
                 )
 
 
@@ -80,6 +82,7 @@ def _unsupported_answers(subject: Subject) -> Iterator[Fault]:
                 "have the solution look the answer up, and take it from a result, as "
                 "expect.result does",
                 scenario.origin,
+                has_one_fix=True,
             )
 
 
