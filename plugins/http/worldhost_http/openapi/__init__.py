@@ -1,0 +1,1 @@
+"""Reads API descriptions, and compares a world's routes with one."""
