@@ -72,10 +72,14 @@ class Module(NamedTuple):
 class Subject:
     """The world under check. To test a rule, run `list(rule.check(Subject(world)))`."""
 
-    def __init__(self, world: World, name: str | None = None) -> None:
+    def __init__(
+        self, world: World, name: str | None = None, *, openapi: Path | None = None
+    ) -> None:
         self.world = world
         # The name that `load_world` finds this world by, for a rule that starts another process.
         self.name = name
+        # The API description that `check --openapi` names.
+        self.openapi = openapi
 
     @cached_property
     def package(self) -> str | None:

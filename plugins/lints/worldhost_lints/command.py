@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -37,6 +38,10 @@ def check(
     list_rules: Annotated[bool, typer.Option("--list", help="List the installed rules.")] = False,
     explain: Annotated[
         str | None, typer.Option("--explain", metavar="CODE", help="Say why a rule exists.")
+    ] = None,
+    openapi: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also compare its routes and responses with this file."),
     ] = None,
 ) -> None:
     """Find mistakes in a world, each with its file, line and fix.
@@ -69,7 +74,7 @@ def check(
             reports = [not_loaded(error)]
         else:
             with redirect_stdout(sys.stderr):
-                reports = [each for one in names for each in check_world(one, catalog)]
+                reports = [each for one in names for each in check_world(one, catalog, openapi)]
         _show(reports, catalog, as_json)
         failed = failed or any(strict or each.severity == "error" for each in reports)
     if failed:

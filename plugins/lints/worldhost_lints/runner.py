@@ -32,10 +32,10 @@ class Report:
         return printable(f"{self.code} {self.severity} {place}  {self.message}  fix: {self.fix}")
 
 
-def check_world(name: str, catalog: Catalog) -> list[Report]:
+def check_world(name: str, catalog: Catalog, openapi: Path | None = None) -> list[Report]:
     """Every finding for the world called `name`, by code, file and line."""
     try:
-        subject = Subject(load_world(name), name)
+        subject = Subject(load_world(name), name, openapi=openapi)
     except PluginError as error:
         return [not_loaded(error, name)]
 

@@ -13,9 +13,11 @@ _FORMATS = FormatChecker(["date", "uuid"])
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
 
 
-@_FORMATS.checks("date-time")
 def _is_time(value: object) -> bool:
     return not isinstance(value, str) or bool(_RFC_3339.fullmatch(value))
+
+
+_FORMATS.checks("date-time")(_is_time)
 
 
 def differences(value: Any, schema: dict[str, Any], named: dict[str, Any]) -> dict[str, str]:
@@ -63,10 +65,14 @@ def _say(error: ValidationError, named: dict[str, Any]) -> str | None:
         counts = f"{len(missing)} of its {len(needed)} required fields"
         return f"lacks {counts}: {', '.join(missing)}" if missing else None
     if error.validator == "additionalProperties" and "patternProperties" not in schema:
-        return f"has undescribed fields: {', '.join(each for each in value if each not in properties)}"
+        return (
+            f"has undescribed fields: {', '.join(each for each in value if each not in properties)}"
+        )
     if error.validator in (None, "not"):
         return "is not allowed there"
-    return f"is {json.dumps(value):.60}, which breaks `{error.validator}`: {json.dumps(wanted):.120}"
+    return (
+        f"is {json.dumps(value):.60}, which breaks `{error.validator}`: {json.dumps(wanted):.120}"
+    )
 
 
 def _is_write_only(schema: dict[str, Any], named: dict[str, Any]) -> bool:

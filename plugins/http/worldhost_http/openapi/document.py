@@ -64,9 +64,8 @@ class _Reader:
             if fitting or not only:
                 paths.setdefault(path, {})[method] = self._operation(item, method, place)
         for pattern in unmatched:
-            raise start.error(
-                f"--only '{pattern}' fits no path, operationId or tag.{did_you_mean(pattern, known)}"
-            )
+            hint = did_you_mean(pattern, known)
+            raise start.error(f"--only '{pattern}' fits no path, operationId or tag.{hint}")
         if not paths:
             raise (start / "paths").error("there is no operation")
         info = self._member(root, "info", start)
