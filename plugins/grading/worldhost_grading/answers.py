@@ -14,8 +14,10 @@ from worldhost.scenarios import AnswerType, Expectation, Line
 from worldhost_grading.matchers import ANYTHING, in_any_order
 from worldhost_grading.matching import Matcher, check_matchers, fits, holds_matchers
 from worldhost_grading.outcome import Outcome
-from worldhost_grading.prose import Fact, Prose, as_text, fact_of, in_digits, tokens_of
-from worldhost_grading.rivals import Among, among_of, candidates, fault_of, neighbours
+from worldhost_grading.prose import Fact, Prose, as_text, fact_of
+from worldhost_grading.rivals import Among, among_of, candidates, fault_of, held_back, neighbours
+from worldhost_grading.stance import Stance
+from worldhost_grading.tokens import plain, tokens_of, unnumbered
 from worldhost_grading.values import as_data, is_number, show
 
 _LONGEST_ANSWER = 100_000
@@ -26,7 +28,8 @@ _VERDICT = re.compile(
 )
 _FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 _LIST_SEPARATOR = re.compile(r"[,;\n]|\band\b")
-_SYMBOL = re.compile(r"""[^\w\s.,;:!?'"`*()\[\]-]""")
+_SYMBOL = re.compile(r"""[^\w\s.,;:!?'"“”`*•()\[\]-]""")
+_LEAD_IN = re.compile(r"^[\s*_#]*(?:the )?(?:final )?answer(?: is\b:?|[*_]*:)")
 
 
 def _found(outcome: Outcome, remark: str = "") -> str:
@@ -60,14 +63,36 @@ def _as_data(answer: Any) -> Any:
 
 def _is_verdict(text: str, value: bool) -> bool:
     """Whether `text` opens with the yes or no that `value` means, and never says the opposite."""
-    verdicts = set(_VERDICT.findall(text.casefold()))
-    opening = _VERDICT.match(re.sub(r"^[\W_]+", "", text.casefold()))
-    return opening is not None and verdicts.issubset(_WORDS_FOR[value])
+    text = _bare(text)
+    opening = _VERDICT.match(re.sub(r"^[\W_]+", "", text))
+    if opening is None or not set(_VERDICT.findall(text)).issubset(_WORDS_FOR[value]):
+        return False
+    word = fact_of(opening[1])
+    stance = next(iter(Prose(text).stances([word])[word].values()), None)
+    # "No, it is not" and "No, that is wrong" agree with themselves.
+    agreeing = () if value else (Stance.DENIED, Stance.RETRACTED)
+    return "⟦" not in text and (stance is Stance.STATED or stance in agreeing)
+
+
+def _bare(text: str) -> str:
+    """`text` in lower case, without its markup or a leading "Answer:"."""
+    return _LEAD_IN.sub("", plain(text))
+
+
+def _is_in_range(wanted: Matcher, outcome: Outcome) -> bool:
+    """Whether the answer states one number, and it fits `wanted`."""
+    said = Prose(as_text(outcome.answer))
+    numbers = said.of_kinds(["number"])
+    numbers = [fact for fact in numbers if not said.is_only_indirect(fact)] or numbers
+    if len(numbers) != 1 or not fits(wanted, float(numbers[0].tokens[0]), outcome):
+        return False
+    return not held_back(numbers[0], said.stances(numbers)[numbers[0]], [Stance.ROUGH])
 
 
 def _words(values: Sequence[Any]) -> list[str]:
     """The values that are plain words or phrases, as opposed to numbers and identifiers."""
-    return [value for value in values if isinstance(value, str) and fact_of(value).kind is None]
+    texts = [value for value in values if isinstance(value, str)]
+    return [text for text in texts if fact_of(text).kind is None or " " in text]
 
 
 def _phrase(text: str) -> tuple[Any, ...]:
@@ -103,9 +128,7 @@ class Answer(Expectation):
             is_plain = _is_verdict(as_text(given), value)
             return "" if is_plain else f"is not a plain {_WORDS_FOR[value][0]}"
         if isinstance(value, Matcher) and value.bounds:
-            stated = Prose(in_digits(as_text(given))).of_kinds(["number"])
-            inside = len(stated) == 1 and fits(value, float(stated[0].tokens[0]), outcome)
-            return "" if inside else "is not one number in that range"
+            return "" if _is_in_range(value, outcome) else "is not one number in that range"
         words = value.words if isinstance(value, Matcher) else None
         if words and fits(value, given, outcome):
             # Look for denials and rivals only in ASCII: other scripts may not separate words.
@@ -118,8 +141,7 @@ class Answer(Expectation):
         wanted = _facts(values)
         if self.among is None and any(fact.kind is None for fact in wanted):
             return "" if self._is_exactly(values, _as_data(given)) else "is not just that"
-        text = as_text(given)
-        said = Prose(in_digits(text) if all(map(is_number, values)) else text)
+        said = Prose(as_text(given))
         if fault := fault_of(said, wanted, candidates(self.among, outcome), outcome.told):
             return fault
         firsts = [said.spans(fact)[0].start for fact in wanted]
@@ -145,11 +167,14 @@ class Answer(Expectation):
         This is the test for words without `among`, where there is no way to tell which other words
         would be wrong answers.
         """
+        texts = [_bare(unnumbered(as_text(each))) for each in (values, given)]
+        if texts[1].count("?") > texts[0].count("?"):
+            return False
         if not isinstance(self.value, list | tuple):
-            return _phrase(as_text(given)) == _phrase(as_text(self.value))
+            return _phrase(texts[0]) == _phrase(texts[1])
         wanted, stated = (
-            [_phrase(part) for part in _LIST_SEPARATOR.split(as_text(each)) if tokens_of(part)]
-            for each in (values, given)
+            [_phrase(part) for part in _LIST_SEPARATOR.split(text) if tokens_of(part)]
+            for text in texts
         )
         return wanted == stated if self.ordered else Counter(wanted) == Counter(stated)
 

@@ -7,48 +7,27 @@ answer spells a list of guesses, the wrong ones are seen whenever the right one 
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+from worldhost_grading.numerals import UNITS
+from worldhost_grading.stance import Stance, stances
+from worldhost_grading.tokens import scan, tokens_of, unnumbered
 from worldhost_grading.values import UUID, is_number
 
-_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
-# Punctuation that continues a token, as in ENG-12, a@b.org and 12:30.
-_JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
-# A unit after a number, as in "a 3-minute wait". It needs a letter past f, or it could be hex.
-_UNIT = rf"-(?=[a-z]*[g-z])[a-z]{{3,}}(?![^\W_]|{_JOINED})"
-# A token is a number that stands alone, or else a word or an identifier.
-_TOKEN = re.compile(
-    rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"
-    rf"(?:(?={_UNIT})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
-    rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
-)
-_LIST_NUMBER = re.compile(r"^[ \t]{0,8}(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _RUN = re.compile(r"[^\W_]+")
-_DENIALS = ("not", "isn", "aren", "wasn", "weren", "never")
-_JOINERS = ("or", "maybe", "perhaps", "possibly")
-_DASHES = str.maketrans("\N{MINUS SIGN}\N{HYPHEN}", "--")
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SPELLED = {
-    **{word: number for number, word in enumerate(_SMALL.split())},
-    **{word: number * 10 for number, word in enumerate(_TENS.split(), 2)},
-    "dozen": 12,
-    "hundred": 100,
-    "thousand": 1000,
-    "million": 10**6,
-    "billion": 10**9,
-}
-_SPELLED |= {
-    f"{tens}-{unit}": _SPELLED[tens] + _SPELLED[unit]
-    for tens in _TENS.split()
-    for unit in _SMALL.split()[1:10]
-}
+_GLUED = re.compile(r"((?:0|[1-9]\d{0,20})(?:\.\d{1,20})?)([a-z]{1,12})")
+# The marks that a sketch keeps. A hyphen counts as a dash only with space around it.
+_MARK = re.compile(r"[.!?,;:()\n•<>~≈±+^%—\N{EN DASH}]|(?<= )--?(?= )")
+_AS_SKETCHED = {"\n": "¶", "\N{EN DASH}": "—", "-": "—", "--": "—"}
+# "One" is more often a pronoun than a count. It counts after these words, and not before those.
+_BEFORE_A_COUNT = re.compile("is|are|was|were|be|only|just|exactly|ha(s|ve|d)|found|for|or|and")
+_AFTER_A_PRONOUN = re.compile("of|that|which|who|you|i|we|moment|thing|more|off|can|might")
+
+# A number and its unit.
+Quantity: TypeAlias = tuple[Decimal, str]
 
 
 class Fact(NamedTuple):
@@ -79,25 +58,15 @@ def _kind(token: str | Decimal) -> str | None:
     )
 
 
-def tokens_of(text: str) -> tuple[str | Decimal, ...]:
-    """Split `text` into numbers and lower-case words."""
-    text = unicodedata.normalize("NFKC", text).casefold().translate(_DASHES)
-    return tuple(
-        Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
-        if found["number"]
-        else found[0]
-        for found in _TOKEN.finditer(text)
-    )
-
-
-def in_digits(text: str) -> str:
-    """Rewrite spelled-out numbers as digits, unless the text has a number in digits already."""
-    tokens = tokens_of(text)
-    # In a sentence, "one" is more often a pronoun than a count.
-    spelled = {token for token in tokens if token in _SPELLED}
-    if any(isinstance(t, Decimal) for t in tokens) or (spelled <= {"one"} and len(tokens) > 1):
-        return text
-    return " ".join(str(_SPELLED.get(str(token), token)) for token in tokens)
+def _quantity(tokens: Sequence[str | Decimal]) -> Quantity | None:
+    """What "64gb", "64 gb" and "64 gigabytes" have in common. Any word can be the unit."""
+    match tokens:
+        case [str(token)] if glued := _GLUED.fullmatch(token):
+            is_unit = glued[2] in UNITS or len(glued[2]) == 1
+            return (Decimal(glued[1]), UNITS.get(glued[2], glued[2])) if is_unit else None
+        case [Decimal() as number, str(word)]:
+            return number, UNITS.get(word, word.removesuffix("s") or word)
+    return None
 
 
 def as_text(answer: Any) -> str:
@@ -106,7 +75,8 @@ def as_text(answer: Any) -> str:
     while waiting:
         value = waiting.pop()
         if isinstance(value, Mapping):
-            waiting.extend(reversed([part for pair in value.items() for part in pair]))
+            for key, item in reversed(list(value.items())):
+                waiting += [item, f"{key}:" if isinstance(key, str) else key]
         elif isinstance(value, list | tuple):
             waiting.extend(reversed(value))
         elif is_number(value):
@@ -118,61 +88,133 @@ def as_text(answer: Any) -> str:
 
 def fact_of(value: Any) -> Fact:
     tokens = tokens_of(as_text(value))
+    quantity = _quantity(tokens)
+    if quantity is not None and quantity[1] in UNITS:
+        return Fact(tokens, f"in {quantity[1]}")
     return Fact(tokens, _kind(tokens[0]) if len(tokens) == 1 else None)
 
 
-def _unnumbered(text: str) -> str:
-    """Remove the numbering of a numbered list, so that it is not taken for facts."""
-    numbers = [int(found[1]) for found in _LIST_NUMBER.finditer(text)]
-    is_list = len(numbers) > 1 and all(n in (1, last + 1) for last, n in pairwise([0, *numbers]))
-    return _LIST_NUMBER.sub("", text) if is_list else text
-
-
 class Prose:
-    """A text as tokens, indexed so that facts can be looked up in it."""
+    """A text as tokens, indexed so that facts can be looked up in it.
+
+    `gaps[i]` is the punctuation before token `i`; the last gap ends the text.
+    """
 
     def __init__(self, text: str) -> None:
-        self.tokens = tokens_of(_unnumbered(text))
+        scanned, end = scan(unnumbered(text))
+        self.tokens = tuple(token.value for token in scanned)
+        self.gaps = [*(token.gap for token in scanned), end]
+        # Where a number is in words, or glued to its unit. These are often incidental.
+        self._indirect = {place for place, token in enumerate(scanned) if token.in_words}
+        self._pronouns = set(filter(self._is_pronoun, self._indirect))
         self._places: dict[str | Decimal, list[int]] = {}
+        self._quantities: dict[Quantity, list[range]] = {}
         for place, token in enumerate(self.tokens):
             self._places.setdefault(token, []).append(place)
+            is_joined = not self.gaps[place + 1].strip(" -*_`")
+            size = 2 if isinstance(token, Decimal) and is_joined else 1
+            if quantity := _quantity(self.tokens[place : place + size]):
+                self._quantities.setdefault(quantity, []).append(range(place, place + size))
+                if size == 1 and quantity[1] in UNITS:
+                    self._places.setdefault(quantity[0], []).append(place)
+                    self._indirect.add(place)
+
+    def _is_pronoun(self, place: int) -> bool:
+        if self.tokens[place] != 1:
+            return False
+        opens = place == 0 or bool(self.gaps[place].strip(" *_`"))
+        is_last = place + 1 == len(self.tokens) or bool(self.gaps[place + 1].strip())
+        return not (opens or _BEFORE_A_COUNT.fullmatch(str(self.tokens[place - 1]))) or (
+            not is_last and bool(_AFTER_A_PRONOUN.fullmatch(str(self.tokens[place + 1])))
+        )
+
+    def _occurrences(self, fact: Fact) -> list[range]:
+        size = len(fact.tokens)
+        quantity = _quantity(fact.tokens)
+        if size == 1 and quantity is None:
+            places = self._places.get(fact.tokens[0], ())
+            return [range(place, place + 1) for place in places if place not in self._pronouns]
+        # Starting from the rarest word keeps a long, repetitive text cheap.
+        where = [self._places.get(token, ()) for token in fact.tokens] or [()]
+        at = min(range(len(where)), key=lambda index: len(where[index]))
+        starts = (place - at for place in where[at] if place >= at)
+        found = {range(s, s + size) for s in starts if self.tokens[s : s + size] == fact.tokens}
+        found.update(self._quantities.get(quantity, ()) if quantity else ())
+        return sorted(found, key=lambda span: span.start)
 
     def spans(self, fact: Fact) -> list[range]:
-        """Where the text states `fact`. "Not 7" does not state 7."""
-        size = len(fact.tokens)
-        # Starting from the rarest word keeps a long, repetitive text cheap.
-        places = [self._places.get(token, ()) for token in fact.tokens] or [()]
-        at = min(range(len(places)), key=lambda index: len(places[index]))
-        starts = (place - at for place in places[at] if place >= at)
+        """Where the text names `fact`, except straight after "not".
+
+        This is all that it takes to count as a rival. A wanted fact must pass `stances` too.
+        """
         return [
-            range(start, start + size)
-            for start in starts
-            if self.tokens[start : start + size] == fact.tokens and not self._is_denied(start)
+            span
+            for span in self._occurrences(fact)
+            if span.start == 0 or self.tokens[span.start - 1] not in ("not", "never")
         ]
 
-    def _is_denied(self, place: int) -> bool:
-        before = self.tokens[max(place - 2, 0) : place]
-        # "Isn't" is two tokens.
-        return bool(before) and before[0 if before[-1] == "t" else -1] in _DENIALS
-
-    def hedges(self, fact: Fact, rivals: Iterable[Fact]) -> bool:
-        """Whether `fact` is only ever one of several: in "6, 7 or 8", or in a bare list."""
-        own = {place for span in self.spans(fact) for place in span}
-        wrong = {place for rival in rivals for span in self.spans(rival) for place in span} - own
-        listed = own | wrong | {p for word in _JOINERS for p in self._places.get(word, ())}
-        for is_list, places in groupby(range(len(self.tokens)), listed.__contains__):
-            run = list(places)
-            if is_list and not own.isdisjoint(run):
-                is_choice = len(run) == len(self.tokens) or "or" in (self.tokens[p] for p in run)
-                if not is_choice or wrong.isdisjoint(run):
-                    return False
-        return bool(own)
+    def is_only_indirect(self, fact: Fact) -> bool:
+        """Whether `fact` is a number that the text gives only in words or glued to a unit."""
+        return fact.kind == "number" and all(s.start in self._indirect for s in self.spans(fact))
 
     def of_kinds(self, kinds: Iterable[str | None]) -> list[Fact]:
-        """The facts of these kinds that the text states."""
+        """The facts of these kinds that the text names."""
         wanted = set(kinds) - {None}
-        facts = (Fact((token,), _kind(token)) for token in self._places)
+        facts = [Fact((token,), _kind(token)) for token in self._places]
+        facts += [Fact(quantity, f"in {quantity[1]}") for quantity in self._quantities]
         return [fact for fact in facts if fact.kind in wanted and self.spans(fact)]
+
+    def stances(self, wanted: Sequence[Fact]) -> dict[Fact, dict[range, Stance]]:
+        """How the text treats each of `wanted`, wherever it names it, in order."""
+        occurrences = {fact: self._occurrences(fact) for fact in wanted}
+        masks = {
+            place: (span.start, _mask(fact))
+            for fact, spans in occurrences.items()
+            for span in spans
+            for place in span
+        }
+        words: list[str] = []
+        # For each place in a fact, that fact's position in the sketch.
+        positions: dict[int, int] = {}
+        struck: set[int] = set()
+        count, is_struck = 0, False
+        for place, gap in enumerate(self.gaps):
+            if "⟦" in gap or "⟧" in gap:
+                is_struck = gap.rfind("⟦") > gap.rfind("⟧")
+            start, mask = masks.get(place, (place, None))
+            # A fact's own words are masked, so that "no refund" does not deny itself.
+            if start == place:
+                words += [_AS_SKETCHED.get(mark, mark) for mark in _MARK.findall(gap)]
+                if mask is not None:
+                    words.append(mask)
+                    count += 1
+                elif place < len(self.tokens):
+                    words.append(self._sketched(place))
+            if mask is not None:
+                positions[place] = count - 1
+                if is_struck:
+                    struck.add(place)
+        found = stances(" ".join(words))
+        return {
+            fact: {
+                span: Stance.RETRACTED if span.start in struck else found[positions[span.start]]
+                for span in spans
+            }
+            for fact, spans in occurrences.items()
+        }
+
+    def _sketched(self, place: int) -> str:
+        token = self.tokens[place]
+        if isinstance(token, Decimal):
+            return "one" if place in self._pronouns else "N"
+        # A dot inside a word, as in an address, must not end the sentence.
+        return token.replace(".", "")
+
+
+def _mask(fact: Fact) -> str:
+    if fact.kind is None:
+        return "NUMBER" if _quantity(fact.tokens) else "WORDS"
+    return "NUMBER" if fact.kind == "number" or fact.kind.startswith("in ") else "ID"
 
 
 @lru_cache(maxsize=256)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from worldhost import WorldBug
 from worldhost.sqlite import quote
+from worldhost_grading.lists import listed
 from worldhost_grading.outcome import Outcome, Place
 from worldhost_grading.prose import Fact, Prose, fact_of, read_prompt
+from worldhost_grading.stance import Stance
 from worldhost_grading.values import first_few
 
 # A query for the candidates, the candidates themselves, or nothing.
@@ -61,6 +63,28 @@ def sort_of(fact: Fact) -> tuple[Any, ...]:
     return (fact.kind,)
 
 
+def held_back(
+    fact: Fact, stances: Mapping[range, Stance], tolerated: Collection[Stance] = ()
+) -> str:
+    """Why a text with these stances does not state `fact`, or an empty text if it does."""
+    if not stances:
+        return f"does not state {fact}"
+    for stance in reversed(list(stances.values())):
+        if stance is Stance.STATED or stance in tolerated:
+            return ""
+        # The last word counts: "It is 7. No, not 7."
+        if stance in (Stance.DENIED, Stance.DOUBTED):
+            break
+    return stance.value.format(fact)
+
+
+def _standing(stances: Mapping[range, Stance], is_message: bool) -> dict[range, Stance]:
+    """A long message may state a fact of one thing and deny it of another, or on a condition."""
+    firm = [Stance.STATED, Stance.CONDITIONAL]
+    kept = {span: Stance.STATED for span, stance in stances.items() if stance in firm}
+    return kept if is_message and kept else dict(stances)
+
+
 def fault_of(
     said: Prose,
     wanted: Sequence[Fact],
@@ -73,32 +97,60 @@ def fault_of(
     `named` are the known candidates, and `told` the prompts, whose facts the answer may repeat.
     `others` is how many rivals to tolerate; with None, there may be none of any sort.
     """
-    if missing := [fact for fact in wanted if not said.spans(fact)]:
+    stances = said.stances(wanted)
+    if missing := [fact for fact in wanted if not stances[fact]]:
         return f"does not state {first_few(missing)}"
-    right, known = {p for fact in wanted for span in said.spans(fact) for p in span}, set(wanted)
-    alike = said.of_kinds(fact.kind for fact in wanted)
-    stated = [
-        fact
-        for fact in dict.fromkeys([*alike, *named])
-        if fact not in known and any(not right.issuperset(span) for span in said.spans(fact))
-    ]
+    for fact in wanted:
+        stances[fact] = _standing(stances[fact], is_message=others is not None)
+        if fault := held_back(fact, stances[fact]):
+            return fault
+    right = [span for fact in wanted for span in said.spans(fact)]
+    taken = {place for span in right for place in span}
+    # A fact is known by where it is, so that two spellings of one quantity count once.
+    places: dict[tuple[range, ...], Fact] = {}
+    for fact in dict.fromkeys([*named, *said.of_kinds(fact.kind for fact in wanted)]):
+        spans = tuple(span for span in said.spans(fact) if not taken.issuperset(span))
+        if spans:
+            places.setdefault(spans, fact)
+    stated = {fact: spans for spans, fact in places.items()}
+    rivals = _rivals(said, wanted, list(stated), told)
+    if others is not None:
+        counted, sorts = set(named), set(map(sort_of, wanted))
+        rivals = [fact for fact in rivals if fact in counted or sort_of(fact) in sorts]
+    # Beside "7", the "two" of "two kinds" is no guess. Beside "seven", it may be.
+    in_words = any(map(said.is_only_indirect, wanted))
+    guesses = [fact for fact in rivals if in_words or not said.is_only_indirect(fact)]
+    if len(guesses) > (others or 0):
+        limit = f"{len(guesses)} like it, over {others}: " if others else ""
+        return f"also states {limit}{first_few(guesses)}"
+    wrong = {fact for fact in named if fact.tokens} - set(wanted)
+    if len(wrong) > 1 and wrong.issubset(guesses):
+        return "states every candidate"
+    in_lists = listed(said, right, set(), {span for spans in places for span in spans})
+    for kind in {fact.kind for fact in wanted} if rivals else ():
+        # One kind at a time, because "one camera, $4.50" is not a list of guesses.
+        own = [span for fact in wanted if fact.kind == kind for span in said.spans(fact)]
+        alike = {span for fact in rivals if fact.kind == kind for span in stated[fact]}
+        in_lists |= listed(said, own, alike, set())
+    for fact in wanted:
+        firm = [span for span, stance in stances[fact].items() if stance is Stance.STATED]
+        if all(span.start in in_lists for span in firm):
+            return f"gives {fact} only as one of several"
+    return ""
+
+
+def _rivals(
+    said: Prose, wanted: Sequence[Fact], stated: Sequence[Fact], told: Sequence[str]
+) -> list[Fact]:
+    """Those of `stated` that the answer did not just take from the prompt."""
 
     def was_told(fact: Fact) -> bool:
-        return any(read_prompt(text).spans(fact) for text in told)
+        prompts = [prompt for prompt in map(read_prompt, told) if prompt.spans(fact)]
+        # The "two" of a prompt does not excuse a 2.
+        in_digits = not all(prompt.is_only_indirect(fact) for prompt in prompts)
+        return in_digits or (bool(prompts) and said.is_only_indirect(fact))
 
     # Facts from the prompt are forgiven, unless the prompt states the right one too. Otherwise
     # an agent could pass by quoting the prompt.
     open_kinds = {fact.kind for fact in wanted if stated and was_told(fact)}
-    rivals = [fact for fact in stated if fact.kind in open_kinds or not was_told(fact)]
-    if others is not None:
-        counted, sorts = set(named), set(map(sort_of, wanted))
-        rivals = [fact for fact in rivals if fact in counted or sort_of(fact) in sorts]
-    if len(rivals) > (others or 0):
-        limit = f"{len(rivals)} like it, over {others}: " if others else ""
-        return f"also states {limit}{first_few(rivals)}"
-    wrong = {fact for fact in named if fact.tokens} - known
-    if len(wrong) > 1 and wrong.issubset(rivals):
-        return "states every candidate"
-    if hedged := [fact for fact in wanted if stated and said.hedges(fact, stated)]:
-        return f"gives {first_few(hedged)} only as one of several"
-    return ""
+    return [fact for fact in stated if fact.kind in open_kinds or not was_told(fact)]
