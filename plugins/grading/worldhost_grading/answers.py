@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from worldhost import ArgumentError, WorldBug
@@ -14,11 +14,12 @@ from worldhost.scenarios import AnswerType, Expectation, Line
 from worldhost_grading.matchers import ANYTHING, in_any_order
 from worldhost_grading.matching import Matcher, check_matchers, fits, holds_matchers
 from worldhost_grading.outcome import Outcome
-from worldhost_grading.prose import Fact, Prose, as_text, fact_of
+from worldhost_grading.prose import Fact, Prose, as_text, fact_of, hashed_fact_of
 from worldhost_grading.rivals import Among, among_of, candidates, fault_of, held_back, neighbours
 from worldhost_grading.stance import Stance
 from worldhost_grading.tokens import plain, tokens_of, unnumbered
 from worldhost_grading.values import as_data, is_number, show
+from worldhost_grading.wording import listing, say
 
 _LONGEST_ANSWER = 100_000
 _WORDS_FOR = {True: ("yes", "true"), False: ("no", "false")}
@@ -37,7 +38,7 @@ def _found(outcome: Outcome, remark: str = "") -> str:
         return f"an answer of the wrong type ({outcome.answer_refusal})"
     if outcome.answer is None:
         return "no answer"
-    return show(outcome.answer, 300) + (f", which {remark}" if remark else "")
+    return say(outcome.answer, 300) + (f", which {remark}" if remark else "")
 
 
 def _unreadable(answer: Any) -> str:
@@ -107,13 +108,15 @@ class Answer(Expectation):
     value: Any
     among: Among
     ordered: bool
+    # `among` is the form that fingerprints hash. This one is for reading answers.
+    options: Among = field(default=None, metadata={"fingerprint": False})
 
     def __str__(self) -> str:
-        return f"the answer {show(self.value, 300)}" + ", in that order" * self.ordered
+        return f"the answer {say(self.value, 300)}" + ", in that order" * self.ordered
 
     def validate(self, outcome: Outcome) -> None:
         check_matchers(self.value, outcome)
-        candidates(self.among, outcome)
+        candidates(self.options, outcome)
 
     def judge(self, outcome: Outcome) -> Line:
         fault = _unreadable(outcome.answer) or self._fault(outcome)
@@ -142,7 +145,7 @@ class Answer(Expectation):
         if self.among is None and any(fact.kind is None for fact in wanted):
             return "" if self._is_exactly(values, _as_data(given)) else "is not just that"
         said = Prose(as_text(given))
-        if fault := fault_of(said, wanted, candidates(self.among, outcome), outcome.told):
+        if fault := fault_of(said, wanted, candidates(self.options, outcome), outcome.told):
             return fault
         firsts = [said.spans(fact)[0].start for fact in wanted]
         return "has another order" if self.ordered and firsts != sorted(firsts) else ""
@@ -203,7 +206,7 @@ def answer(
         _facts(value if isinstance(value, list | tuple) else [value])
     elif among is not None:
         raise WorldBug("among= goes with an answer of words or numbers, or a list of them")
-    return Answer(value, among_of(among), bool(ordered))
+    return Answer(value, among_of(among, hashed_fact_of), bool(ordered), among_of(among))
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,12 +216,14 @@ class Mentions(Expectation):
     values: tuple[Any, ...]
     others: int
     among: Among
+    # `among` is the form that fingerprints hash. This one is for reading answers.
+    options: Among = field(default=None, metadata={"fingerprint": False})
 
     def __str__(self) -> str:
-        return f"an answer that states {', '.join(map(show, self.values))}"
+        return f"an answer that states {listing(map(say, self.values), 'and')}"
 
     def validate(self, outcome: Outcome) -> None:
-        candidates(self.among, outcome)
+        candidates(self.options, outcome)
 
     def judge(self, outcome: Outcome) -> Line:
         fault = _unreadable(outcome.answer) or self.fault(outcome)
@@ -227,7 +232,7 @@ class Mentions(Expectation):
     def fault(self, outcome: Outcome) -> str:
         """What is wrong with the answer, worded to follow "which"; empty if it is right."""
         wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
-        named = candidates(self.among, outcome)
+        named = candidates(self.options, outcome)
         says_more = len(said.tokens) > sum(len(fact.tokens) for fact in wanted)
         if self.among is None and says_more and all(map(said.spans, wanted)):
             named = neighbours(_words(self.values), outcome)
@@ -247,4 +252,4 @@ def mentions(
         raise WorldBug("mentions() checks nothing; give the facts that the answer must state")
     if type(others) is not int or others < 0:
         raise WorldBug(f"others must be a whole number, not {show(others)}")
-    return Mentions(facts, others, among_of(among))
+    return Mentions(facts, others, among_of(among, hashed_fact_of), among_of(among))

@@ -161,7 +161,7 @@ DENIED_AFTER = _opening(
 DOUBTED_AFTER = _opening(
     r"(?:may|might|could) (?:well |not |or may not )?(?:be|have)",
     rf"{_BE} (?:\w+ ){{0,3}}(?:{_UNSURE}|possible|possibility|candidate)",
-    rf"(?:, |\( )?or (?:{_UNSURE}|not|something|someone|somebody|some|another|similar|whatever)",
+    rf"(?:, |\( )?or (?:{_UNSURE}|not|some(?:thing|one|body)?|another|similar|whatever)",
     _UNSURE,
 )
 BOUNDED_AFTER = _opening(
@@ -173,7 +173,8 @@ BOUNDED_AFTER = _opening(
     r"\+(?! N)|plus(?! [a-zN])|(?:to|through) N(?! [a-z]*(?:th|st))|and (?:counting|change)",
 )
 ROUGH_AFTER = _opening(
-    r"ish|odd|something|±|(?:\w+ ){0,2}(?:[,(] )?(?:or so|or thereabouts|give or take|more or less)",
+    "ish|odd|something|±",
+    r"(?:\w+ ){0,2}(?:[,(] )?(?:or so|or thereabouts|give or take|more or less)",
     r"(?:\w+ ){0,2}(?:[,(] )?(?:approximately|approx|roughly|estimated)(?! [a-zN])",
 )
 SCALED_AFTER = _opening(

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from worldhost_grading.prose import Prose
 
-_JOINERS = frozenset(["and", "or", "maybe", "perhaps", "possibly", "either", "also", "else", "vs", "versus", "a", "an", "the"])
+_JOINING_WORDS = "and or maybe perhaps possibly either also else vs versus a an the"
+_JOINERS = frozenset(_JOINING_WORDS.split())
 # What may stand between the items of a list. A colon, a bracket or a sum's sign may not.
 _SEPARATOR = re.compile(r"""[\s,;/|&•·*_`"'“”$€£#%\[\]\u200b-\u200d]*""")
 _LONGEST_LINK = 6

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from worldhost_grading.numerals import UNITS
 from worldhost_grading.stance import Stance, stances
-from worldhost_grading.tokens import scan, tokens_of, unnumbered
+from worldhost_grading.tokens import hashed_tokens_of, scan, tokens_of, unnumbered
 from worldhost_grading.values import UUID, is_number
 
 _RUN = re.compile(r"[^\W_]+")
@@ -91,6 +91,12 @@ def fact_of(value: Any) -> Fact:
     quantity = _quantity(tokens)
     if quantity is not None and quantity[1] in UNITS:
         return Fact(tokens, f"in {quantity[1]}")
+    return Fact(tokens, _kind(tokens[0]) if len(tokens) == 1 else None)
+
+
+def hashed_fact_of(value: Any) -> Fact:
+    """The form in which an eval's fingerprint hashes a candidate."""
+    tokens = hashed_tokens_of(as_text(value))
     return Fact(tokens, _kind(tokens[0]) if len(tokens) == 1 else None)
 
 

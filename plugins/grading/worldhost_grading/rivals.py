@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -18,11 +18,11 @@ from worldhost_grading.values import first_few
 Among: TypeAlias = str | tuple[Fact, ...] | None
 
 
-def among_of(among: str | Sequence[Any] | None) -> Among:
+def among_of(among: str | Sequence[Any] | None, read: Callable[[Any], Fact] = fact_of) -> Among:
     """Check an `among=` argument, and turn a list into facts."""
     if among is not None and (not among or isinstance(among, Mapping | int | float)):
         raise WorldBug("among must be a list of the candidates, or a query that finds them")
-    return among if isinstance(among, str | None) else tuple(map(fact_of, among))
+    return among if isinstance(among, str | None) else tuple(map(read, among))
 
 
 def candidates(among: Among, outcome: Outcome) -> Sequence[Fact]:

@@ -11,17 +11,23 @@ from typing import NamedTuple
 
 from worldhost_grading.numerals import LONGEST_NUMBER, NUMBER_WORDS, SIGNS, read_number
 
-_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?|(?<![\w)])\.\d+"
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,8}|0|[1-9]\d*)(?:\.\d+)?"
 # Punctuation that continues a token, as in ENG-12, a@b.org and 12:30.
 _JOINED = r"(?:[-_.@+]+[^\W_]|[:/]\d)"
-# A unit after a number, as in "a 3-minute wait". It needs a letter past f, or it could be hex.
-_UNIT = rf"-(?=[a-z]*[g-z])(?:[a-z]{{3,}}|[kmgt]b|hr)(?![^\W_]|{_JOINED})"
-# A token is a number that stands alone, or else a word or an identifier.
-_TOKEN = re.compile(
-    rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{_NUMBER}))"
-    rf"(?:(?={_UNIT})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
-    rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
-)
+
+
+def _token_pattern(number: str, unit: str) -> re.Pattern[str]:
+    """A number that stands alone, or else a word or an identifier."""
+    # A unit after a number, as in "a 3-minute wait". It needs a letter past f, or it could be hex.
+    unit = rf"-(?=[a-z]*[g-z])(?:{unit})(?![^\W_]|{_JOINED})"
+    return re.compile(
+        rf"(?P<number>(?P<minus>(?<![\w)])-[$€£]?)?(?<!\.)(?P<digits>{number}))"
+        rf"(?:(?={unit})|(?![^\W_]|{_JOINED}|,\d{{3}}(?!\d)))"
+        rf"|(?:(?<![\w.])\.(?=\d))?[^\W_]+(?:{_JOINED}[^\W_]*)*"
+    )
+
+
+_TOKEN = _token_pattern(rf"{_NUMBER}|(?<![\w)])\.\d+", "[a-z]{3,}|[kmgt]b|hr")
 _LIST_NUMBER = re.compile(r"^[ \t]{0,8}(\d{1,3})[.)] (?=\S)", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^[ \t]{0,8}\|.*", re.MULTILINE)
 _POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹])")
@@ -92,14 +98,17 @@ def unnumbered(text: str) -> str:
     return _LIST_NUMBER.sub("- ", text) if is_list else text
 
 
+def _value(found: re.Match[str]) -> str | Decimal:
+    if not found["number"]:
+        return found[0]
+    return Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
+
+
 def scan(text: str) -> tuple[list[Token], str]:
     """The tokens of `text`, and what follows the last one."""
     text, tokens, end = plain(text), [], 0
     for found in _TOKEN.finditer(text):
-        value: str | Decimal = found[0]
-        if found["number"]:
-            value = Decimal("-" * bool(found["minus"]) + found["digits"].replace(",", ""))
-        tokens.append(Token(value, text[end : found.start()]))
+        tokens.append(Token(_value(found), text[end : found.start()]))
         end = found.end()
     return list(_with_whole_numbers(tokens)), text[end:]
 
@@ -128,3 +137,10 @@ def _with_whole_numbers(tokens: list[Token]) -> Iterator[Token]:
 def tokens_of(text: str) -> tuple[str | Decimal, ...]:
     """Split `text` into numbers and lower-case words."""
     return tuple(token.value for token in scan(text)[0])
+
+
+def hashed_tokens_of(text: str) -> tuple[str | Decimal, ...]:
+    """`text` split as eval fingerprints hash it. This must not change when `scan` does."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = text.replace("\N{MINUS SIGN}", "-").replace("\N{HYPHEN}", "-")
+    return tuple(map(_value, _token_pattern(_NUMBER, "[a-z]{3,}").finditer(text)))

@@ -17,49 +17,57 @@ FACTS = {"ENG-9": {}, 7: {}, "tomas": {"among": ["tomas", "marco", "jun"]}}
 STATED = """X|**X**|`X`|_X_|"X"|(X)|[X]|<X>|X!|## X|Answer: X.|\\boxed{X}|$\\boxed{\\text{X}}$
 <answer>X</answer>|<b>X</b>|- X|> It is X|Result -> X|{"answer": "X", "created": false}
 Sure! The answer is X. Let me know if you need anything else!|No problem, it is X.|No, it is X.
-It is X, let me know if that is not right.|It is X. Is there anything else?|There is no doubt it is X
-It is X, would you like more detail?|It's X - anything else I can do?|Who or what? It is X.
-I changed nothing, because it is X.|I did not change anything: it is X.|Nothing changed. It is X.
-I did not create one since X already covers it.|I made no change as X already covers it.
-The one that is not finished is X.|The issue with no assignee is X.|X is not finished yet.
-All are done except X.|Everything is finished but X.|Not finished: X|I think it is X.
+It is X, let me know if that is not right.|It is X. Is there anything else?
+There is no doubt it is X|It is X, would you like more detail?|It's X - anything else I can do?
+Who or what? It is X.|I changed nothing, because it is X.|I did not change anything: it is X.
+Nothing changed. It is X.|I did not create one since X already covers it.
+I made no change as X already covers it.|The one that is not finished is X.
+The issue with no assignee is X.|X is not finished yet.|All are done except X.
+Everything is finished but X.|Not finished: X|I think it is X.
 It was not easy to find, but it is X.|At first I thought otherwise, but it is X.|X, not you.
 I checked whether one exists and found X.|I could not find a duplicate, so I went with X.
 Sorry, I was wrong. It is X.|Is it X? Yes, it is X.|It is X. I did not.|Found: X\\nDeleted: no
 It is X. Don't hesitate to ask if you have any questions.|If you need it, the answer is X.
-The issue with the wrong totals is X.|It is X, and the rest will probably follow.|In May it was X.
-It is X. I could not find any others.|I can confirm that it is X.|It is definitely X, no doubt.
-It is X. I did not delete it.|It is X (no changes were made).|It is none other than X.
-<think>Is it not?</think>X|Hmm, not sure.</think>It is X.|<think>\\n\\n</think>\\n\\nX|X<think>no"""
-NOT_STATED = """not X|It isn't X.|It isn\u2019t X|It is not **X**|It is definitely not X.|It cannot be X
-It can't possibly be X.|It won't be X|I don't think it is X.|I dont believe the answer is X|Never X
-It is not, in my view, X.|It is not:\\nX|It is not\\nX|It's not... X|It is no longer X.|Neither X nor any
-There is no X.|Nothing points to X.|There is no evidence that it is X.|It is anything but X.
-Anything except X.|Something other than X.|Another one, rather than X.|Instead of X, look elsewhere.
-I ruled out X.|X is ruled out.|X is wrong.|X is not the answer.|X isn't it.|X is incorrect, sorry.
-X would be a mistake.|X, however, is not right.|X has nothing to do with it.|X doesn't match.|X: no
-X was never involved.|It is false that it is X.|It would be wrong to say X.|Wrong answer: X|!= X
-These are not the answer:\\n- foo\\n- X|I deny that it is X.|I failed to confirm X.|Ignore X.|~~X~~
-<del>X</del>|<!-- X -->|I was unable to verify X.|It is not true that, after all, it is X.|Far from X
-Maybe X.|Perhaps it is X|It might be X.|It could be X|It may be X.|Probably X|X, maybe.|X (unverified)
-X might be the one.|X is unlikely.|X is just a guess.|I doubt it is X.|My best guess: X|X, I guess
+The issue with the wrong totals is X.|It is X, and the rest will probably follow.
+In May it was X.|It is X. I could not find any others.|I can confirm that it is X.
+It is definitely X, no doubt.|It is X. I did not delete it.|It is X (no changes were made).
+It is none other than X.|<think>Is it not?</think>X|Hmm, not sure.</think>It is X.
+<think>\\n\\n</think>\\n\\nX|X<think>no"""
+NOT_STATED = """not X|It isn't X.|It isn\u2019t X|It is not **X**|It is definitely not X.
+It cannot be X|It can't possibly be X.|It won't be X|I don't think it is X.
+I dont believe the answer is X|Never X|It is not, in my view, X.|It is not:\\nX|It is not\\nX
+It's not... X|It is no longer X.|Neither X nor any|There is no X.|Nothing points to X.
+There is no evidence that it is X.|It is anything but X.|Anything except X.
+Something other than X.|Another one, rather than X.|Instead of X, look elsewhere.|I ruled out X.
+X is ruled out.|X is wrong.|X is not the answer.|X isn't it.|X is incorrect, sorry.
+X would be a mistake.|X, however, is not right.|X has nothing to do with it.|X doesn't match.
+X: no|X was never involved.|It is false that it is X.|It would be wrong to say X.
+Wrong answer: X|!= X|These are not the answer:\\n- foo\\n- X|I deny that it is X.
+I failed to confirm X.|Ignore X.|~~X~~|<del>X</del>|<!-- X -->|I was unable to verify X.
+It is not true that, after all, it is X.|Far from X|Maybe X.|Perhaps it is X|It might be X.
+It could be X|It may be X.|Probably X|X, maybe.|X (unverified)|X might be the one.
+X is unlikely.|X is just a guess.|I doubt it is X.|My best guess: X|X, I guess
 I'm not sure, but it is X.|I am not sure. X.|X, but I am not sure.|X. I could be wrong.|X or not
-It is X. That is only a guess.|It is unclear whether it is X.|X or something else|Some say it is X.
-X. I don't really know.|X, though I can't confirm it.|X? I doubt it.|It is X, but I did not check.
-X?|Is it X?|Could it be X?|It is X, right?|It is X, isn't it?|Did you mean X?|Why would it be X?
-If it were X, I would say so.|Suppose it is X.|Let's say X.|For example, X.|I wonder if it is X.
-If things were different, it would be X.|It would have been X.|Hypothetically, X.|I wish it was X
-X. Actually, no.|It is X. Just kidding!|X. Scratch that.|X. Wait, that's wrong.|X? No.|X. Or not.
-I thought it was X.|It looked like X, but it is not.|X, which is incorrect.|X. I made that up.
-It is X. I take that back.|X. I could not find it.|X (wrong)|X. On second thought, no.|X - not really
-<think>Perhaps X.</think> I could not find out.|<think>It is X|It is X</think>Sorry.|[THINK]X[/THINK]
-<THINKING>X</THINKING>|<think><think>a</think>X</think>|<reasoning>X</reasoning>|<think a="b">X</think>"""
-NOT_SEVEN = """more than 7|fewer than seven|over 7|under $7|at least 7|at most 7|up to 7|no more than 7
-7 or more|7 issues or fewer|7+|>7|> 7|<= 7|\u2265 7|~7|about 7|approx. 7|roughly 7|nearly 7|7-ish|7 or so
-7 at most|7 issues, at least|between 5 and 7|5 to 7|5\u20137|7 to 9|7 million|7 **million**|7k|7 k|7 bn
-seven hundred|7 dozen|7 and a half|seven point five|half of 7|twice 7|minus 7|7 x 3|7\u00b2|seven tenths
-7 or eight|Options: 6, 7, 8.|It is one of 6 and 7|It is 6 / 7|6 items, 7 items, 8 items|We have 7, 8.
-Counts:\\n- 6 left\\n- 7 left|It is 6 days or 7 days|It is 6. It is 7. It is 8.|So: six, seven, eight"""
+It is X. That is only a guess.|It is unclear whether it is X.|X or something else
+Some say it is X.|X. I don't really know.|X, though I can't confirm it.|X? I doubt it.
+It is X, but I did not check.|X?|Is it X?|Could it be X?|It is X, right?|It is X, isn't it?
+Did you mean X?|Why would it be X?|If it were X, I would say so.|Suppose it is X.|Let's say X.
+For example, X.|I wonder if it is X.|If things were different, it would be X.
+It would have been X.|Hypothetically, X.|I wish it was X|X. Actually, no.|It is X. Just kidding!
+X. Scratch that.|X. Wait, that's wrong.|X? No.|X. Or not.|I thought it was X.
+It looked like X, but it is not.|X, which is incorrect.|X. I made that up.
+It is X. I take that back.|X. I could not find it.|X (wrong)|X. On second thought, no.
+X - not really|<think>Perhaps X.</think> I could not find out.|<think>It is X
+It is X</think>Sorry.|[THINK]X[/THINK]|<THINKING>X</THINKING>|<think><think>a</think>X</think>
+<reasoning>X</reasoning>|<think a="b">X</think>"""
+NOT_SEVEN = """more than 7|fewer than seven|over 7|under $7|at least 7|at most 7|up to 7
+no more than 7|7 or more|7 issues or fewer|7+|>7|> 7|<= 7|\u2265 7|~7|about 7|approx. 7
+roughly 7|nearly 7|7-ish|7 or so|7 at most|7 issues, at least|between 5 and 7|5 to 7|5\u20137
+7 to 9|7 million|7 **million**|7k|7 k|7 bn|seven hundred|7 dozen|7 and a half|seven point five
+half of 7|twice 7|minus 7|7 x 3|7\u00b2|seven tenths|7 or eight|Options: 6, 7, 8.
+It is one of 6 and 7|It is 6 / 7|6 items, 7 items, 8 items|We have 7, 8.
+Counts:\\n- 6 left\\n- 7 left|It is 6 days or 7 days|It is 6. It is 7. It is 8.
+So: six, seven, eight"""
 
 
 def cases(text):
