@@ -20,6 +20,7 @@ from pydantic_core import (
 
 from worldhost.errors import ArgumentError, printable
 from worldhost.jsontext import is_plain
+from worldhost.world.json_values import EARLY_VALIDATORS, TIMES, reading_json
 
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 # The keys of a pydantic core schema whose values are data, and not further schemas.
@@ -86,8 +87,11 @@ class Arguments:
         self._needs_json = not all(map(_same_in_both_modes, parts))
         self._validator = adapter.validator
         has_own_config = any(part["type"] in ("model", "dataclass") for part in parts)
-        if has_own_config or any(map(_numbers_of, parts)):
-            self._validator = _rebuilt(_with_exact_numbers(adapter.core_schema))
+        reads_values = any(part["type"] in (*TIMES, *EARLY_VALIDATORS) for part in parts)
+        if has_own_config or reads_values or any(map(_numbers_of, parts)):
+            schema = _with_exact_numbers(adapter.core_schema)
+            is_early = any(part["type"] in EARLY_VALIDATORS for part in parts)
+            self._validator = _rebuilt(_with_json_values(schema, None, is_early))
 
     def validate(self, arguments: Any) -> dict[str, Any]:
         """The keywords to call the tool with."""
@@ -194,6 +198,23 @@ def _value(choice: Any) -> Any:
 def _rebuilt(schema: Any) -> SchemaValidator:
     """A validator for `schema` in which nested models do not reuse their own validators."""
     return SchemaValidator(schema, _use_prebuilt=False)
+
+
+def _with_json_values(value: Any, config: Any, is_early: bool, is_key: bool = False) -> Any:
+    """A copy of a core schema with `reading_json` on its times, or if `is_early` on every part."""
+    if isinstance(value, list | tuple):
+        return type(value)(_with_json_values(item, config, is_early) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if not _is_schema(value):
+        return {key: _with_json_values(item, config, is_early) for key, item in value.items()}
+    config = value.get("config", config)
+    copied = value | {
+        key: _with_json_values(value[key], config, is_early, key == "keys_schema")
+        for key in _children(value)
+    }
+    is_wanted = is_early or value["type"] in TIMES
+    return reading_json(copied, config, is_key=is_key) if is_wanted else copied
 
 
 def _with_exact_numbers(value: Any) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
+import importlib.machinery
 import importlib.util
 import os
 import sys
@@ -16,16 +18,26 @@ def read_yaml(path: Path, world: World | None) -> list[Scenario]:
     """The scenarios of a YAML or JSON file. Raises `ScenarioFileError`."""
     # PyYAML is slow to import, and most processes never read a scenario.
     from worldhost_grading.yaml_format import read_scenarios
-    from worldhost_grading.yaml_text import YamlError
+    from worldhost_grading.yaml_text import YamlError, likely_cause
 
     try:
-        return read_scenarios(path.read_text(encoding="utf-8-sig"), str(path), world)
+        text = _text_of(path)
+        return read_scenarios(text, str(path), world)
     except YamlError as error:
-        raise ScenarioFileError(str(error), str(path), error.line) from None
+        problem, cause = str(error), likely_cause(text, error.line, parsed=True)
+        if cause is not None and cause[1] not in problem:
+            problem += f" (see line {cause[0]}; {cause[1]})"
+        raise ScenarioFileError(problem, str(path), error.line) from None
     except (OSError, UnicodeDecodeError) as error:
         raise ScenarioFileError(f"cannot read it as UTF-8 text: {error}", str(path)) from None
     except RecursionError:
         raise ScenarioFileError("an alias holds itself, or it nests too deep", str(path)) from None
+
+
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig")
 
 
 def read_python(path: Path) -> list[Scenario]:
@@ -34,7 +46,9 @@ def read_python(path: Path) -> list[Scenario]:
     They are its `scenarios`, a list or a function, or else each `Scenario` at its top level.
     """
     name = f"_scenarios_{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, path)
+    spec = importlib.util.spec_from_file_location(
+        name, path, loader=importlib.machinery.SourceFileLoader(name, str(path))
+    )
     assert spec
     # Dataclasses and pickle look a module up by name.
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

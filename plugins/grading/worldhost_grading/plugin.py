@@ -21,11 +21,12 @@ def worldhost_grade(scenario: Scenario, evidence: Evidence) -> Grade:
 def worldhost_read_scenarios(
     path: Path, in_folder: bool, world: World | None
 ) -> list[Scenario] | None:
-    if path.suffix in (".yaml", ".yml"):
+    suffix = path.suffix.lower()
+    if suffix in (".yaml", ".yml"):
         return files.read_yaml(path, world)
     # A folder of scenarios may hold other code and data, so these are read only when named.
-    if path.suffix == ".json" and not in_folder:
+    if suffix == ".json" and not in_folder:
         return files.read_yaml(path, world)
-    if path.suffix == ".py" and not in_folder:
+    if suffix == ".py" and not in_folder:
         return files.read_python(path)
     return None

@@ -22,6 +22,37 @@ _OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {
 }
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
+# Mistakes that are hard to see, each as a pattern for a line and its fix. They may parse, and
+# then fail as something else.
+_UNSEEN = (
+    (r"^\s*(```|~~~)", "remove the ``` lines around it"),
+    (r"^ *(- *)?\t", "it is indented with a tab: use spaces"),
+    (
+        r"^[ -]*(\w+: ?)?[^\S \t]|^[ -]*\w*[\u200b\ufeff]",
+        "it has a no-break or invisible space: type a plain one",
+    ),
+)
+_MISTAKES = (
+    *_UNSEEN,
+    (r"[\u2018\u2019\u201c-\u201e]", "replace its curly quotes with straight ones"),
+    (r'"[^"]*\\', "write text that has backslashes in 'single quotes'"),
+    (r"^\s*//", "start a comment with #"),
+    (r"""^[ -]*\w+: [^"'\[{].*:( |$)""", "put text that has a colon in quotes"),
+    (r"^[ -]*\w+: [@`%*]", "put text that starts with a symbol in quotes"),
+)
+
+
+def likely_cause(text: str, line: int, *, parsed: bool = False) -> tuple[int, str] | None:
+    """A common mistake on `line` or beside it, as its line and its fix.
+
+    If the text `parsed`, only the mistakes that are hard to see are looked for.
+    """
+    lines = text.split("\n")
+    for number in (line, line - 1, line + 1):
+        for sign, fix in _UNSEEN if parsed or number != line else _MISTAKES:
+            if 0 < number <= len(lines) and re.search(sign, lines[number - 1]):
+                return number, fix
+    return None
 
 
 class YamlError(WorldBug):
@@ -53,7 +84,9 @@ class YamlNode:
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or " ".join(str(error).split())
-            raise YamlError(f"not YAML: {problem}", mark.line + 1 if mark else 1) from None
+            line = mark.line + 1 if mark else 1
+            line, fix = likely_cause(text, line) or (line, "correct that line")
+            raise YamlError(f"not YAML: {problem}; {fix}", line) from None
         if root is None:
             raise YamlError("the file is empty; start it with 'version: 1' and 'scenarios:'", 1)
         return cls(root)
