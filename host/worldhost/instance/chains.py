@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from worldhost.errors import WorldBug, did_you_mean
+from worldhost.errors import WorldBug, did_you_mean, printable
 from worldhost.world.call import Handler, Middleware
 from worldhost.world.plan import Layer, Node, Plan, own_chain
 from worldhost.world.shapes import label
 from worldhost.world.tool import Tool
+
+_MOST_WARNINGS = 100
 
 
 class Target(NamedTuple):
@@ -50,6 +53,7 @@ class Chains:
     def __init__(self, plan: Plan, run_tool: Handler) -> None:
         self.plan = plan
         self._run_tool = run_tool
+        self._warned: set[str] | None = None
         # The stores that the plan needs. A live instance can adopt a newer plan of the same shape.
         self.shape = [(node.path, node.world, node.scope) for node in plan.nodes]
         self.timers = [(node, timer) for node in plan.startup_order for timer in node.world._timers]
@@ -63,6 +67,17 @@ class Chains:
             if key not in folded:
                 folded[key] = _fold(route.chain, run_tool, plan.nodes[0], route.node)
             self.surface[name] = Target(route.tool, route.node, folded[key])
+
+    def log_warnings(self, outer: Sequence[Middleware]) -> None:
+        """Log each warning of the worlds' middleware and of `outer`, once for all instances."""
+        found = self.plan.warnings(outer) if outer else []
+        if self._warned is None:
+            self._warned = set()
+            found += self.plan.warnings()
+        for text in found:
+            if text not in self._warned and len(self._warned) < _MOST_WARNINGS:
+                self._warned.add(text)
+                logging.getLogger("worldhost").warning("%s", printable(text, 500))
 
     def own(self, node: Node, tool: Tool) -> Target:
         """`tool` behind its owner's middleware alone."""

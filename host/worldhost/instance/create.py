@@ -66,6 +66,7 @@ def _unstarted(
         stores.append(Store(node.path, schema, base, Log(folder), ids, activity))
     info = InstanceInfo(id or new_episode_id(), options.fixture, options.seed)
     outer = outer_middleware(options.middleware)
+    world._chains().log_warnings(outer)
     engine = Engine(world, info, stores, [{} for _ in stores], outer, options.actor)
     return Instance(engine, Origin(world, options, loaded.fixture if loaded else None, start))
 

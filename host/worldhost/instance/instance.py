@@ -103,6 +103,11 @@ class Instance:
         return self._engine.activity.clock
 
     @property
+    def warnings(self) -> list[str]:
+        """What the `middleware` option has amiss, such as a fault for a tool that is not there."""
+        return self.world.plan().warnings(self._engine.outer)
+
+    @property
     def scenario(self) -> Scenario | None:
         """The scenario that it was started with, which `grade` scores."""
         return self._origin.options.scenario

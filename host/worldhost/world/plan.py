@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -93,6 +93,21 @@ class Plan:
     nodes: tuple[Node, ...]
     startup_order: tuple[Node, ...]
     routes: Mapping[str, Route]
+
+    def warnings(self, outer: Iterable[Middleware] | None = None) -> list[str]:
+        """What the worlds' own middleware, or else `outer`, says is amiss with its options.
+
+        A middleware says so through an attribute `warnings`, which takes the tools' names.
+        """
+        own = (layer.middleware for node in self.nodes for layer in own_chain(node))
+        asking = [getattr(each, "warnings", None) for each in (own if outer is None else outer)]
+        if not any(map(callable, asking)):
+            return []
+        names = [*self.routes, *self.hidden_routes()]
+        if outer is None:
+            # A call through a handle has the tool's own name, with no prefix.
+            names += [name for node in self.nodes for name in node.world.tools]
+        return list(dict.fromkeys(text for ask in asking if callable(ask) for text in ask(names)))
 
     def hidden_routes(self) -> dict[str, Route]:
         """The hidden tools of every node, by the names that `invoke(hidden=True)` takes.

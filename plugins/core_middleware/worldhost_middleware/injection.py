@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import re
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from worldhost import Call, CallTimeout, Ctx, Handler, Middleware, ToolError
+from worldhost import Call, CallTimeout, Ctx, Handler, Middleware, ToolError, did_you_mean
 from worldhost_middleware.options import Message, Name, Options, parse
 
 _DEFAULT_ERRORS = {
@@ -51,6 +52,12 @@ class _Fault:
         self._tools = re.compile("|".join(map(fnmatch.translate, rule.tools or ["*"])))
         self._calls = frozenset(rule.calls or ())
         self._nth = frozenset(rule.nth or ())
+
+    def warnings(self, tools: Sequence[str]) -> Iterator[str]:
+        for pattern in self.rule.tools or ():
+            if not any(fnmatch.fnmatchcase(name, pattern) for name in tools):
+                hint = did_you_mean(pattern, tools)
+                yield f"faults: '{pattern}' matches no tool, so it never strikes.{hint}"
 
     def strikes(self, ctx: Ctx, call: Call) -> bool:
         if not self._tools.match(call.name):
@@ -108,4 +115,8 @@ def faults(**options: Any) -> Middleware:
             _lose_reply(ctx, call, next_)
         raise fault.error()
 
+    def warnings(tools: Sequence[str]) -> list[str]:
+        return [text for fault in every for text in fault.warnings(tools)]
+
+    vars(faults)["warnings"] = warnings
     return faults

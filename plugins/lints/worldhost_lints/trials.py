@@ -44,6 +44,7 @@ class Run:
 class Trial:
     scenario: Scenario
     start_error: BaseException | None = None
+    warnings: list[str] = field(default_factory=list)
     idle: Grade | None = None
     solved: Run | None = None
     # Two runs from the same seed and clock.
@@ -97,6 +98,7 @@ def _play(world: World, scenario: Scenario) -> Trial:
                 "now": instance.options["now"] or instance.clock.iso(),
                 "clock_mode": instance.clock.mode,
             }
+            trial.warnings = instance.warnings
             trial.idle = instance.grade()
             if scenario.solution is None and scenario.doing_nothing_passes:
                 return trial

@@ -290,3 +290,12 @@ def test_lenient_arguments_does_not_guess(arguments):
 def test_bad_options_are_named(name, options, message):
     with pytest.raises(worldhost.OptionError, match=f"middleware '{name}'.*{message}"):
         using(name, **options)
+
+
+def test_a_fault_for_no_tool_warns_once_with_the_nearest_name(caplog):
+    name = next(iter(WORLD.tools))
+    for _ in range(2):
+        with using("faults", tools=[f"{name}x", f"{name[0]}*"], nth=[1]) as inst:
+            [warning] = inst.warnings
+    assert f"'{name}x' matches no tool" in warning and name in warning.partition("Did you mean")[2]
+    assert caplog.messages == [warning]

@@ -32,6 +32,13 @@ def crash(ctx) -> float:
 EXAMPLES = [
     ("expectations=SAVED, solution=SAVE", None, ""),
     ("expectations=SAVED, solution=SAVE * 2", "WH601", "failed by its own solution: wanted"),
+    ("expectations=SAVED, solution=SAVE, answer='x', answer_type=int", "WH601", "submit refuses"),
+    (
+        "expectations=SAVED, solution=SAVE, "
+        "reset={'middleware': {'faults': {'tools': ['add_nte'], 'nth': [1]}}}",
+        "WH605",
+        "add_note",
+    ),
     ("expectations=SAVED", "WH601", "no reference solution"),
     ("expectations=SAVED, solution=[WRONG_TYPE, *SAVE]", "WH601", "step 1 (add_note) raised"),
     ("expectations=SAVED, solution=[expect.step('crash')]", "WH601", "ZeroDivisionError"),

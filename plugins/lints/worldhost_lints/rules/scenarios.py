@@ -1,15 +1,18 @@
-"""WH601 to WH604: scenarios prove themselves."""
+"""WH601 to WH605: scenarios prove themselves."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import zip_longest
 
 from worldhost import Grade, Scenario, WorldBug
+from worldhost.command import read_config
 from worldhost.expect import same_as_solution
 from worldhost.lint import Finding, Rule, Subject
+from worldhost.recordings import with_defaults
 from worldhost_lints.elsewhere import play_elsewhere
 from worldhost_lints.grouping import Fault, grouped, without_particulars
 from worldhost_lints.loading import cause_and_fix, describe, failure_finding, split_advice
@@ -172,6 +175,20 @@ def _differs(trial: Trial, when: str, difference: str, fix: str) -> Fault:
     return Fault(trial.scenario, f"differs {when}, {difference}", fix, where, has_one_fix=True)
 
 
+def middleware_applies(subject: Subject) -> Iterator[Finding]:
+    fix = "correct the name, or remove it"
+    with suppress(Exception):  # Other rules report a world that does not seal or start.
+        for warning in subject.world.plan().warnings():
+            yield Finding(f"the world uses {warning}", fix)
+        configured = with_defaults(subject.world, {}, read_config(None, {}))
+        if configured.get("middleware") and not configured.get("scenario"):
+            with subject.world.instance(**configured) as instance:
+                yield from (Finding(f"the config has {text}", fix) for text in instance.warnings)
+    for trial in trials_of(subject).played:
+        for warning in trial.warnings:
+            yield _finding(trial.scenario, f"has {warning}", fix)
+
+
 def _difference(first: dict[str, str], second: dict[str, str]) -> str | None:
     for what in second | first:
         one, other = first.get(what, "nothing"), second.get(what, "nothing")
@@ -228,5 +245,14 @@ RULES = [
         "grade are compared. A running or wall clock is replaced by a ticking one for these runs. "
         "The usual causes are the wall clock, unseeded randomness, state kept in a module, and "
         "the order of a set. A small set can fall in the same order by chance.",
+    ),
+    Rule(
+        "WH605",
+        "warning",
+        "A fault names a tool that exists",
+        middleware_applies,
+        "A faults rule whose tools match nothing never strikes, so a task about recovering from "
+        "a failure is passed without one. The middleware of the world, of the config and of each "
+        "scenario is compared with the world's tools. Other middleware can report here too.",
     ),
 ]
