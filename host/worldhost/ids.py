@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any
 
@@ -33,11 +34,13 @@ class Ids:
     `uuid`, `random` and each named `stream` are independent: using one changes none of the others.
     """
 
-    __slots__ = ("_issued", "_key", "_streams")
+    __slots__ = ("_earlier", "_issued", "_key", "_streams")
 
     def __init__(self, key: str) -> None:
         self._key = key
         self._issued = 0
+        # The key and the count of UUIDs before each `_restart`.
+        self._earlier: tuple[tuple[str, int], ...] = ()
         self._streams: dict[str, random.Random] = {}
 
     def uuid(self) -> str:
@@ -55,6 +58,7 @@ class Ids:
 
     def _restart(self, salt: str) -> None:
         """Reseed every stream with `salt`, so that later values do not depend on earlier draws."""
+        self._earlier += ((self._key, self._issued),)
         self._key, self._issued = f"{self._key}\0{salt}", 0
         self._streams.clear()
 
@@ -84,7 +88,7 @@ class Ids:
 
     def _copy(self) -> Ids:
         twin = Ids(self._key)
-        twin._issued = self._issued
+        twin._issued, twin._earlier = self._issued, self._earlier
         twin._streams = {name: copy.copy(stream) for name, stream in self._streams.items()}
         return twin
 
@@ -92,3 +96,31 @@ class Ids:
     def random(self) -> random.Random:
         """A seeded generator, for tools to use in place of the `random` module."""
         return self.stream("random")
+
+
+class IssuedIds:
+    """What an instance has taken from `ctx.ids` so far. `text in issued` tests for its UUIDs.
+
+    They are made again from the seed when first asked for, so that a call need not note them.
+
+    Attributes:
+        any_drawn: Whether it took any UUID or random number, in Python or in SQL.
+    """
+
+    def __init__(self, sources: Iterable[Ids] = ()) -> None:
+        self._runs: list[tuple[str, int]] = []
+        self.any_drawn = False
+        for ids in sources:
+            self._runs += (*ids._earlier, (ids._key, ids._issued))
+            self.any_drawn |= bool(ids._issued or ids._earlier or ids._streams)
+
+    @cached_property
+    def _uuids(self) -> set[str]:
+        found: set[str] = set()
+        for key, count in self._runs:
+            ids = Ids(key)
+            found.update(ids.uuid() for _ in range(count))
+        return found
+
+    def __contains__(self, text: object) -> bool:
+        return text in self._uuids

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
 from worldhost.errors import ArgumentError, WorldBug
+from worldhost.ids import IssuedIds
+from worldhost.instance.experiments import Experiments
 from worldhost.instance.options import as_list
 from worldhost.plugins.calling import call_hook
 from worldhost.plugins.discovery import find_plugins
@@ -78,6 +80,10 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
         tools=hidden | {name: route.tool for name, route in plan.routes.items()},
         told=(scenario.system or "", scenario.prompt),
         open_db=instance.inspect,
+        issued=IssuedIds(store.ids for store in instance._engine.stores),
+        numbered={
+            (node.path, *column) for node in plan.nodes for column in node.world._schema.numbered
+        },
     )
 
 
@@ -104,7 +110,14 @@ def _no_database() -> NoReturn:
 def _play(instance: Instance, scenario: Scenario) -> Evidence:
     with instance:
         answer = run_solution(scenario, instance.invoke)
-        return replace(_gather(instance, scenario, answer), open_db=_no_database)
+        if instance._engine.activity.host_error:
+            raise instance._engine.activity.host_error
+        evidence = replace(_gather(instance, scenario, answer), open_db=_no_database)
+        # Without the scenario, or the entry in `_solved` would keep its own key alive.
+        options = replace(instance._origin.options, scenario=None)
+        limits = instance._engine.activity.limits
+        start = partial(instance.world._create, options, instance._origin.start, limits)
+        return replace(evidence, experiment=Experiments(start, evidence))
 
 
 def _solution(instance: Instance, scenario: Scenario, *, any_seed: bool = False) -> Evidence:

@@ -52,6 +52,8 @@ class World(Declarations):
         default_clock_mode: The clock of an instance that names none.
         fixtures_dir: By default, `fixtures/` beside the module that makes the world.
         untracked_tables: Tables whose changes are left out of the log.
+        numbered_columns: Ids and counters that the world's code numbers, each as `table.column`.
+            In a new row, a grade lets them differ from the reference solution's.
         mcp_server_name: The name that MCP clients are told, as are `mcp_server_instructions`.
     """
 
@@ -66,6 +68,7 @@ class World(Declarations):
         default_clock_mode: ClockMode = "running",
         fixtures_dir: Path | str | None = None,
         untracked_tables: Iterable[str] = (),
+        numbered_columns: Iterable[str] = (),
         mcp_server_name: str | None = None,
         mcp_server_instructions: str | None = None,
     ) -> None:
@@ -75,6 +78,8 @@ class World(Declarations):
             raise WorldBug(f"world '{name}' needs its version and its schema's SQL as text")
         if isinstance(untracked_tables, str):
             raise WorldBug(f"untracked_tables takes a list of names; write [{untracked_tables!r}]")
+        if isinstance(numbered_columns, str):
+            raise WorldBug(f"numbered_columns takes a list of names; write [{numbered_columns!r}]")
         super().__init__(name)
         self.version = version
         self.description = description
@@ -87,7 +92,7 @@ class World(Declarations):
         self.package: str | None = frame.f_globals.get("__package__") or None
         beside = frame.f_globals.get("__file__") or os.path.join(os.getcwd(), "_")
         self.fixtures_dir = Path(fixtures_dir or Path(beside).parent / "fixtures").absolute()
-        self._schema = Schema(name, schema, untracked_tables)
+        self._schema = Schema(name, schema, untracked_tables, numbered_columns)
         self._fixture_cache = FixtureCache(self)
         self._recipes: dict[str, Recipe] = {}
         self._scenarios: dict[str, Scenario] = {}
@@ -107,6 +112,11 @@ class World(Declarations):
     def untracked_tables(self) -> tuple[str, ...]:
         """The tables whose changes are left out of the log."""
         return self._schema.untracked
+
+    @property
+    def numbered_columns(self) -> tuple[str, ...]:
+        """The ids and counters that the world's code numbers, each as `table.column`."""
+        return self._schema.numbered_names
 
     def use(self, name: str, /, **options: Any) -> None:
         """Add the middleware that a plugin offers as `name`, configured with `options`."""

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from worldhost.ids import IssuedIds
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord
 from worldhost.store.schema import Table
 
 if TYPE_CHECKING:
     from worldhost.scenario.answer_type import AnswerType
+
+Player: TypeAlias = Callable[[str, dict[str, Any], int], Sequence[LogRecord]]
+"""`player(tool, arguments, reading)` makes a call at that clock reading, and returns its writes."""
 
 
 class CallMade(Protocol):
@@ -68,6 +72,12 @@ class Evidence:
         solve: Plays the reference solution from the episode's own start and returns its evidence,
             whose `open_db` raises. The result is reused until an episode starts differently;
             `solve(any_seed=True)` reuses it across seeds too. None if there is no solution.
+        issued: What was taken from `ctx.ids`. `text in issued` tests for one of its UUIDs.
+        numbered: `(store, table, column)` for each of the worlds' `numbered_columns`.
+        experiment: Only on the evidence that `solve` returns. `experiment(key, script)` calls
+            `script(player)` on a new instance from the same start, and returns its evidence. A call
+            that fails there raises nothing. The result is reused for an equal `key`. With
+            `other_ids=True`, `ctx.ids` gives other values.
         answer_type: The scenario's `answer_type` as an `AnswerType`, or None.
         answer_refusal: Why the agent's answer was not of that type, if it was not.
     """
@@ -82,5 +92,8 @@ class Evidence:
     told: tuple[str, ...]
     open_db: Callable[[], Db]
     solve: Callable[..., Evidence] | None = None
+    issued: IssuedIds = field(default_factory=IssuedIds, kw_only=True)
+    numbered: Collection[tuple[str, str, str]] = field(default=(), kw_only=True)
+    experiment: Callable[..., Evidence] | None = field(default=None, kw_only=True)
     answer_type: AnswerType | None = field(default=None, kw_only=True)
     answer_refusal: str | None = field(default=None, kw_only=True)

@@ -141,10 +141,13 @@ def _with_clock(fn: Callable[..., Any], *arguments: Any) -> Any:
 class Schema:
     """What a world's SQL builds. It is first run when something needs it."""
 
-    def __init__(self, world: str, sql: str, untracked: Iterable[str]) -> None:
+    def __init__(
+        self, world: str, sql: str, untracked: Iterable[str], numbered: Iterable[str]
+    ) -> None:
         self.world = world
         self.sql = sql
         self.untracked = tuple(untracked)
+        self.numbered_names = tuple(numbered)
         # Column names of the statements seen to be read-only, shared by every instance.
         self.queries: dict[str, tuple[str, ...]] = {}
         self._blank: Base | None = None
@@ -218,7 +221,28 @@ class Schema:
                     f"table '{table.name}' of world '{self.world}' has no primary key, so its "
                     "changes cannot be logged; add a PRIMARY KEY or list it in untracked_tables"
                 )
+        self._find_numbered(tables)  # Raises for a wrong name, before any episode depends on it.
         return tables
+
+    @cached_property
+    def numbered(self) -> list[tuple[str, str]]:
+        """The table and column of each of the world's `numbered_columns`, as SQLite spells them."""
+        return self._find_numbered(self.tracked)
+
+    def _find_numbered(self, tables: dict[str, Table]) -> list[tuple[str, str]]:
+        known = {
+            f"{name}.{column}".lower(): (name, column)
+            for name, table in tables.items()
+            for column in table.columns
+        }
+        for name in self.numbered_names:
+            if not isinstance(name, str) or name.lower() not in known:
+                raise WorldBug(
+                    f"numbered_columns of world '{self.world}' names {name!r}, which is not a "
+                    "stored column of a tracked table; write it as table.column."
+                    + did_you_mean(str(name), known)
+                )
+        return [known[name.lower()] for name in self.numbered_names]
 
     @cached_property
     def unlogged(self) -> frozenset[str]:

@@ -5,17 +5,21 @@ A column is "open" until something explains it. Any that stays open fails "no ot
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 from worldhost.scenarios import Line
 from worldhost_grading.assignment import assign
+from worldhost_grading.generated import Findings
+from worldhost_grading.keys import Column, Keys
 from worldhost_grading.matching import fits
-from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.sides import Sides
 from worldhost_grading.stamps import TimesInArguments
 from worldhost_grading.times import as_ms, is_during, is_write_stamp
-from worldhost_grading.unnamed import Sides, UnnamedColumns
+from worldhost_grading.unnamed import Referents, UnnamedColumns
 from worldhost_grading.values import first_few, frozen
 
 
@@ -36,6 +40,7 @@ class Account:
     """Keeps track of the open columns while one episode is graded.
 
     `explained` holds the columns that expectations named in their `accounts_for` methods.
+    `sides` replaces the plain comparison with the solution, once experiments have shown more.
     """
 
     def __init__(
@@ -43,7 +48,9 @@ class Account:
         outcome: Outcome,
         allowances: Sequence[Allowance],
         explained: Mapping[Change, set[str]],
+        sides: Sides | None = None,
     ) -> None:
+        self._sides = sides
         self.outcome = outcome
         self.allowances = allowances
         self._explained = explained
@@ -55,6 +62,13 @@ class Account:
         # The part of its rows that each expectation with `credit="per_row"` found, by its position
         # among those given to `settle`.
         self.earned: dict[int, float] = {}
+        # The columns that `same_as_solution` ignores.
+        self.ignored: frozenset[Column] = frozenset()
+        # For a row that is unlike the solution's, a function that finds the values wanted instead.
+        self.wanted: dict[Change, Callable[[], Mapping[str, Any]]] = {}
+        # Whether `same_as_solution` found the right rows, with the wrong references between them.
+        self.is_linked_differently = False
+        self._referents = Referents((), self._is_free)
         self._requested = TimesInArguments()
         self._unnamed: dict[Counted, UnnamedColumns] = {}
         # Rows in which nothing changed but a column such as `updated_at`.
@@ -73,6 +87,7 @@ class Account:
     def settle(self, counted: Sequence[Counted]) -> list[Line]:
         """Give each changed row to at most one of `counted`, and judge them."""
         changes, counts = self.outcome.changes, [each.count for each in counted]
+        self._referents = Referents(counted, self._is_free)
         # For each expectation, the positions in `changes` of the rows that fit it.
         fitting = [
             [row for row, change in enumerate(changes) if each.fits(change, self.outcome)]
@@ -100,6 +115,9 @@ class Account:
         for each, unnamed in self._unnamed.items():
             for change, columns in unnamed.repeats(owned.get(each, ())).items():
                 self.open[change] = self._unexplained(change, columns)
+            for change in owned.get(each, ()):
+                if self.open[change]:
+                    self.wanted[change] = partial(unnamed.wanted_for, change)
         return lines
 
     def _left_by(self, taker: Counted, change: Change) -> list[str]:
@@ -115,13 +133,31 @@ class Account:
         if self.outcome.solution is None:
             return []
         if taker not in self._unnamed:
-            self._unnamed[taker] = UnnamedColumns(taker, self.sides)
+            self._unnamed[taker] = UnnamedColumns(taker, self.sides, self._referents)
         return self._unexplained(change, self._unnamed[taker].differences(change))
 
+    def _is_free(self, change: Change, side: Outcome) -> bool:
+        """Whether an `allow` or a custom expectation may account for rows like this one."""
+        return change.place in self._explained_places or any(
+            each.covers(change, side) for each in self.allowances
+        )
+
     @cached_property
+    def _explained_places(self) -> set[Place]:
+        return {change.place for change in self._explained}
+
+    @property
     def sides(self) -> Sides:
-        assert self.outcome.solution is not None
-        return Sides(self.outcome, self.outcome.solution)
+        """The episode beside the solution. The scenario must have one."""
+        if self._sides is None:
+            assert self.outcome.solution is not None
+            self._sides = Sides(self.outcome, self.outcome.solution, Keys(self.outcome), Findings())
+        return self._sides
+
+    def compared(self, side: Outcome) -> dict[Change, list[str]]:
+        """The rows that `side` changed, each with its columns that are not allowed to differ."""
+        rows = ((change, open_columns(change, self.allowances, side)) for change in side.changes)
+        return {change: columns for change, columns in rows if columns}
 
     def _comes_with(self, taker: Counted, change: Change, column: str) -> bool:
         """Whether `column` is a time that the wanted update sets, as closing sets `closed_at`.
@@ -146,9 +182,9 @@ class Account:
         value = change.new[column]
         if as_ms(value) is None:
             return False
-        solution = self.outcome.solution
-        if solution is None:
+        if self.outcome.solution is None:
             return False
+        solution = self.sides.solution
         other, stamps = solution.change_of(change.place, change.key.values()), self.sides.stamps
         if other is None or other.op != "update" or column not in other.columns:
             return False
@@ -212,9 +248,16 @@ class Account:
 
     def no_other_change(self) -> Line:
         """The last line of a grade, which fails if any changed column is still open."""
-        found = [change.describe(columns) for change, columns in self.open.items() if columns]
-        found += [change.describe() for change in self._unexplained_stamps()]
-        return Line(not found, "no other change", first_few(found) or "none", guard=True)
+        found = [change for change, columns in self.open.items() if columns]
+        found += self._unexplained_stamps()
+        report = first_few(found, self.describe) or "none"
+        return Line(not found, "no other change", report, guard=True)
+
+    def describe(self, change: Change) -> str:
+        """A row's open columns, each beside the value that was wanted, if that is known."""
+        wanted = self.wanted[change]() if change in self.wanted else {}
+        columns = self.open[change]
+        return change.describe([each for each in columns if each in wanted] or columns, wanted)
 
     def _unexplained_stamps(self) -> list[Change]:
         """The rows whose only change is a column such as `updated_at`, with no reason for it.

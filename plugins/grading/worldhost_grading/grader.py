@@ -10,6 +10,7 @@ from worldhost import Grade, Scenario, WorldBug, WorldhostError
 from worldhost.scenarios import Evidence, Expectation, Line, describe_failure
 from worldhost_grading.accounting import Account
 from worldhost_grading.custom import checked
+from worldhost_grading.experiments import EXPERIMENTS
 from worldhost_grading.outcome import Change, Outcome, outcome_of
 from worldhost_grading.rows import Allowance, Counted
 from worldhost_grading.same import SameAsSolution
@@ -64,8 +65,7 @@ def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
         with _judging(each):
             each.validate(outcome)
     with _judging("the changed rows"):
-        account = Account(outcome, allowances, _explained_columns(expectations, outcome))
-        about_rows = _settle(account, expectations)
+        account, about_rows = _account_for_rows(expectations, allowances, outcome)
     lines = []
     for position, each in enumerate(expectations):
         with _judging(each):
@@ -80,6 +80,30 @@ def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
     counted = [at for at, each in enumerate(expectations) if isinstance(each, Counted)]
     earned = {counted[taker]: share for taker, share in account.earned.items()}
     return Grade.of(lines, partial_credit=scenario.partial_credit, earned=earned)
+
+
+def _account_for_rows(
+    expectations: Sequence[Expectation], allowances: Sequence[Allowance], outcome: Outcome
+) -> tuple[Account, dict[int, Line]]:
+    """Judge the rows. If a new row is unlike the solution's, an experiment may explain it."""
+    explained = _explained_columns(expectations, outcome)
+    account = Account(outcome, allowances, explained)
+    lines = _settle(account, expectations)
+    if any(isinstance(each, SameAsSolution) and each.exact for each in expectations):
+        return account, lines
+    for experiment in EXPERIMENTS:
+        sides = experiment(account)
+        if sides is not None:
+            retried = Account(outcome, allowances, explained, sides)
+            retried_lines = _settle(retried, expectations)
+            if _faults(retried, retried_lines) <= _faults(account, lines):
+                account, lines = retried, retried_lines
+    return account, lines
+
+
+def _faults(account: Account, lines: dict[int, Line]) -> tuple[int, int]:
+    failed = sum(not line.passed for line in lines.values())
+    return failed, sum(map(bool, account.open.values()))
 
 
 def _settle(account: Account, expectations: Sequence[Expectation]) -> dict[int, Line]:

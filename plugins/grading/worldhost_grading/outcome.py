@@ -78,6 +78,8 @@ class Change:
         for column in columns or self.columns:
             before = f"{say(self.old[column])} -> " if self.old else ""
             beside = f" (wanted {say(wanted[column])})" if wanted and column in wanted else ""
+            if beside and wanted and wanted[column] == self.new[column]:
+                beside = " (wanted the id of another new row)"
             cells.append(f"{column} {before}{say(self.new[column])}{beside}")
         if self.op == "insert":
             return f"insert into {row} with {', '.join(cells)}"
@@ -142,6 +144,20 @@ class Outcome(Evidence):
     def calls_on(self, change: Change) -> list[CallMade]:
         """The calls that wrote to the row of `change`, in order."""
         return [self.calls[each.i] for each in self.history(change) if each.i is not None]
+
+    def call_that_made(self, change: Change) -> int:
+        """The number of the call that inserted the row of `change`, or -1 if no call did."""
+        inserts = [each.i for each in self.history(change) if each.op == "insert"]
+        return -1 if not inserts or inserts[-1] is None else inserts[-1]
+
+    @cached_property
+    def writes_by_call(self) -> dict[int, list[LogRecord]]:
+        """The writes of each call that made any, by the call's number."""
+        found: dict[int, list[LogRecord]] = {}
+        for record in self.log:
+            if record.i is not None:
+                found.setdefault(record.i, []).append(record)
+        return found
 
     def parameters(self, tool: str) -> Mapping[str, Any]:
         """The schema of each of a tool's arguments."""

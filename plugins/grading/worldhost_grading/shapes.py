@@ -6,23 +6,28 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from worldhost_grading.generated import Id, Keys, names_table
-from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.generated import Generated, Id
+from worldhost_grading.keys import Column, Keys, names_table
+from worldhost_grading.outcome import Change, Outcome
+from worldhost_grading.patterns import NAMES_AN_ID
 from worldhost_grading.renaming import Shape
 from worldhost_grading.stamps import Stamps
 from worldhost_grading.times import TIME_TEXT, is_during, records_a_write
 from worldhost_grading.values import as_data, frozen
 
 _WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
-_NAMES_AN_ID = re.compile(r"(^|_)ids?$|[a-z]Ids?$")
-Column = tuple[Place, str]
+# A number in text, with the word and the `#` that may say what it is the number of.
+_MENTION = re.compile(
+    r"(?:(?<![^\W\d])([^\W\d]{1,64})[ /])?(#?)(?<![\w.,-])([1-9]\d{0,18})(?!\w|[.,]\d)"
+)
 
 
 class Shaper:
     """Takes the generated ids and timestamps out of the rows of one episode, `side`."""
 
-    def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, ids: Sequence[Id]) -> None:
+    def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, generated: Generated) -> None:
         self.side, self.stamps, self.keys = side, stamps, keys
+        self.generated, ids = generated, generated.ids
         self.texts = {each.value: each for each in ids if isinstance(each.value, str)}
         self.numbers: dict[int, list[Id]] = {}
         for each in ids:
@@ -52,6 +57,9 @@ class Shaper:
         is_stamp = change.op == "insert" and records_a_write(column)
         if is_stamp and (value is None or is_during(value, self.side.period)):
             return ("stamp",)
+        is_counter = change.op == "insert" and (change.place, column) in self.generated.counters
+        if is_counter and value is not None:
+            return ("counter",)
         return self._value(as_data(value), change, column, None)
 
     def _split(self, text: str) -> list[str]:
@@ -94,11 +102,43 @@ class Shaper:
             if position % 2:
                 shaped.append(self._take(self.texts[part]))
                 continue
-            shaped += TIME_TEXT.split(part)
+            for words in TIME_TEXT.split(part):
+                shaped += self._mentions(words, change) if self.numbers else [words]
             for time in TIME_TEXT.findall(part):
                 offset = self.stamps.offset(time, column, change, self.side)
                 shaped.append(("time", time if offset is None else offset))
         return tuple(shaped)
+
+    def _mentions(self, text: str, change: Change) -> list[Hashable]:
+        """`text` in parts, with each mention of a numeric id, such as "order #3", taken out."""
+        parts: list[Hashable] = []
+        done = 0
+        for mention in _MENTION.finditer(text):
+            number = int(mention[3])
+            meant = self._meant(number, mention[1], bool(mention[2]), change)
+            if meant:
+                parts += text[done : mention.start(3)], *map(self._take, meant)
+                # If it could be one of several ids, the number itself must match too.
+                done = mention.end(3) if len(meant) == 1 else mention.start(3)
+        return [*parts, text[done:]]
+
+    def _meant(self, number: int, word: str | None, has_sign: bool, change: Change) -> list[Id]:
+        """The ids that `number` may be, in text where it follows `word` and perhaps a `#`."""
+        candidates = sorted(self.numbers.get(number, ()), key=repr)
+        if candidates and word:
+            named = [
+                each
+                for each in candidates
+                if names_table(word, each.place.table)
+                or each.column.lower() in (f"{word.lower()}_id", f"{word.lower()}id")
+            ]
+            if named or any(names_table(word, table) for table in self.keys.table_names):
+                return named
+        return [
+            each
+            for each in (candidates if has_sign else ())
+            if each.place == change.place or (each.place, each.column) in self.keys.referenced
+        ]
 
     def _number(self, value: int, column: Column, json_key: str | None) -> Hashable:
         """The comparable form of an integer that equals a generated id, perhaps by chance.
@@ -110,11 +150,10 @@ class Shaper:
         for each in candidates:
             if origin == (each.place, each.column):
                 return self._take(each)
-        is_own_key = json_key is None and name in self.keys.unique[column[0]] and name == "id"
-        if (origin and origin != column) or is_own_key or not _NAMES_AN_ID.search(name):
+        is_own_key = json_key is None and name == "id" and name in self.keys.unique[column[0]]
+        if (origin and origin != column) or is_own_key or not NAMES_AN_ID.search(name):
             return value
-        tables = [table for held in self.keys.outcome.tables.values() for table in held]
-        if any(names_table(name, table) for table in tables):
+        if any(names_table(name, table) for table in self.keys.table_names):
             named = [each for each in candidates if names_table(name, each.place.table)]
             return tuple(map(self._take, named)) or value
         # The name does not say which table it refers to, so the number itself must match too.

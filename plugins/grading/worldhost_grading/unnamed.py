@@ -2,68 +2,65 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
-from worldhost_grading.generated import Keys, generated_ids
 from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.rows import Counted
 from worldhost_grading.shapes import Shaper
-from worldhost_grading.stamps import Stamps
+from worldhost_grading.sides import Sides
 
-# Names of counters. A counter depends on the order of the calls, which the agent may choose.
-_COUNTS_ROWS = re.compile(r"(^|_)(serial|seq|sequence|position|number|ordinal|index|idx)$")
 _Cells = tuple[Hashable, ...]
 
 
-class Sides:
-    """An episode and its reference solution, ready to be compared."""
+class Referents:
+    """Tells new rows apart without their ids, so that a reference to the wrong one is noticed.
 
-    def __init__(self, outcome: Outcome, solution: Outcome) -> None:
-        self.outcome, self.solution = outcome, solution
-        self.stamps, self.keys = Stamps(solution), Keys(outcome)
+    `is_free(change, side)` says whether the scenario lets a row hold other values than the
+    solution's.
+    """
 
-    def _shaper(self, side: Outcome) -> Shaper:
-        return Shaper(side, self.stamps, self.keys, generated_ids(side, self.keys))
+    def __init__(
+        self, counted: Sequence[Counted], is_free: Callable[[Change, Outcome], bool]
+    ) -> None:
+        self._counted, self._is_free = counted, is_free
+        self._known: dict[Change, Hashable] = {}
 
-    @cached_property
-    def agent_shaper(self) -> Shaper:
-        return self._shaper(self.outcome)
-
-    @cached_property
-    def solution_shaper(self) -> Shaper:
-        return self._shaper(self.solution)
+    def identity(self, row: Change, shaper: Shaper) -> Hashable:
+        """The expectations that `row` fits, and its values in the columns that they leave out."""
+        if row not in self._known:
+            fitted = tuple(each for each in self._counted if each.fits(row, shaper.side))
+            named = {column for each in fitted for column in each.rows.where}
+            is_fixed = bool(fitted) and not self._is_free(row, shaper.side)
+            columns = [column for column in row.columns if is_fixed and column not in named]
+            self._known[row] = fitted, tuple(shaper.cell(row, column) for column in columns)
+        return self._known[row]
 
 
 class UnnamedColumns:
     """What the solution's rows hold in the columns that one `inserted` leaves out."""
 
-    def __init__(self, wanted: Counted, sides: Sides) -> None:
-        self._wanted, self._sides = wanted, sides
+    def __init__(self, wanted: Counted, sides: Sides, referents: Referents) -> None:
+        self._wanted, self._sides, self._referents = wanted, sides, referents
         rows = [each for each in sides.solution.changes if wanted.fits(each, sides.solution)]
-        self._columns = [
-            column
-            for column in (rows[0].columns if rows else ())
-            if column not in wanted.rows.where and not self._counts_rows(column, rows)
-        ]
-        self._rows = Counter(self._cells(sides.solution_shaper, row) for row in rows)
+        columns = rows[0].columns if rows else ()
+        self._columns = [column for column in columns if column not in wanted.rows.where]
+        self._shaped = {row: self._cells(sides.solution_shaper, row) for row in rows}
+        self._rows = Counter(self._shaped.values())
         self._values = [set(values) for values in zip(*self._rows, strict=True)]
 
-    def _counts_rows(self, column: str, rows: Sequence[Change]) -> bool:
-        """Whether `column` is a counter that the world keeps, and so may differ."""
-        solution = self._sides.solution
-        tools = {call.tool for row in rows for call in solution.calls_on(row)}
-        return (
-            _COUNTS_ROWS.search(column.lower()) is not None
-            and all(type(row.new[column]) is int for row in rows)
-            and column not in self._sides.keys.references(rows[0].place)
-            and not any(column in solution.parameters(tool) for tool in tools)
-        )
-
     def _cells(self, shaper: Shaper, change: Change) -> _Cells:
-        return tuple(shaper.cell(change, column) for column in self._columns)
+        return tuple(self._cell(shaper, change, column) for column in self._columns)
+
+    def _cell(self, shaper: Shaper, change: Change, column: str) -> Hashable:
+        """One value without its ids, and the identity of each other new row that it refers to."""
+        shaper.found = []
+        cell = shaper.cell(change, column)
+        if not shaper.found:
+            return cell
+        rows = [shaper.generated.ids[each] for each in shaper.found]
+        return cell, *(self._referents.identity(row, shaper) for row in rows if row is not change)
 
     @property
     def _varying(self) -> list[str]:
@@ -78,6 +75,19 @@ class UnnamedColumns:
             return []
         triples = zip(self._columns, cells, self._values, strict=True)
         return [column for column, cell, values in triples if cell not in values] or self._varying
+
+    def wanted_for(self, change: Change) -> dict[str, Any]:
+        """Where `change` differs from the solution's most similar row, that row's values."""
+        cells = self._cells(self._sides.agent_shaper, change)
+        differences = (
+            {
+                column: row.new[column]
+                for column, ours, theirs in zip(self._columns, cells, shaped, strict=True)
+                if ours != theirs
+            }
+            for row, shaped in self._shaped.items()
+        )
+        return min(filter(None, differences), key=len, default={})
 
     def repeats(self, changes: Iterable[Change]) -> dict[Change, list[str]]:
         """The rows that repeat one of the solution's more often than it does, with their columns.
