@@ -2,10 +2,16 @@
 
 import asyncio
 import contextlib
+import re
 import threading
+import time
+
+import apsw
 
 import worldhost
 from worldhost import Ctx, Scenario, ToolError, expect
+
+ENDLESS = "WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT max(n) FROM c"
 
 world = worldhost.World("swamp", "1.0.0", "CREATE TABLE t (id INTEGER PRIMARY KEY) STRICT;")
 
@@ -23,7 +29,19 @@ def stall(ctx: Ctx) -> None:
 @world.tool
 def spin(ctx: Ctx) -> None:
     """Never return from SQLite, which no signal interrupts."""
-    ctx.db.rows("WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT max(n) FROM c")
+    ctx.db.rows(ENDLESS)
+
+
+@world.tool
+def backtrack(ctx: Ctx) -> None:
+    """Never return, and never let another thread run."""
+    re.match("(a+)+b", "a" * 100)
+
+
+@world.tool
+def nap(ctx: Ctx) -> None:
+    """Take a little while."""
+    time.sleep(0.02)
 
 
 @world.tool
@@ -52,6 +70,23 @@ def _swallow(task):
         for_ever()
 
 
+def _outlast(task):
+    for tool in ("stall", "spin", "backtrack"):
+        assert task.attempt(tool, {}).error["code"] == "timeout"
+
+
+def _dawdle(task):
+    while True:
+        task.attempt("nap", {})
+
+
+def spins_itself(task):
+    apsw.Connection(":memory:").execute(ENDLESS).fetchall()
+
+
+outlasts = _in_the_trap(_outlast)
+dawdles = _in_the_trap(_dawdle)
+lingers = _in_the_trap(lambda task: for_ever(task.call("submit")))
 waits = _in_the_trap(for_ever)
 awaits = _in_the_trap(lambda task: asyncio.sleep(1e6))
 swallows = _in_the_trap(_swallow)

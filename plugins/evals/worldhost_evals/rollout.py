@@ -70,6 +70,10 @@ class Runner:
         started, task = time.perf_counter(), None
         try:
             with self._start(rollout, data_dir) as episode:
+                if self.plan.max_seconds is None:
+                    episode.call_seconds = None
+                else:
+                    episode.call_seconds = self.plan.config.limits.call_seconds
                 seed = self.seed_of(rollout)
                 task = Task(
                     episode,
@@ -104,10 +108,10 @@ class Runner:
 
     async def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
         try:
-            try:
-                answer = await self._act(task)
-            finally:
-                watchdog.check()
+            answer = await self._act_in_time(task, watchdog)
+            if task.done:
+                # It has its grade, whatever the agent did afterwards.
+                return _verdict(task._finish())
             grade = task._finish(answer)
             watchdog.check()
             return _verdict(grade)
@@ -131,6 +135,22 @@ class Runner:
         metadata: dict[str, Any] = {"trial": rollout.trial, "agent": plan.agent_name}
         metadata["label" if plan.model is None else "model"] = plan.agent_name
         return Launcher(self._world, plan.world, config).start(options, metadata)
+
+    async def _act_in_time(self, task: Task, watchdog: Watchdog) -> Any:
+        """The agent's answer. One whose own calls used up its time has none, and is graded."""
+        try:
+            try:
+                return await self._act(task)
+            finally:
+                watchdog.check()
+                watchdog.note_agent_ended()
+        except OutOfTime:
+            watchdog.note_agent_ended()
+            if not task.done:
+                if not watchdog.is_spent:
+                    raise
+                task.stopped = "max_seconds"
+            return None
 
     async def _act(self, task: Task) -> Any:
         """The agent's answer. One that was stopped, or gave up on a tool, has none."""

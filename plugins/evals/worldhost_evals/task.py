@@ -94,10 +94,13 @@ class Task:
     def attempt(self, tool: str, arguments: Any) -> Outcome:
         """Like `call`, but a failure is the outcome's `error`. Submitting takes no step."""
         with self._lock:
+            self._watchdog.check()
             if tool != SUBMIT:
                 self._take_step()
             messages, self._messages = self._messages, []
-            with self._watchdog.calling(tool):
+            watchdog = self._watchdog
+            stop = self._episode.stop_call
+            with watchdog.grading() if tool == SUBMIT else watchdog.calling(stop):
                 outcome = self._episode.call(tool, arguments, messages=messages)
             self.tool_crashes += _crashed(outcome)
             if self._episode.failure is not None:
@@ -130,7 +133,10 @@ class Task:
         self.reasoning_tokens += int(reasoning)
 
     def _finish(self, answer: Any = None) -> Grade:
-        """Submit `answer` unless one was submitted, and record the grade."""
+        """Submit `answer` unless one was submitted, and record the grade.
+
+        Raises the episode's `failure`, if the host has had one.
+        """
         episode = self._episode
         if answer is not None and not episode.done:
             messages, self._messages = self._messages, []

@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from worldhost import World, WorldBug
+from worldhost import HostError, RecordingError, World, WorldBug
 from worldhost.recordings import how_to_end
 from worldhost_evals.task import Task, reply_text
 from worldhost_evals.taskset import Names, TaskSet
@@ -88,8 +88,11 @@ class _Environment:
         return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, ending)
 
     def get_reward(self) -> float | None:
-        """The score. None is ungradeable, which TRL leaves out of the group's baseline."""
-        return self._started()._finish().score
+        """The score. None, which TRL leaves out of the baseline, if the grader or host failed."""
+        try:
+            return self._started()._finish().score
+        except (HostError, RecordingError):
+            return None
 
     def _started(self) -> Task:
         if self._task is None:

@@ -10,13 +10,18 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from worldhost.command import printable
 
 # Ignored by default, so a late one does no harm. Agents keep SIGALRM for themselves.
 _SIGNAL = signal.SIGURG
 _POLL_SECONDS = 0.1
+# A tool that holds the interpreter, as a regular expression does, stops the watching thread. A
+# timer of processor time still reaches it.
+_CPU_POLL_SECONDS = 0.25
 _SECONDS_TO_UNWIND = 1.0
+_INTERRUPTS_BEFORE_WARNING = 3
 _GRACE_SECONDS = 10.0
 _STDERR = 2
 
@@ -25,75 +30,132 @@ class OutOfTime(KeyboardInterrupt):
     """An interrupt, so that the host undoes the running call and asyncio lets it through."""
 
 
+class _Call(NamedTuple):
+    started: float
+    stop: Callable[[], object]
+
+
 class Watchdog:
     """The time limits of one rollout. With no `seconds` it has none, so that a debugger can wait.
 
     Its clock stands while another rollout holds the thread, and while the run waits out a rate
     limit. So the number of rollouts in flight does not decide which are out of time.
+
+    A rollout that is out of time is an error, unless its own calls took most of that time. Then it
+    `is_spent`: the agent is stopped, and the grader gets `seconds` of its own.
     """
 
     def __init__(
         self, seconds: float | None = None, call_seconds: float = math.inf, name: str = ""
     ) -> None:
         self.name = name
+        self.is_spent = False
         # Wakes a rollout that is waiting on an event loop. Any thread may call it.
         self.cancel: Callable[[], object] = lambda: None
         self._seconds = math.inf if seconds is None else seconds
         self._call_seconds = call_seconds
-        self._call: tuple[str, float] | None = None
+        self._call: _Call | None = None
+        self._seconds_in_calls = 0.0
+        self._is_grading = self._has_agent_ended = False
         self._problem: str | None = None
         self._clock = 0.0
         self._last_tick = time.monotonic()
-        # Readings of that clock: when the rollout ran out of time, and when next to interrupt it.
-        self._expiry = self._seconds
+        # Readings of that clock: when the rollout is out of time, when it was told to stop, and
+        # when next to interrupt it.
+        self._limit = self._expiry = self._seconds
         self._next_interrupt = 0.0
         self._interrupts = 0
 
+    @property
+    def _must_stop(self) -> bool:
+        is_agent_running = not (self._is_grading or self._has_agent_ended)
+        return self._problem is not None or (self.is_spent and is_agent_running)
+
     def check(self) -> None:
         """An agent that swallowed the interrupt is still out of time."""
-        if self._problem is not None:
-            raise OutOfTime(self._problem)
+        if self._must_stop:
+            raise OutOfTime(self._problem or "its calls took most of --max-seconds")
+
+    def note_agent_ended(self) -> None:
+        """From here on, a rollout that `is_spent` is left to be graded."""
+        self._has_agent_ended = True
 
     @contextlib.contextmanager
-    def calling(self, tool: str) -> Iterator[None]:
+    def calling(self, stop: Callable[[], object]) -> Iterator[None]:
+        """Around a call of a tool. `stop` makes that call answer `timeout`."""
         self.check()
-        self._call = tool, time.monotonic() + self._call_seconds
+        call = _Call(time.monotonic(), stop)
+        has_cpu_timer = Monitor.is_started and threading.current_thread() is threading.main_thread()
         try:
+            self._call = call
+            if has_cpu_timer:
+                signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_POLL_SECONDS, _CPU_POLL_SECONDS)
             yield
         finally:
+            self._seconds_in_calls += time.monotonic() - call.started
             self._call = None
+            if has_cpu_timer:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         self.check()
 
+    @contextlib.contextmanager
+    def grading(self) -> Iterator[None]:
+        """Around an agent's `submit`. The grader's time is not that of the agent's calls."""
+        try:
+            self._is_grading = True
+            self.check()
+            yield
+            self.check()
+        finally:
+            self._is_grading = False
+
     def tick(self, *, is_excused: bool) -> bool:
-        """Move its clock on. True if the rollout is to be interrupted now."""
+        """Move its clock on. If the rollout or its call is to stop now, ask it to and say so."""
         call, now = self._call, time.monotonic()
         if not is_excused:
             self._clock += now - self._last_tick
         self._last_tick = now
-        if self._problem is None:
-            if call is not None and now > call[1]:
-                limit = f"limits.call_seconds ({self._call_seconds:g})"
-                self._problem = f"the tool {call[0]!r:.80} ran past {limit}"
-            elif self._clock > self._seconds:
-                self._problem = f"it ran past --max-seconds {self._seconds:g}"
+        in_this_call = 0.0 if call is None else now - call.started
+        if self._problem is None and self._clock > self._limit:
+            self._expiry, self._next_interrupt = self._clock, 0.0
+            if not self.is_spent and self._seconds_in_calls + in_this_call > self._seconds / 2:
+                self.is_spent, self._limit = True, self._clock + max(self._seconds, _GRACE_SECONDS)
             else:
+                self._problem = f"it ran past --max-seconds {self._seconds:g}"
+        if self._must_stop:
+            if self._clock < self._next_interrupt:
                 return False
-            self._expiry = self._clock
-        if self._clock < self._next_interrupt:
+            self._next_interrupt = self._clock + _SECONDS_TO_UNWIND
+            self._interrupts += 1
+            if self._interrupts == _INTERRUPTS_BEFORE_WARNING:
+                self._warn()
+            self.cancel()
+        elif in_this_call <= self._call_seconds:
             return False
-        self._next_interrupt = self._clock + _SECONDS_TO_UNWIND
-        self._interrupts += 1
-        if self._interrupts == 3:
-            self._warn()
+        if call is not None:
+            call.stop()
         return True
+
+    def interrupt(self) -> None:
+        """In a signal handler: end the tool that is running, or else the rollout, if it is due."""
+        call = self._call
+        if call is not None and self._problem is None:
+            if self.is_spent or time.monotonic() - call.started > self._call_seconds:
+                call.stop()
+            # The call is about to end, and its turn should be recorded.
+            if self._interrupts < _INTERRUPTS_BEFORE_WARNING:
+                return
+        self.check()
 
     def seconds_to_live(self) -> float:
         """How long its process has before it is ended, if the rollout does not stop."""
-        return self._expiry + _GRACE_SECONDS - self._clock
+        deadline = self._expiry if self._must_stop else self._limit
+        return deadline + _GRACE_SECONDS - self._clock
 
     def _warn(self) -> None:
+        problem = self._problem or "its calls took most of --max-seconds"
         warning = (
-            f"{self.name}: {self._problem}. If it does not stop in {_GRACE_SECONDS:g} s its "
+            f"{self.name}: {problem}. If it does not stop in {_GRACE_SECONDS:g} s its "
             "process is ended, which a run with --jobs 2 survives"
         )
         os.write(_STDERR, f"{printable(warning)}\n".encode())
@@ -103,8 +165,11 @@ class Monitor:
     """One thread that watches a process's rollouts.
 
     It raises `OutOfTime` in one that holds the main thread, and cancels one that is waiting. If
-    neither stops it, the process is ended.
+    neither stops it, the process is ended. A call that is too slow is stopped by itself.
     """
+
+    # Whether this process has the signal handlers.
+    is_started = False
 
     def __init__(self, seconds: float | None, is_paused: Callable[[], bool]) -> None:
         # The rollout whose code the main thread is running.
@@ -130,38 +195,49 @@ class Monitor:
         ended = threading.Event()
         thread = threading.Thread(target=self._watch, args=(ended,), daemon=True)
         previous = signal.signal(_SIGNAL, self._interrupt)
+        previous_of_timer = signal.signal(signal.SIGVTALRM, lambda *_: self._look())
+        Monitor.is_started = True
         _end_process_in(self._seconds + _GRACE_SECONDS)
         thread.start()
         try:
             yield
         finally:
+            Monitor.is_started = False
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             ended.set()
             thread.join()
             faulthandler.cancel_dump_traceback_later()
             signal.signal(_SIGNAL, previous)
+            signal.signal(signal.SIGVTALRM, previous_of_timer)
             if self._has_interrupted:
                 _limit_wait_at_exit()
 
     def _interrupt(self, *_: object) -> None:
         if self.running is not None and self.running in self._watched:
-            self.running.check()
+            self.running.interrupt()
 
     def _watch(self, ended: threading.Event) -> None:
-        longest = (self._seconds or 0) + _GRACE_SECONDS
         while not ended.wait(_POLL_SECONDS):
-            watched = self._watched.copy()
-            running = self.running
-            others_wait = running in watched or self._is_paused()
-            for watchdog in watched:
-                if watchdog.tick(is_excused=others_wait and watchdog is not running):
-                    self._has_interrupted = True
-                    watchdog.cancel()
-                    if watchdog is running:
-                        signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
-            # Set ahead of time, since native code that holds the GIL would stop this thread.
-            at_risk = [running] if running is not None and running in watched else watched
-            seconds = min((each.seconds_to_live() for each in at_risk), default=longest)
-            _end_process_in(max(seconds, 0.001))
+            self._look()
+
+    def _look(self) -> None:
+        watched, running = self._watched.copy(), self.running
+        others_wait = running in watched or self._is_paused()
+        is_running_due = False
+        for watchdog in watched:
+            # A stop that is asked for on the main thread raises, so the running rollout goes last.
+            if watchdog is not running and watchdog.tick(is_excused=others_wait):
+                self._has_interrupted = True
+        if running is not None and running in watched:
+            is_running_due = running.tick(is_excused=False)
+        # Set ahead of time, since native code that holds the GIL would stop this thread.
+        at_risk = [running] if running is not None and running in watched else watched
+        longest = (self._seconds or 0) + _GRACE_SECONDS
+        seconds = min((each.seconds_to_live() for each in at_risk), default=longest)
+        _end_process_in(max(seconds, 0.001))
+        if is_running_due:
+            self._has_interrupted = True
+            signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
 
 
 def _end_process_in(seconds: float) -> None:

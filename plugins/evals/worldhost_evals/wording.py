@@ -8,6 +8,7 @@ from typing import Any
 
 STOPS = {
     "max_steps": "reached --max-steps",
+    "max_seconds": "spent most of --max-seconds in its own calls",
     "context_full": "filled the model's context",
     "tool_error": "ended on a tool's error that the agent did not catch",
     "cut_off": "ended on a reply that a token limit or a filter cut off",

@@ -31,7 +31,6 @@ def test_scores_do_not_depend_on_it_even_if_the_agent_draws(evaluate):
         ("waits", "ran past --max-seconds 0.3"),
         ("blocks", "ran past --max-seconds 0.3"),
         ("blocks_in_a_task", "ran past --max-seconds 0.3"),
-        ("stalls", "ran past limits.call_seconds"),
         ("exits", "SystemExit(3)"),
     ],
 )
@@ -42,6 +41,16 @@ def test_one_rollouts_trouble_is_not_anothers(evaluate, agent, said):
     summary = evaluate(*arguments, "--in-flight", 2, "--max-seconds", seconds, code=1, world=SWAMP)
     trap, fine = (row["results"][0] for row in summary["scenarios"])
     assert (trap["status"], fine["status"]) == ("error", "passed") and said in trap["reason"]
+
+
+@pytest.mark.parametrize(
+    ("call_seconds", "max_seconds", "stopped"), [(0.1, 60, "tool_error"), (60, 0.2, "max_seconds")]
+)
+def test_a_slow_call_in_flight_is_graded(evaluate, call_seconds, max_seconds, stopped):
+    Path("c.toml").write_text(f"[limits]\ncall_seconds = {call_seconds}")
+    arguments = "--agent", "eval_flock:stalls", "--tag", "both", "--config", "c.toml"
+    summary = evaluate(*arguments, "--in-flight", 2, "--max-seconds", max_seconds, world=SWAMP)
+    assert (summary["scored"], summary["stopped"]) == (2, {stopped: 1})
 
 
 def test_an_interrupt_leaves_the_rollouts_in_flight_pending(evaluate):

@@ -43,9 +43,19 @@ def test_an_agent_that_hangs_is_an_error_and_the_run_goes_on(wade, agent):
 
 def test_a_tool_that_hangs_is_held_to_call_seconds(wade):
     Path("c.toml").write_text("[limits]\ncall_seconds = 0.1")
-    summary = wade("stalls", "--config", "c.toml", code=1)
-    assert (summary["errors"], summary["passed"]) == (1, 1)
-    assert reason(summary) == "the tool 'stall' ran past limits.call_seconds (0.1)"
+    summary = wade("outlasts", "--config", "c.toml")
+    assert (summary["errors"], summary["stopped"]) == (0, {})
+    assert outcomes(summary)["trap", 1] == ("passed", 1, 3)
+
+
+@pytest.mark.parametrize("agent", ["stalls", "spins", "dawdles"])
+def test_a_rollout_that_spends_its_time_in_its_own_calls_is_graded(wade, agent):
+    summary = wade(agent, "--max-seconds", 0.2)
+    assert (summary["scored"], summary["stopped"]) == (2, {"max_seconds": 1})
+
+
+def test_an_agent_that_hangs_after_it_has_submitted_keeps_its_grade(wade):
+    assert wade("lingers", "--max-seconds", 0.2)["scored"] == 2
 
 
 def test_a_grader_that_hangs_gives_no_score(evaluate):
@@ -55,7 +65,7 @@ def test_a_grader_that_hangs_gives_no_score(evaluate):
 
 
 def test_a_hang_that_cannot_be_interrupted_ends_the_process(tmp_path):
-    arguments = "eval", SWAMP, "--agent", "eval_swamp:spins", "--max-seconds", "0.3"
+    arguments = "eval", SWAMP, "--agent", "eval_swamp:spins_itself", "--max-seconds", "0.3"
     done = subprocess.run(
         [sys.executable, "-c", HURRIED, *arguments, "--data-dir", tmp_path],
         cwd=Path(eval_swamp.__file__).parent,
