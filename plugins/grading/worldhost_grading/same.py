@@ -119,7 +119,8 @@ def _near_misses(
         return [name for name in one.new if name in names]
 
     pairs = {}
-    for change in extra[:_PAIRED]:
+    # New rows come first, because their differences decide whether an experiment is tried.
+    for change in sorted(extra, key=lambda each: each.op != "insert")[:_PAIRED]:
         candidates = [
             (other, differing(change, other))
             for other in missing
