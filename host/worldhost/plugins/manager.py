@@ -93,10 +93,18 @@ class Implementation:
         return bool(self.options.get("trylast")) - bool(self.options.get("tryfirst"))
 
 
+def _may_be_a_function(value: object) -> bool:
+    return callable(value) and not isinstance(value, type)
+
+
 def implementations(source: object) -> list[Implementation]:
     """The functions of a module or object that are marked `@hookimpl`."""
     found = []
-    for name in dir(source):
+    names = dir(source)
+    if inspect.ismodule(source):
+        # This runs at each grade. Most of a module's names can be ruled out cheaply.
+        names = [name for name in names if _may_be_a_function(vars(source).get(name))]
+    for name in names:
         # Looked up statically first, so that no property is evaluated.
         if inspect.isroutine(inspect.getattr_static(source, name, None)):
             options = _manager.parse_hookimpl_opts(source, name)

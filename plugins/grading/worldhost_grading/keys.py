@@ -118,12 +118,18 @@ class Keys:
     @cached_property
     def referenced(self) -> set[Column]:
         """The columns that some foreign key points at."""
-        return {
-            target
-            for world, tables in self.outcome.tables.items()
-            for name in tables
-            for target in self.references(Place(world, name)).values()
-        }
+        found = set()
+        for world, tables in self.outcome.tables.items():
+            query = (
+                'SELECT DISTINCT lower(f."table") AS parent, f."to", f.seq'
+                " FROM json_each(?) t, pragma_foreign_key_list(t.value, ?) f"
+            )
+            parents = {name.lower(): table for name, table in tables.items()}
+            for row in self.outcome.db.rows(query, json.dumps(list(tables)), schema_name(world)):
+                parent = parents.get(row["parent"])
+                if parent:
+                    found.add((Place(world, parent.name), row["to"] or parent.key[row["seq"]]))
+        return found
 
     def rowid(self, place: Place) -> str | None:
         """The table's `INTEGER PRIMARY KEY`, which SQLite numbers if an insert leaves it out."""
