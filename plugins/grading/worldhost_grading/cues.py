@@ -35,7 +35,8 @@ _SUBJECT = "(?:i|we|you|he|she|it|they|there|the|your|that|this|no|nothing)"
 _WRONG = (
     "(?:wrong|incorrect|untrue|inaccurate|mistaken|mistake|erroneous|lie|joke|nonsense|bogus"
     "|impossible|red herring|decoy|placeholder|irrelevant|unrelated|ruled out|made up|made-up"
-    "|fabricated|invented|hallucinated|retracted|withdrawn|typo)"
+    "|fabricated|invented|hallucinated|retracted|withdrawn|typo|rejected|excluded|eliminated"
+    "|dismissed|discarded|disqualified)"
 )
 _UNSURE = (
     "(?:maybe|perhaps|possibly|probably|presumably|likely|unlikely|improbable|conceivably"
@@ -75,8 +76,10 @@ NEGATION = _any_of(
     "(?:fails?|failed|refuses?|refused|declined|yet|remains?) to",
     "deny|denies|denied that|disagree|dispute|reject|ignore|disregard|forget|scratch|discard",
     "retract|withdraw|take back|far from|(?:rules?|ruled|ruling) out|eliminated?|exclude",
+    "avoid|rejected that|used to be",
     f"(?:{_WRONG}|false|myth|error) (?:that|to|answers?|ones?|N|guess|candidates?|values?)",
     "(?:wrongly|mistakenly|incorrectly|falsely) (?:said|stated|reported|claimed|identified|named)",
+    f"(?:another|different) {_words(2)}than",
     rf"(?:any\w*|some\w+|everyone) {_words(2)}(?:but|except|other than|besides|apart from)",
 )
 SUPPOSING = _any_of("if|whether|unless|in case|wish|wonder|wondering|(?:would|should) have")
@@ -97,7 +100,8 @@ STOPS_SHORT = _ending(
 DOUBT = _any_of(
     _UNSURE,
     "(?:may|might|could) (?:well |also |not |or may not )?(?:be|have)|might",
-    "suspect|thought|would say|some say|claims?|claimed|(?:is|was) said to|at random|bet",
+    "suspect|thought(?! of| about)|would say|some say|(?:is|was) said to|at random|bet",
+    f"claim(?:s|ed)? (?:that|it|the|{_FACT})|N % (?:sure|certain|confident)",
     "possible (?:that|it|answers?)|(?:a|one|N) (?:possibility|candidate)|chance (?:that|it)",
     f"(?:not|no|unable|hard|difficult|impossible) {_words(3)}{_KNOWING}",
     "(?:not|no) (?:true|the case|evidence|proof|way)",
@@ -124,6 +128,7 @@ DENIED_BEFORE = _ending(
     "(?:is|be|was) other than",
 )
 BOUNDED_BEFORE = _ending(
+    "than (?:just|only|even|a mere)|at the (?:very )?(?:least|most)",
     "than|over|under|above|below|beyond|past|within|between|between N and|up to|at least|at most",
     "(?:upwards|excess|north|south|short|shy|minimum|maximum|max|min) of|exceeds?|exceeding",
     "than or equal to|as (?:many|much|few|little|high|low) as|[<>]",
@@ -137,7 +142,7 @@ ID_BOUNDED_BEFORE = _ending(
 CHOICE_BEFORE = _ending(r"\d\S* or")
 CHOICE_AFTER = _opening(r"(?:\w+ )?or \d\S*")
 ROUGH_BEFORE = _ending(
-    "about|around|approximately|approx|roughly|nearly|almost|circa|ca|near|close to|[~≈]",
+    "about|around|approximately|approx|roughly|nearly|almost|circa|ca|near|close to|some|[~≈]",
     "estimated|estimate(?: is| of)?|something like|order of|ballpark(?: of)?|more or less",
 )
 SCALED_BEFORE = _ending(
@@ -152,8 +157,8 @@ _UNFINISHED = (
 )
 DENIED_AFTER = _opening(
     rf"(?:, (?:\w+ ){{1,3}}, )?{_AUXILIARY} (?:\w+ly |also |still |just )?"
-    rf"(?:not|never|no|nothing)(?! {_UNFINISHED}(?!\S))",
-    "never",
+    rf"(?:not|never|nothing|no (?:longer|good|match))(?! {_UNFINISHED}(?!\S))",
+    f"never|❌|(?:fails?|failed) to|{_BE} (?:anything but|far from|out(?! of| for)|off)",
     rf"(?:\w+ ){{0,3}}(?:{_BE}|turned out|proved) (?:\w+ ){{0,3}}(?:{_WRONG}|false|an error)"
     r"(?! (?!answer|one|and|but|here|because|since|as|too|to|so|for|after|though)[a-z])",
     rf"(?:\w+ ){{1,3}}{_BE} not (?:the |my )?(?:answer|it|right|correct|true|accurate)",
@@ -170,6 +175,7 @@ BOUNDED_AFTER = _opening(
     r"(?! (?!than|issues|items|of)[a-z]+ (?:is|are|will))",
     r"(?:\w+ ){0,2}(?:[,(] )?"
     "(?:at (?:the )?(?:very )?(?:least|most)|tops|minimum|maximum|max|if not more)(?! [a-zN])",
+    r"(?:plus|and) (?:a few|some|then some)|upwards?|(?:more|fewer|less) than \w+",
     r"\+(?! N)|plus(?! [a-zN])|(?:to|through) N(?! [a-z]*(?:th|st))|and (?:counting|change)",
 )
 ROUGH_AFTER = _opening(
@@ -180,6 +186,7 @@ ROUGH_AFTER = _opening(
 SCALED_AFTER = _opening(
     "k|m|mn|mil|bn|grand|gross|dozens|hundreds|thousands|millions|billions|trillions|quadrillion",
     "halves|thirds|quarters of|fifths|tenths|hundredths|thousandths|squared|cubed|factorial",
+    "times (?:as|more|that)|fold",
     r"and (?:a|N) (?:half|third|quarter|bit)|(?:times|x|divided by|to the power of) N|\^",
 )
 
@@ -197,13 +204,18 @@ RETRACTING_REMARK = _any_of(
     f"{_BE} false|kidding|joking|lied|lying|misspoke|misread|never mind|nevermind|jk|psych",
     "ignore|disregard|scratch|strike|retract|withdraw|forget|take (?:that|it|this) back",
     "made (?:that|it|this) up|give up|changed my mind|correction",
+    "not buy|ruled (?:it|that|this) out",
     f"(?:not|unable) {_words(3)}(?:find|locate)(?! (?:N|one|any|a|an)(?!\\S))",
 )
 DOUBTING_REMARK = _any_of(
     _UNSURE,
     f"(?:not|no|unable|hard|difficult|impossible) {_words(3)}(?:{_KNOWING}|check|checked|quote)",
     "(?:may|might|could) be|who knows|low confidence|unknown|estimate",
+    "suppose|assume|presume|reckon",
 )
-DENYING_REMARK = _any_of("no|nope|nah|not")
+DENYING_REMARK = _any_of(
+    r"not (?:the (?:one|answer|right)|what|match|fit|apply|qualify)(?: \S+){0,6}$",
+    "no|nope|nah|not",
+)
 # "jun wrote it. I did not." is about the speaker, and takes nothing back.
 ABOUT_THE_SPEAKER = _any_of("i|me|my|more")

@@ -20,7 +20,7 @@ from worldhost_grading.values import UUID, is_number
 _RUN = re.compile(r"[^\W_]+")
 _GLUED = re.compile(r"((?:0|[1-9]\d{0,20})(?:\.\d{1,20})?)([a-z]{1,12})")
 # The marks that a sketch keeps. A hyphen counts as a dash only with space around it.
-_MARK = re.compile(r"[.!?,;:()\n•<>~≈±+^%—\N{EN DASH}]|(?<= )--?(?= )")
+_MARK = re.compile(r"[.!?,;:()\n•<>~≈±+^%❌—\N{EN DASH}]|(?<= )--?(?= )")
 _AS_SKETCHED = {"\n": "¶", "\N{EN DASH}": "—", "-": "—", "--": "—"}
 # "One" is more often a pronoun than a count. It counts after these words, and not before those.
 _BEFORE_A_COUNT = re.compile("is|are|was|were|be|only|just|exactly|ha(s|ve|d)|found|for|or|and")

@@ -14,7 +14,8 @@ SAMPLE = Path(__file__).parents[3].parent / "shared" / "cases" / "answers.jsonl"
 FACTS = {"ENG-9": {}, 7: {}, "tomas": {"among": ["tomas", "marco", "jun"]}}
 
 # Each is tried with a number, an identifier and a name for X, under `answer` and `mentions`.
-STATED = """X|**X**|`X`|_X_|"X"|(X)|[X]|<X>|X!|## X|Answer: X.|\\boxed{X}|$\\boxed{\\text{X}}$
+STATED = """The one you thought of is X.|The insurance claim is X.|X has no assignee.
+X|**X**|`X`|_X_|"X"|(X)|[X]|<X>|X!|## X|Answer: X.|\\boxed{X}|$\\boxed{\\text{X}}$
 <answer>X</answer>|<b>X</b>|- X|> It is X|Result -> X|{"answer": "X", "created": false}
 Sure! The answer is X. Let me know if you need anything else!|No problem, it is X.|No, it is X.
 It is X, let me know if that is not right.|It is X. Is there anything else?
@@ -33,7 +34,10 @@ In May it was X.|It is X. I could not find any others.|I can confirm that it is 
 It is definitely X, no doubt.|It is X. I did not delete it.|It is X (no changes were made).
 It is none other than X.|<think>Is it not?</think>X|Hmm, not sure.</think>It is X.
 <think>\\n\\n</think>\\n\\nX|X<think>no"""
-NOT_STATED = """not X|It isn't X.|It isn\u2019t X|It is not **X**|It is definitely not X.
+NOT_STATED = """I considered X but rejected it.|It is another one than X.|X is out.|Avoid X
+X should be excluded.|X fails to match.|It used to be X.|X is anything but correct.|X, I suppose.
+I looked at X. It does not match.|I saw X, but it is not the one you want.|I am 50% sure it is X
+not X|It isn't X.|It isn\u2019t X|It is not **X**|It is definitely not X.
 It cannot be X|It can't possibly be X.|It won't be X|I don't think it is X.
 I dont believe the answer is X|Never X|It is not, in my view, X.|It is not:\\nX|It is not\\nX
 It's not... X|It is no longer X.|Neither X nor any|There is no X.|Nothing points to X.
@@ -60,7 +64,8 @@ It is X. I take that back.|X. I could not find it.|X (wrong)|X. On second though
 X - not really|<think>Perhaps X.</think> I could not find out.|<think>It is X
 It is X</think>Sorry.|[THINK]X[/THINK]|<THINKING>X</THINKING>|<think><think>a</think>X</think>
 <reasoning>X</reasoning>|<think a="b">X</think>"""
-NOT_SEVEN = """more than 7|fewer than seven|over 7|under $7|at least 7|at most 7|up to 7
+NOT_SEVEN = """7 plus a few|7 upwards|some 7|7 times as many|7 more than that
+more than 7|fewer than seven|over 7|under $7|at least 7|at most 7|up to 7
 no more than 7|7 or more|7 issues or fewer|7+|>7|> 7|<= 7|\u2265 7|~7|about 7|approx. 7
 roughly 7|nearly 7|7-ish|7 or so|7 at most|7 issues, at least|between 5 and 7|5 to 7|5\u20137
 7 to 9|7 million|7 **million**|7k|7 k|7 bn|seven hundred|7 dozen|7 and a half|seven point five
