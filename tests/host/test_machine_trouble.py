@@ -55,18 +55,20 @@ def test_the_hosts_failure_stops_an_episode_with_no_reward(shortage, tool, middl
     assert "the host ran out of" in caplog.text
 
 
-def test_a_stopped_episode_has_no_stored_grade_until_it_is_resumed(tmp_path):
+@pytest.mark.parametrize(("room", "reason"), [(4000, "ran out of disk"), (1, "could not record")])
+def test_a_stopped_episode_has_no_stored_grade_until_it_is_resumed(tmp_path, room, reason):
     launcher = launcher_of(strained(), tmp_path)
     with launcher.start(TASK) as episode:
-        with small_disk(4000):
+        with small_disk(room):
             assert episode.call("put", {}).is_unscored
         assert episode.call("put", {}).is_unscored
     with launcher.restore(episode.recording()) as stored:
-        assert "ran out of disk" in stored.grade().ungradeable
+        assert reason in stored.grade().ungradeable
     with launcher.start({"resume": episode.id}) as resumed:
         resumed.call("put", {})
         assert resumed.call("submit", {}).reward == 1
     assert launcher.replay(resumed.recording()) is None
+    assert not list(tmp_path.rglob("*.stopped"))
 
 
 def test_a_failure_while_the_solution_plays_is_no_score_and_is_not_cached():

@@ -14,21 +14,19 @@ from typing import Any, Self, TypeVar
 from worldhost.clock import span_ms
 from worldhost.episodes.deadlines import deadlines
 from worldhost.episodes.header_fields import Header
-from worldhost.episodes.journal import FileJournal, Journal
+from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.prompting import SUBMIT, submit_tool
-from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME, Recording
+from worldhost.episodes.recorder import Recorder
+from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
-from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firing_fields, line_head
-from worldhost.errors import ArgumentError, HostError, OptionError, RecordingError, ToolError
+from worldhost.errors import ArgumentError, OptionError, ToolError
 from worldhost.instance.delivery import Delivery
-from worldhost.instance.firing import Firing
 from worldhost.instance.instance import Instance
 from worldhost.instance.troubled import filled_the_disk
-from worldhost.jsontext import dump_json, jsonable
+from worldhost.jsontext import dump_json
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.grade import Grade
-from worldhost.store.trouble import report
 from worldhost.world.argument_limits import Refused, admit
 
 T = TypeVar("T")
@@ -38,7 +36,7 @@ class _Stopped(BaseException):
     """Unwinds a tool's Python code. Not an `Exception`, so that the tool does not catch it."""
 
 
-class Episode:
+class Episode(Recorder):
     """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
@@ -49,31 +47,18 @@ class Episode:
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
     ) -> None:
-        self.instance = instance
-        self.header = header
-        self.id: str = header["id"]
-        self.turn_count = 0
-        self.updated_at = time.time()
-        self.done = False
+        super().__init__(instance, header, journal)
         self.answer: Any = None
-        self.final_grade: Grade | None = None
-        self.failure: RecordingError | HostError | None = None
         self.call_seconds: float | None = None
         self.last_error_code: str | None = None
-        self._journal = journal
-        self._has_task = header["scenario"] is not None
         # Why a restored episode cannot be graded.
         self._lost_task: str | None = None
-        # A turn can be answered by its own thread or by its deadline. This lets only one do so.
-        self._answering = threading.Lock()
         remember_context(instance.world)
         # The context variables of its world code. One thread at a time may be in a context.
         self._context = new_context(instance.world) if context is None else context
         self._turns = threading.RLock()
         # The turn that `call` is running, and its thread.
         self._calling: tuple[Turn, int] | None = None
-        # Whether its own calls left no room for one of its turns in the recording.
-        self._has_filled_disk = False
         instance._recorder = weakref.ref(self)
 
     @property
@@ -237,14 +222,6 @@ class Episode:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
 
-    def _stop_if_troubled(self) -> None:
-        """Stop if the host has failed. No turn is recorded for that, so a resume can repeat it."""
-        error = self.instance._engine.activity.host_error
-        if error is not None and self.failure is None:
-            self._append_note({"error": str(error), "host_error": True})
-            self.failure = error
-            log.error("episode %s has stopped with no score: %s", self.id, error)
-
     def _expire(self, turn: Turn) -> TurnOutcome | None:
         """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
         with self._answering:
@@ -296,78 +273,6 @@ class Episode:
         else:
             turn.outcome = self._unrecorded()
         return turn.outcome
-
-    def _append_note(self, fields: dict[str, Any]) -> None:
-        head = line_head(self.turn_count, "note")
-        # `head` goes first because readers expect that order, and last so that its values win.
-        self._append(dump_json(head | jsonable(fields) | head) + b"\n")
-
-    def _record_advance(
-        self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
-    ) -> None:
-        with self._answering:
-            self._stop_if_troubled()
-            self._append_advance(since, ms, fired, failed)
-
-    def _append_advance(
-        self, since: int, ms: int | None, fired: Sequence[Firing], failed: bool
-    ) -> None:
-        """Record an advance. With no `ms`, only what was due at `since` fired."""
-        entry = line_head(self.turn_count, ADVANCE) | {"clock": since, "ms": ms}
-        # World code can read the id, and a fork inherits this line.
-        entry["id"] = self.id
-        if failed:
-            entry["failed"] = True
-        self.updated_at = time.time()
-        self._raise_format()
-        self._append(dump_json(entry | firing_fields((), fired)) + b"\n")
-
-    def _record_gap(self, what: str) -> None:
-        """Record that `what` changed the instance in a way that cannot be run again."""
-        with self._answering:
-            self._raise_format()
-            self._append(dump_json(line_head(self.turn_count, UNRECORDED) | {"by": what}) + b"\n")
-
-    def _raise_format(self) -> None:
-        """Make readers of format 1 refuse the recording, before it gets a line that they skip."""
-        if self.header["format"] == FORMAT and self.failure is None:
-            try:
-                self._journal.amend_header(FORMAT.encode(), FORMAT_WITH_TIME.encode())
-                self.header["format"] = FORMAT_WITH_TIME
-            except RecordingError as error:
-                self.failure = error
-                log.error("episode %s has stopped: %s", self.id, error)
-
-    def _append(self, line: bytes) -> bool:
-        """Record `line`, and say whether it fitted. If the host is to blame, the episode stops."""
-        journal = self._journal
-        try:
-            if self.failure is None:
-                journal.append(line)
-        except RecordingError as error:
-            assert isinstance(journal, FileJournal)
-            activity = self.instance._engine.activity
-            if self._has_task and activity.has_written_much(journal.size() + len(line)):
-                log.error("episode %s is too large for the disk: %s", self.id, error)
-            else:
-                self.failure = error
-                report(error.__cause__ or error)
-                log.error("episode %s has stopped: %s", self.id, error)
-            return False
-        return True
-
-    def _end_for_lack_of_room(self) -> TurnOutcome:
-        """Fail an episode whose own calls filled the disk. An error would erase the rollout."""
-        self.done, self._has_filled_disk, self.final_grade = True, True, filled_the_disk()
-        self._append_note({"grade": self.final_grade.to_dict()})
-        error = ToolError("episode_over", "its calls have filled the disk; the episode is over")
-        return TurnOutcome(error=error.to_dict(), reward=0.0, done=True)
-
-    def _unrecorded(self) -> TurnOutcome:
-        if isinstance(self.failure, HostError):
-            return TurnOutcome(error=self.failure.to_dict(), is_unscored=True)
-        message = "the server could not record this episode, so it has stopped; see its log"
-        return TurnOutcome(error=ToolError("recording_failed", message).to_dict(), is_unscored=True)
 
     def close(self) -> None:
         """Free the instance. A recorded episode can be resumed afterwards."""

@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from worldhost.errors import RecordingError, UnknownEpisode
 
+_STOPPED = ".stopped"
+
 
 def _cannot(action: str, path: str, error: OSError) -> RecordingError:
     return RecordingError(
@@ -28,6 +30,21 @@ def make_private_folder(path: str) -> None:
         except FileExistsError:
             if not os.path.isdir(path):
                 raise
+
+
+def mark_stopped(path: str) -> None:
+    """Mark a recording whose episode the host's failure stopped. An empty file fits a full disk."""
+    with contextlib.suppress(OSError):
+        os.close(os.open(path + _STOPPED, os.O_WRONLY | os.O_CREAT, 0o600))
+
+
+def is_marked_stopped(path: os.PathLike[str] | None) -> bool:
+    return path is not None and os.path.exists(os.fspath(path) + _STOPPED)
+
+
+def unmark_stopped(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path + _STOPPED)
 
 
 class FileJournal:

@@ -15,7 +15,13 @@ from worldhost.episodes.header import (
     task_of,
 )
 from worldhost.episodes.header_fields import Header
-from worldhost.episodes.journal import FileJournal, Journal, MemoryJournal
+from worldhost.episodes.journal import (
+    FileJournal,
+    Journal,
+    MemoryJournal,
+    is_marked_stopped,
+    unmark_stopped,
+)
 from worldhost.episodes.prompting import submit_tool
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
@@ -149,6 +155,8 @@ class Launcher:
         """
         notes = recording.entries(recording.turn_count) if at is None else ()
         failures = [note["error"] for note in notes if note.get("host_error")]
+        if at is None and not failures and is_marked_stopped(recording.path):
+            failures = ["the host could not record the rest of this episode; resume it"]
         episode = self._restore(recording, at)
         if failures and not episode.done:
             episode._lost_task = failures[-1]
@@ -223,6 +231,7 @@ class Launcher:
             recording = self.recordings.open(episode_id)
             episode = self._restore(recording, None)
             journal.cut(recording.size)
+            unmark_stopped(journal.path)
         except BaseException:
             journal.release()
             raise

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from worldhost.episodes.header_fields import Header
-from worldhost.episodes.journal import FileJournal
+from worldhost.episodes.journal import FileJournal, unmark_stopped
 from worldhost.episodes.world_lines import ADVANCE, UNRECORDED
 from worldhost.errors import RecordingError, UnknownEpisode
 
@@ -221,6 +221,7 @@ class Recordings:
             return False
         try:
             os.unlink(journal.path)
+            unmark_stopped(journal.path)
         finally:
             journal.release()
         return True
