@@ -71,13 +71,13 @@ def test_an_inner_block_hides_a_name_and_gives_it_back():
         return plugin("worldhost_world", lambda argument=None: (value, argument))
 
     def loaded():
-        return hooks.find_plugin("worlds", "projecttracker").load(argument="a")
+        return hooks.find_plugin("worlds", "projecttracker").load(argument="generated")
 
     with register(offering(1), name="projecttracker"):
         with pytest.raises(KeyError), register(offering(2), name="projecttracker"):
-            assert loaded() == (2, "a")
+            assert loaded() == (2, "generated")
             raise KeyError
-        assert loaded() == (1, "a")
+        assert loaded() == (1, "generated")
     assert loaded().name == "projecttracker"
 
 
