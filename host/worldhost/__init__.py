@@ -15,6 +15,7 @@ _HOMES = {
     "HostError QueryError did_you_mean printable",
     "scenario.grade": "Grade",
     "scenario.scenario": "Scenario",
+    "scenario.user": "User UserReply",
     "ids": "Ids",
     "jsontext": "is_deeper_than",
     "limits": "Limits get_limits set_limits",
@@ -48,6 +49,7 @@ _FACADES = (
     "scenarios",
     "sqlite",
     "transport",
+    "users",
 )
 
 if TYPE_CHECKING:
@@ -94,6 +96,8 @@ if TYPE_CHECKING:
     from worldhost.plugins.worlds import load_world as load_world
     from worldhost.scenario.grade import Grade as Grade
     from worldhost.scenario.scenario import Scenario as Scenario
+    from worldhost.scenario.user import User as User
+    from worldhost.scenario.user import UserReply as UserReply
     from worldhost.store.db import Db as Db
     from worldhost.store.db import Exec as Exec
     from worldhost.store.fixtures import Fixture as Fixture

@@ -13,6 +13,8 @@ FOLDER_NAME_RULE = (
 ROOT = "main"
 # The actor of what the world does by itself.
 WORLD = "world"
+# The tool with which an agent talks to the user, in a scenario that has one.
+SAY = "say"
 # The reset options that a scenario can set.
 STARTING_OPTIONS = (
     "fixture",

@@ -24,6 +24,7 @@ FACADES = (
     "sandbox",
     "sqlite",
     "transport",
+    "users",
 )
 MODULES = [
     "worldhost",

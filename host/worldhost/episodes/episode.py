@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import timedelta
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 from worldhost.clock import span_ms
@@ -25,6 +26,7 @@ from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.instance.troubled import filled_the_disk
 from worldhost.jsontext import dump_json
+from worldhost.names import SAY
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused, admit
@@ -42,7 +44,13 @@ class Episode(Recorder):
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
     submitted `answer` and its `final_grade`. `call_seconds` is how long `call` may take, or None
     for no limit. After a `failure`, which is the host's own, it takes no turn and has no score.
+
+    If the scenario has a user, the tool `say` talks to it. `user_seed` is the seed that its player
+    is given, and `user_tokens` counts the `input` and `output` that it spent.
     """
+
+    user_seed: int | None = None
+    user_tokens: Mapping[str, int] = MappingProxyType({})
 
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
@@ -65,6 +73,32 @@ class Episode(Recorder):
     def ephemeral(self) -> bool:
         """True if the episode is not recorded on disk, and so cannot be resumed once closed."""
         return self._journal.path is None
+
+    @property
+    def prompt(self) -> str | None:
+        """What the agent is told first: the scenario's prompt, or else the user's first message."""
+        task = self.header["scenario"]
+        if task is None or task["prompt"] or self.header.get("user", {}).get("opens") != "user":
+            return task and task["prompt"]
+        return next((each.text for each in self.instance.messages() if each.role == "user"), "")
+
+    @property
+    def awaits_user(self) -> bool:
+        """Whether it is the turn of the scenario's user."""
+        conversation = self.instance._conversation
+        return conversation is not None and conversation.awaits_user and self.failure is None
+
+    def wait_for_user(self) -> None:
+        """If it is the user's turn, as it may be after a reset, let the user take it."""
+
+    async def await_user(self) -> None:
+        """`wait_for_user`, holding no thread."""
+
+    def cut_off(self, reason: str) -> None:
+        """Fail a conversation that has not ended, as when its agent runs out of steps.
+
+        It does nothing to an episode that has no user.
+        """
 
     def tools(self) -> list[dict[str, Any]]:
         """What the agent sees: the world's tools, and `submit` if there is a scenario."""
@@ -123,6 +157,18 @@ class Episode(Recorder):
         keywords are those of `Instance.invoke`.
         """
         turn = Turn(tool, arguments, hidden, messages, Delivery.of(actor, refusal, size))
+        return self._take(turn)
+
+    async def say(
+        self, message: Any, *, messages: Sequence[Mapping[str, Any]] | None = None
+    ) -> TurnOutcome:
+        """`call("say", {"message": message})`, holding no thread while the user replies."""
+        return await self._take_async(Turn(SAY, {"message": message}, False, messages))
+
+    async def _take_async(self, turn: Turn) -> TurnOutcome:
+        return self._take(turn)
+
+    def _take(self, turn: Turn) -> TurnOutcome:
         turn.keeps_objects, turn.seconds = True, self.call_seconds
         try:
             self._calling = turn, threading.get_ident()
@@ -157,6 +203,8 @@ class Episode(Recorder):
         ms = span_ms(seconds, "seconds")
         if self.done:
             raise OptionError("the answer was submitted, so the clock cannot move; fork it earlier")
+        if self.awaits_user:
+            raise OptionError("it is the user's turn; move the clock once it has replied")
         logged = len(self.instance.world_log())
         if self.failure is None:
             with self._turns:
@@ -183,19 +231,18 @@ class Episode(Recorder):
             return self._context.run(self._run_in_context, turn)
 
     def _run_in_context(self, turn: Turn) -> TurnOutcome:
-        outcome, grade = TurnOutcome(), None
+        outcome = TurnOutcome()
         try:
             if self.failure is not None:
                 return self._unrecorded()
             if self.done:
-                raise ToolError("episode_over", "the answer was submitted; the episode is over")
-            if self._has_task and turn.tool == SUBMIT:
-                grade = self._submit(turn, outcome)
-            else:
-                result = self.instance._engine.call(
-                    turn.tool, turn.arguments, turn.hidden, turn, turn.delivery
+                why = (
+                    "the conversation ended"
+                    if "user" in self.header
+                    else "the answer was submitted"
                 )
-                outcome.result_json, outcome.value = dump_json(result), result
+                raise ToolError("episode_over", f"{why}; the episode is over")
+            self._perform(turn, outcome)
         except BaseException as error:
             on_main_thread = threading.current_thread() is threading.main_thread()
             if isinstance(error, KeyboardInterrupt) and on_main_thread:
@@ -209,18 +256,31 @@ class Episode(Recorder):
                 outcome.raised = error
         if turn.record is not None and turn.record.records:
             outcome.changes = [record.to_dict() for record in turn.record.records]
+        self._conclude(turn, outcome)
         with self._answering:
             self._stop_if_troubled()
             if turn.outcome is None and self.failure is not None:
                 turn.outcome = self._unrecorded()
             if turn.outcome is None:
-                return self._answer(turn, outcome, grade)
+                return self._answer(turn, outcome, turn.grade)
             if turn.record is None and turn.fired_before and turn.reading is not None:
                 # Its deadline passed while timers ran, so the turn's line could not list them.
                 self._append_advance(turn.reading, None, turn.fired_before, False)
             if outcome.changes:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
+
+    def _perform(self, turn: Turn, outcome: TurnOutcome) -> None:
+        """Do what `turn` asks, and put its result in `outcome`. A failure is raised."""
+        if self._has_task and turn.tool == SUBMIT:
+            turn.grade = self._submit(turn, outcome)
+        else:
+            engine = self.instance._engine
+            result = engine.call(turn.tool, turn.arguments, turn.hidden, turn, turn.delivery)
+            outcome.result_json, outcome.value = dump_json(result), result
+
+    def _conclude(self, turn: Turn, outcome: TurnOutcome) -> None:
+        """Mark `outcome` as done if something other than `submit` has ended the episode."""
 
     def _expire(self, turn: Turn) -> TurnOutcome | None:
         """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
@@ -249,8 +309,10 @@ class Episode(Recorder):
 
     def _answer(self, turn: Turn, outcome: TurnOutcome, grade: Grade | None = None) -> TurnOutcome:
         """Complete `outcome`, update the episode and record the turn. Hold `_answering`."""
-        if outcome.done and outcome.error is None:
-            self.done, self.answer, self.final_grade = True, turn.arguments.get("answer"), grade
+        if outcome.done and (outcome.error is None or "user" in self.header):
+            self.done, self.final_grade = True, grade
+            if turn.tool == SUBMIT and outcome.error is None:
+                self.answer = turn.arguments.get("answer")
             outcome.reward = None if grade is None else grade.score
             if grade is not None and grade.ungradeable is not None:
                 log.error("episode %s is ungradeable: %s", self.id, grade.ungradeable)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from worldhost.clock import wall_ms
 from worldhost.episodes.header_fields import Header, RecordedTask
-from worldhost.episodes.recording import FORMAT
+from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME
 from worldhost.errors import RecordingError
 from worldhost.ids import new_episode_id
 from worldhost.instance.instance import Instance
@@ -18,6 +19,7 @@ from worldhost.instance.world import World
 from worldhost.jsontext import jsonable
 from worldhost.limits import Limits
 from worldhost.scenario.scenario import Scenario
+from worldhost.scenario.user import User
 from worldhost.version import __version__
 
 # Stands in a recording for a middleware that was given as a function.
@@ -53,6 +55,8 @@ def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None
     }
     if recorded["startup"] != options["startup"]:
         header["startup_is_inexact"] = True
+    if scenario and scenario.user:
+        header["format"], header["user"] = FORMAT_WITH_TIME, scenario.user._rules()
     return header
 
 
@@ -62,6 +66,9 @@ def task_of(scenario: Scenario) -> RecordedTask:
     task: RecordedTask = jsonable(told)
     if scenario.answer_type is not None:
         task["answer_schema"] = jsonable(scenario.answer_schema)
+    if scenario.user is not None:
+        instructions = scenario.user.instructions.encode(errors="replace")
+        task["instructions_sha256"] = hashlib.sha256(instructions).hexdigest()
     return task
 
 
@@ -113,4 +120,16 @@ def start_again(world: World, header: Header, scenario: Scenario | None) -> Inst
             "recording cannot hold; give JSON data, or put them in its scenario"
         )
     options = dataclasses.replace(resolve(world, recorded), scenario=scenario)
-    return world._create(options, header["clock"], Limits(**header["limits"]), ids_of(header)[0][1])
+    limits = Limits(**header["limits"])
+    instance = world._create(options, header["clock"], limits, ids_of(header)[0][1])
+    instance._conversation = None
+    if "user" in header:
+        from worldhost.instance.conversation import Conversation
+
+        # The recorded rules hold, even if the scenario has changed or is gone.
+        rules = {name: value for name, value in header["user"].items() if name != "by"}
+        user = User("(lost)", **rules)
+        if scenario and scenario.user and set(scenario.user.tools) <= set(user.tools):
+            user = dataclasses.replace(scenario.user, **rules)
+        instance._conversation = Conversation(user, header["scenario"]["prompt"])
+    return instance

@@ -34,6 +34,8 @@ class RecordedTask(TypedDict):
     system: str | None
     # Present if the scenario has an `answer_type`.
     answer_schema: NotRequired[dict[str, Any]]
+    # Present if it has a user. The instructions are not for the agent, so this stands for them.
+    instructions_sha256: NotRequired[str]
 
 
 class ForkPoint(TypedDict):
@@ -68,6 +70,8 @@ class Header(TypedDict):
     forked_from: ForkPoint | Any
     # What was given to `Launcher.start`.
     metadata: dict[str, Any]
+    # If the scenario has a user: the rules of the conversation, and under `by` who first played it.
+    user: NotRequired[dict[str, Any]]
     # In a fork: each `(turn, id)` says that the instance had that id from that turn on.
     earlier_ids: NotRequired[list[tuple[int, str]]]
     # Present if the startup values were not JSON data, so `options` only describes them.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import Context
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import (
@@ -22,7 +23,7 @@ from worldhost.episodes.journal import (
     is_marked_stopped,
     unmark_stopped,
 )
-from worldhost.episodes.prompting import submit_tool
+from worldhost.episodes.prompting import say_tool, submit_tool
 from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.replay import Difference, run_again
 from worldhost.episodes.reset import with_defaults
@@ -36,7 +37,11 @@ from worldhost.plugins.config import Config
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.scenario import Scenario
 
-CONTINUATIONS = ("fork", "at", "resume")
+if TYPE_CHECKING:
+    from worldhost.episodes.players import Player
+
+# The reset options that concern the episode, and that its instance never sees.
+CONTINUATIONS = ("fork", "at", "resume", "user")
 
 
 def continuation(options: Mapping[str, Any]) -> tuple[str | None, str | None, int | None]:
@@ -45,8 +50,12 @@ def continuation(options: Mapping[str, Any]) -> tuple[str | None, str | None, in
     fork, resume, at = options.get("fork"), options.get("resume"), options.get("at")
     if at is not None and (fork is None or type(at) is not int or at < 0):
         raise OptionError("at is the number of turns that a fork keeps; write fork=ID, at=N")
+    if options.get("user") not in (None, "script", "person"):
+        raise OptionError(
+            'user says who plays the user; write "script" or "person", or leave it out'
+        )
     for name, value in (("fork", fork), ("resume", resume)):
-        others = [k for k, v in options.items() if v is not None and k not in (name, "at")]
+        others = [k for k, v in options.items() if v is not None and k not in (name, "at", "user")]
         if value is not None and not isinstance(value, str):
             raise OptionError(f"{name} takes an episode's id, as text")
         if value is not None and others:
@@ -59,7 +68,8 @@ class Launcher:
 
     `source` is the name that `load_world` takes, which recordings keep for `worldhost replay`.
     `config` gives the default reset options, the host-wide middleware, limits and data folder.
-    A reset that names no scenario picks one of `scenarios` by its seed.
+    A reset that names no scenario picks one of `scenarios` by its seed. `user` plays the users of
+    scenarios: a function of a `worldhost.users.UserTurn`. By default, the config says who does.
     """
 
     def __init__(
@@ -69,12 +79,14 @@ class Launcher:
         config: Config | None = None,
         *,
         scenarios: Sequence[Scenario] = (),
+        user: Player | None = None,
     ) -> None:
         self.world = world
         self.source = source
         self.config = config or Config()
         self.scenarios = tuple(scenarios)
         self.recordings = Recordings(self.config.server.data_dir)
+        self._given_player = user
         remember_context(world)
 
     def tools(self) -> list[dict[str, Any]]:
@@ -85,27 +97,69 @@ class Launcher:
         chosen = list(self.scenarios)
         if named:
             chosen += [each for each in self.world.scenarios() if each.id == named]
-        return [*self.world.list_tools(), submit_tool(each.answer_schema for each in chosen)]
+        talking = [say_tool()] if any(each.user for each in chosen) else []
+        submit = submit_tool(each.answer_schema for each in chosen)
+        return [*self.world.list_tools(), *talking, submit]
 
     def start(
-        self, options: Mapping[str, Any] | None = None, metadata: Mapping[str, Any] | None = None
+        self,
+        options: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        wait_for_user: bool = True,
     ) -> Episode:
         """Start an episode. `options` are reset options, or `fork` and `at`, or `resume`.
 
         `metadata` is kept in the recording's header, and readers show its `model` and `label`.
         Raises `OptionError` for bad options, and `RecordingError` if a recording cannot be used.
+        If a scenario's user opens, this waits for its message and may raise `UserError`. With
+        `wait_for_user=False`, the caller does that, with `Episode.await_user`.
         """
-        options = options or {}
+        episode = self._start(options or {}, metadata)
+        if wait_for_user and episode.awaits_user:
+            try:
+                episode.wait_for_user()
+                if episode.failure is not None:
+                    raise episode.failure
+            except BaseException:
+                episode.close()
+                raise
+        return episode
+
+    def _start(self, options: Mapping[str, Any], metadata: Mapping[str, Any] | None) -> Episode:
         fork, resume, at = continuation(options)
         if resume is not None:
-            return self._resume(resume)
+            return self._with_player(self._resume(resume), options.get("user"))
         if fork is not None:
-            return self.fork(self.recordings.open(fork), at)
+            return self.fork(self.recordings.open(fork), at, user=options.get("user"))
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
         context = new_context(self.world)
         instance = context.run(self._new_instance, given, self.config.instance_limits())
         header = describe(instance, self.source, metadata)
-        return self._episode(instance, header, self._new_journal(instance, header, ()), context)
+        episode = self._episode(instance, header, MemoryJournal(), context)
+        episode.user_seed = given.get("seed")
+        self._with_player(episode, options.get("user"))
+        episode._journal = self._new_journal(instance, header, ())
+        return episode
+
+    @cached_property
+    def _usual_player(self) -> Player | str | None:
+        from worldhost.plugins.calling import call_hook
+
+        return self._given_player or call_hook("users", config=self.config)
+
+    def _with_player(self, episode: Episode, chosen: str | None) -> Episode:
+        """Give a conversation the player of its user. If it has none, close it and raise."""
+        if "user" in episode.header:
+            from worldhost.episodes.conversation import ConversationEpisode
+
+            assert isinstance(episode, ConversationEpisode)
+            try:
+                episode._choose_player(chosen, self._usual_player)
+            except BaseException:
+                episode.close()
+                raise
+        return episode
 
     def _new_instance(self, options: dict[str, Any], limits: Limits) -> Instance:
         keywords = with_defaults(self.world, options, self.config, self.scenarios)
@@ -115,12 +169,22 @@ class Launcher:
     def _episode(
         self, instance: Instance, header: Header, journal: Journal, context: Context
     ) -> Episode:
-        episode = Episode(instance, header, journal, context)
+        kind = Episode
+        if "user" in header:
+            from worldhost.episodes.conversation import ConversationEpisode
+
+            kind = ConversationEpisode
+        episode = kind(instance, header, journal, context)
         episode.call_seconds = self.config._chosen_call_seconds()
         return episode
 
-    def fork(self, parent: Episode | Recording, at: int | None = None) -> Episode:
-        """A new episode that has taken the first `at` turns of `parent`; by default, all."""
+    def fork(
+        self, parent: Episode | Recording, at: int | None = None, *, user: str | None = None
+    ) -> Episode:
+        """A new episode that has taken the first `at` turns of `parent`; by default, all.
+
+        `user` is the reset option of that name.
+        """
         recording = parent.recording() if isinstance(parent, Episode) else parent
         at = recording.turn_count if at is None else at
         if at > recording.turn_count:
@@ -134,6 +198,7 @@ class Launcher:
             and at == parent.turn_count
             and parent.failure is None
             and not parent._has_filled_disk
+            and not parent.awaits_user
         ):
             context = copy_of(parent._context)
             episode = self._episode(parent.instance.fork(), header, MemoryJournal(), context)
@@ -143,6 +208,7 @@ class Launcher:
         else:
             episode = self._restore(recording, at)
         episode.header, episode.id = header, header["id"]
+        self._with_player(episode, user)
         episode.instance._engine.rename(episode.id)
         episode._journal = self._new_journal(episode.instance, header, recording._lines_until(at))
         return episode
@@ -209,6 +275,12 @@ class Launcher:
             what = "is not in this world" if scenario is None else "has another prompt now"
             if scenario and task.get("answer_schema") != task_of(scenario).get("answer_schema"):
                 what = "has another answer_type now"
+            elif (
+                scenario
+                and task["prompt"] == scenario.prompt
+                and (scenario.user or "user" in header)
+            ):
+                what = "has another user or system prompt now"
             episode._lost_task = (
                 f"scenario '{task['id']}' {what}; grade with the version that the episode was given"
             )

@@ -7,8 +7,14 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from worldhost.names import SAY
+
 # For the system prompt, wherever a model's plain reply does not reach the episode.
 HOW_TO_END = "When you have finished, call submit, with your answer if one is asked for."
+HOW_TO_TALK = (
+    "The user reads only what you pass to say, which returns their reply. "
+    "Go on until the conversation has ended."
+)
 SUBMIT = "submit"
 _FREE_TEXT = "Your final answer or reply. Leave it empty if the task asks for none."
 
@@ -48,6 +54,19 @@ def submit_tool(answer_schemas: Iterable[dict[str, Any] | None] = ()) -> dict[st
         schema["required"] = ["answer"]
     description = "End the task. Call this once, when you have finished."
     return {"name": SUBMIT, "description": description, "input_schema": schema}
+
+
+def say_tool() -> dict[str, Any]:
+    """The `say` tool of an episode whose scenario has a user, in the form of `World.list_tools`."""
+    message = {"type": "string", "description": "What to tell or ask the user."}
+    schema = {
+        "additionalProperties": False,
+        "properties": {"message": message},
+        "required": ["message"],
+        "type": "object",
+    }
+    description = "Send the user a message, and get their reply. They see nothing else that you do."
+    return {"name": SAY, "description": description, "input_schema": schema}
 
 
 def inline_references(schema: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from worldhost.episodes.journal import FileJournal, Journal, mark_stopped
 from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME
 from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firing_fields, line_head
-from worldhost.errors import HostError, RecordingError, ToolError
+from worldhost.errors import HostError, RecordingError, ToolError, WorldhostError
 from worldhost.instance.firing import Firing
 from worldhost.instance.instance import Instance
 from worldhost.instance.troubled import filled_the_disk
@@ -32,7 +32,7 @@ class Recorder:
         self.updated_at = time.time()
         self.done = False
         self.final_grade: Grade | None = None
-        self.failure: RecordingError | HostError | None = None
+        self.failure: WorldhostError | None = None
         self._journal = journal
         self._has_task = header["scenario"] is not None
         # A turn can be answered by its own thread or by its deadline. This lets only one do so.

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, cast
 
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal, unmark_stopped
-from worldhost.episodes.world_lines import ADVANCE, UNRECORDED
+from worldhost.episodes.world_lines import ADVANCE, CUT_OFF, OPENING, STEPS
 from worldhost.errors import RecordingError, UnknownEpisode
 
 FORMAT = "worldhost.recording/1"
@@ -40,6 +40,8 @@ _HEADER = {
 _KEYS = {
     "turn": {"n", "at", "i", "clock", "tool", "arguments", "error", "changes", "result"},
     ADVANCE: {"n", "at", "clock", "ms"},
+    OPENING: {"n", "at", "user", "changes"},
+    CUT_OFF: {"n", "at", "reason"},
 }
 
 
@@ -158,14 +160,14 @@ class Recording:
         yield from self.lines(0, at)
         for line in self.lines(at, at + 1):
             start = _START.match(line)
-            if start and start[2].decode() in (ADVANCE, UNRECORDED):
+            if start and start[2].decode() in STEPS:
                 yield line
 
     def _steps(self, at: int | None = None) -> Iterator[dict[str, Any]]:
         """All but the notes of `_lines_until`. Raises `RecordingError` if a turn is missing."""
         number = 0
         for entry in map(self._parse, self._lines_until(at)):
-            if entry.get("kind") in ("turn", ADVANCE, UNRECORDED):
+            if entry.get("kind") in ("turn", *STEPS):
                 if entry["n"] != number:
                     raise self._damaged()
                 number += entry["kind"] == "turn"

@@ -5,20 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.header import ids_of
 from worldhost.episodes.outcome import TurnOutcome
 from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.turn import Turn
-from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firings_of
+from worldhost.episodes.world_lines import ADVANCE, CUT_OFF, OPENING, UNRECORDED, firings_of
 from worldhost.errors import RecordingError, ToolError, WorldBug
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.instance.delivery import Delivery
 from worldhost.scenario.grade import Grade
 from worldhost.store.progress import Progress
 from worldhost.world.argument_limits import Refused
+
+if TYPE_CHECKING:
+    from worldhost.episodes.conversation import ConversationEpisode
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,12 @@ def _progress(recorded: dict[str, Any]) -> Progress:
     return progress
 
 
+def _talking(episode: Episode) -> ConversationEpisode:
+    if "user" not in episode.header:
+        raise RecordingError(f"the recording of {episode.id} is damaged; restore it from a copy")
+    return cast("ConversationEpisode", episode)
+
+
 def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
     was_refused = (recorded["error"] or {}).get("code") == "invalid_arguments"
     is_refused_answer = was_refused and episode._has_task and recorded["tool"] == SUBMIT
@@ -98,7 +107,10 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
         turn.recorded_stop = ToolError(**recorded["error"])
     else:
         turn.skip = recorded.get("timed_out", False)
-    outcome = episode._run(turn)
+    if "user" in recorded:
+        outcome = _talking(episode)._hear_again(turn, recorded["user"])
+    else:
+        outcome = episode._run(turn)
     if episode.failure is not None:
         raise episode.failure
     if recorded.get("timed_out") and not recorded["changes"]:
@@ -175,6 +187,13 @@ def run_again(
         outcome = difference = None
         if recorded["kind"] == ADVANCE:
             difference = _advance_again(episode, recorded)
+        elif recorded["kind"] in (OPENING, CUT_OFF):
+            changes, before = (
+                _talking(episode)._step_again(recorded).changes,
+                recorded.get("changes"),
+            )
+            if _comparable("changes", changes) != _comparable("changes", before or []):
+                difference = Difference(recorded["n"], "", "changes", before, changes)
         else:
             outcome = _take_again(episode, recorded)
         fired = [each.to_dict() for each in engine.schedule.log[logged:]] if engine.schedule else []

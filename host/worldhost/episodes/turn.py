@@ -28,6 +28,10 @@ class Turn(SupervisedCall):
     keeps_objects = False
     # Set on a harness's `submit` for an agent that gave no answer, which no `answer_type` refuses.
     gives_up = False
+    # The episode's grade, if this turn ended it.
+    grade: Grade | None = None
+    # The user's part of a `say`: its `text`, its `calls`, and `by` whom it was played.
+    heard: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -95,6 +99,8 @@ class Turn(SupervisedCall):
             entry["marks"] = jsonable(record.marks)
         if record is not None and (self.fired_before or self.fired_after):
             entry |= firing_fields(self.fired_before, self.fired_after)
+        if self.heard is not None:
+            entry["user"] = self.heard
         if self.messages:
             entry["messages"] = jsonable(self.messages)
         if grade is not None:

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 # The lines that are not turns, and that restoring an episode depends on.
 ADVANCE = "advance"
 UNRECORDED = "unrecorded"
+OPENING = "opening"
+CUT_OFF = "cut_off"
+STEPS = (ADVANCE, UNRECORDED, OPENING, CUT_OFF)
 # The keys that list what the world did: before a call, and during a wait or an advance.
 BEFORE = "world_before"
 AFTER = "world_after"

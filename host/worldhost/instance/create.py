@@ -96,6 +96,11 @@ def create(
             with engine.block(start, logging=False):
                 for node, hook in hooks:
                     hook.run(engine.contexts[node.index], {**options.startup, **node.bound})
+        if options.scenario and options.scenario.user:
+            from worldhost.instance.conversation import Conversation, check_user
+
+            check_user(options.scenario.user, plan)
+            instance._conversation = Conversation(options.scenario.user, options.scenario.prompt)
         events = options.scenario.events if options.scenario else ()
         if events or engine.chains.timers:
             from worldhost.instance.event_queue import check_events

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import (
     TYPE_CHECKING,
@@ -39,10 +40,12 @@ from worldhost.store.records import LogRecord, net_change
 from worldhost.store.view import ReadOnlyDb
 
 if TYPE_CHECKING:
+    from worldhost.instance.conversation import Conversation
     from worldhost.instance.world import World
     from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
     from worldhost.scenario.scenario import Scenario
+    from worldhost.scenario.transcript import Message
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -79,6 +82,7 @@ class Instance:
         self._origin = origin
         self._view: ReadOnlyDb | None = None
         self._recorder: weakref.ref[Recorder] | None = None
+        self._conversation: Conversation | None = None
         if engine.schedule is not None:
             self._offer_evidence()
 
@@ -146,7 +150,7 @@ class Instance:
             raise WorldBug("a tool takes named arguments; write name=value")
         if callable(tool):
             tool = self.world._chains().surface_name(tool)
-        if self._recorder is None:
+        if self._recorder is None and self._conversation is None:
             return self._engine.call(tool, arguments)
         return self.invoke(tool, arguments)
 
@@ -172,6 +176,10 @@ class Instance:
         """
         sent = dict(arguments) if isinstance(arguments, Mapping) else arguments
         delivery = Delivery.of(actor, refusal, size)
+        if self._recorder is None and self._conversation is not None:
+            call = partial(self._engine.call, name, sent, hidden, None, delivery)
+            with self._exclusive():
+                return self._conversation.take_step(self._engine, name, sent, call)
         if self._recorder is None:
             return self._engine.call(name, sent, hidden, None, delivery)
         with self._outside_turns("a call on episode.instance"):
@@ -181,6 +189,19 @@ class Instance:
         """What an agent sees: `[{name, description, input_schema}]`."""
         with self._exclusive():
             return self.world.list_tools()
+
+    def messages(self) -> list[Message]:
+        """What the agent and the scenario's user have said, in order. Empty if it has no user.
+
+        Outside an episode, the user's script answers each call of `say`.
+        """
+        conversation = self._conversation
+        if conversation is None:
+            return []
+        if self._recorder is None and conversation.awaits_user:
+            with self._exclusive():
+                conversation.open_by_script(self._engine)
+        return list(conversation.messages)
 
     def change_log(self) -> list[LogRecord]:
         """One record for each row that each call changed, in order. It works after `destroy()`."""
@@ -340,7 +361,9 @@ class Instance:
         Raises `WorldBug` if `ctx.state` holds something that cannot be copied.
         """
         with self._at_rest("fork()"):
-            return Instance(fork_engine(self.world, self._engine), self._origin)
+            twin = Instance(fork_engine(self.world, self._engine), self._origin)
+            twin._conversation = self._conversation and self._conversation.copy()
+            return twin
 
     def sibling(self) -> Instance:
         """A new instance that starts exactly as this one started."""

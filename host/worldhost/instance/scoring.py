@@ -68,6 +68,8 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
     plan, log = instance.world.plan(), instance.change_log()
     hidden = {name: route.tool for name, route in plan.hidden_routes().items()}
     answer, refusal = _read_answer(scenario, answer)
+    messages = instance.messages()
+    replies = [each.text for each in messages if each.role == "user" and not each.is_fixed]
     return Evidence(
         diff=net_change(log),
         log=log,
@@ -78,7 +80,8 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
         period=(instance._origin.start, instance.clock.ms()),
         tables={node.path: node.world._schema.tracked for node in plan.nodes},
         tools=hidden | {name: route.tool for name, route in plan.routes.items()},
-        told=(scenario.system or "", scenario.prompt),
+        told=(scenario.system or "", scenario.prompt, *replies),
+        messages=messages,
         open_db=instance.inspect,
         issued=IssuedIds(store.ids for store in instance._engine.stores),
         numbered={

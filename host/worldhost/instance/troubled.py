@@ -25,6 +25,8 @@ def grade_unless_troubled(instance: Instance, scenario: Scenario, answer: Any) -
     activity = instance._engine.activity
     if activity.host_error is not None:
         return Grade.impossible(str(activity.host_error))
+    if instance._conversation is not None and instance._conversation.was_cut_off:
+        return instance._conversation.failing_grade()
     before = reports.latest
     graded = grade_instance(instance, scenario, answer)
     # A check or a solution may have caught the error, so the grade itself may not show it.

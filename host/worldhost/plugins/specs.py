@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from typer import Typer
 
+    from worldhost.episodes.players import Player
     from worldhost.instance.world import World
     from worldhost.lint import Rule
     from worldhost.models import Model, ModelSettings
+    from worldhost.plugins.config import Config
     from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
     from worldhost.scenario.scenario import Scenario
@@ -85,3 +87,11 @@ def worldhost_grade(scenario: Scenario, evidence: Evidence) -> Grade | None:
 @hookspec("models", noun="model API", firstresult=True)
 def worldhost_model() -> Callable[[ModelSettings], Model] | None:
     """What opens a model behind the API that the entry point names, as in `--api NAME`."""
+
+
+@hookspec("users", firstresult=True)
+def worldhost_user(config: Config) -> Player | str | None:
+    """Who plays the users of scenarios under `config`: a player, "script" or "person".
+
+    Return None if the config asks nothing of this plugin. Then the script plays.
+    """

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from worldhost.ids import IssuedIds
+from worldhost.scenario.transcript import Message
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord
 from worldhost.store.schema import Table
@@ -67,7 +68,7 @@ class Evidence:
         period: The clock's first and latest readings, in milliseconds since 1970.
         tables: The tracked tables of each store, by the store's path and the table's name.
         tools: The world's tools by name, hidden ones included.
-        told: The system prompt and the prompt.
+        told: The system prompt, the prompt, and whatever else the user has said.
         open_db: Returns a read-only `Db` on the present state.
         solve: Plays the reference solution from the episode's own start and returns its evidence,
             whose `open_db` raises. The result is reused until an episode starts differently;
@@ -80,6 +81,7 @@ class Evidence:
             `other_ids=True`, `ctx.ids` gives other values.
         answer_type: The scenario's `answer_type` as an `AnswerType`, or None.
         answer_refusal: Why the agent's answer was not of that type, if it was not.
+        messages: What the agent and the scenario's user said, in order. Empty with no user.
     """
 
     diff: Sequence[LogRecord]
@@ -97,3 +99,4 @@ class Evidence:
     experiment: Callable[..., Evidence] | None = field(default=None, kw_only=True)
     answer_type: AnswerType | None = field(default=None, kw_only=True)
     answer_refusal: str | None = field(default=None, kw_only=True)
+    messages: Sequence[Message] = field(default=(), kw_only=True)

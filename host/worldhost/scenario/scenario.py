@@ -15,6 +15,7 @@ from worldhost.names import FOLDER_NAME_RULE, STARTING_OPTIONS, is_folder_name
 from worldhost.scenario.event import Event, check_event_names
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.solution import Solver, Step, check_references
+from worldhost.scenario.user import User
 
 if TYPE_CHECKING:
     from worldhost.scenario.answer_type import AnswerType
@@ -28,7 +29,8 @@ class Scenario:
 
     Attributes:
         id: Its name, unique in its world and usable as a folder's name.
-        prompt: What the agent is asked. The agent sees only this and `system`.
+        prompt: What the agent is asked. The agent sees only this and `system`. With a `user` it
+            is the user's first message, and may be left out.
         expectations: What must hold at the end, made with `worldhost.expect`.
         solution: The reference solution: a list of `expect.step`s, or a function that takes
             `call(name, arguments)` and returns the answer.
@@ -37,6 +39,7 @@ class Scenario:
             publishes its schema and refuses other values. By default, the answer is free text.
         system: An optional system prompt.
         events: Calls that others make while the agent works, made with `expect.event`.
+        user: Whom the agent talks with, which makes the episode a conversation.
         reset: The options that an episode starts with, such as `fixture` and `seed`.
         tags: Labels to select it by.
         doing_nothing_passes: Declares that an idle agent is meant to pass.
@@ -45,7 +48,7 @@ class Scenario:
     """
 
     id: str
-    prompt: str
+    prompt: str = ""
     _: KW_ONLY
     expectations: Sequence[Expectation] = field(default=(), repr=False)
     solution: Sequence[Step] | Solver | None = field(default=None, repr=False)
@@ -53,6 +56,7 @@ class Scenario:
     answer_type: Any = field(default=None, repr=False)
     system: str | None = field(default=None, repr=False)
     events: Sequence[Event] = field(default=(), repr=False)
+    user: User | None = field(default=None, repr=False)
     reset: Mapping[str, Any] = field(default_factory=dict)
     tags: Sequence[str] = ()
     doing_nothing_passes: bool = False
@@ -84,7 +88,10 @@ class Scenario:
             object.__setattr__(self, name, value)
 
     def _check(self) -> None:
-        if not isinstance(self.prompt, str) or not self.prompt.strip():
+        if not isinstance(self.user, User | None):
+            raise WorldBug(f"user is {self.user!r:.80}; write user=User(...)")
+        is_left_to_user = self.user is not None and self.prompt == ""
+        if not is_left_to_user and not (isinstance(self.prompt, str) and self.prompt.strip()):
             raise WorldBug("its prompt is not text, or is empty; say what the agent is to do")
         if not isinstance(self.system, str | None):
             raise WorldBug("system must be text")
