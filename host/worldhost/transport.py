@@ -4,6 +4,7 @@ from worldhost.episodes.episode import Episode
 from worldhost.episodes.outcome import Outcome, TurnOutcome, harness_error
 from worldhost.jsontext import dump_json, jsonable, parse_json
 from worldhost.server.app import create_app
+from worldhost.server.held import ServedEpisode
 from worldhost.server.openapi import RESET_SCHEMA
 from worldhost.server.run import RunningServer, run_in_thread
 from worldhost.server.session import Session
@@ -23,6 +24,7 @@ __all__ = [
     "Episode",
     "Outcome",
     "RunningServer",
+    "ServedEpisode",
     "Server",
     "Session",
     "Site",

@@ -12,6 +12,7 @@ import pytest
 
 if TYPE_CHECKING:
     from worldhost import Instance, World
+    from worldhost.transport import ServedEpisode
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -110,6 +111,36 @@ def instance(world: World, request: pytest.FixtureRequest) -> Iterator[Instance]
         _fail(str(error))
     with made:
         yield made
+
+
+@pytest.fixture
+def served_episode(instance: Instance) -> Iterator[ServedEpisode]:
+    """What is behind `mcp_url` and `http_url`. Its `episode` has an answer that was submitted."""
+    from worldhost.transport import ServedEpisode
+
+    with ServedEpisode(instance) as served:
+        yield served
+
+
+def _address(served: ServedEpisode, transport: str) -> str:
+    from worldhost import OptionError
+
+    try:
+        return served.url(transport)
+    except OptionError as error:
+        _fail(str(error))
+
+
+@pytest.fixture
+def mcp_url(served_episode: ServedEpisode) -> str:
+    """A loopback address at which an MCP client reaches the tools of `instance`."""
+    return _address(served_episode, "mcp")
+
+
+@pytest.fixture
+def http_url(served_episode: ServedEpisode) -> str:
+    """A loopback address at which a client reaches the HTTP API of `instance`."""
+    return _address(served_episode, "http")
 
 
 @pytest.hookimpl(wrapper=True)

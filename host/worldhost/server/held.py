@@ -1,0 +1,187 @@
+"""Agents' addresses for episodes that this process holds, such as a rollout's or a test's.
+
+One loopback server in each process answers for all of them. It has no route but those addresses.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import os
+import secrets
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from worldhost.episodes.episode import Episode
+from worldhost.episodes.header import describe
+from worldhost.episodes.journal import MemoryJournal
+from worldhost.episodes.outcome import TurnOutcome
+from worldhost.errors import NoEpisode, OptionError
+from worldhost.instance.instance import Instance
+from worldhost.instance.world import World
+from worldhost.limits import Limits
+from worldhost.plugins.config import Config
+from worldhost.plugins.discovery import find_plugin
+from worldhost.server.guard import RequestGuard, refuse
+from worldhost.server.session import Session, Sessions
+from worldhost.server.site import Server, Site
+from worldhost.server.web import error_response
+
+T = TypeVar("T")
+_BACKLOG = 4096
+_CLOSED = "this episode was closed"
+
+
+class ServedEpisode:
+    """Lets agents reach an episode or an instance of this process, on loopback. Close it.
+
+    Each of their calls runs on a worker thread as `call(tool, arguments, **keywords)`, which is
+    `episode.call` by default and takes the same keywords. An instance is wrapped in an unrecorded
+    `episode`. Closing ends the addresses, and leaves the episode or the instance open.
+    """
+
+    def __init__(
+        self, held: Episode | Instance, call: Callable[..., TurnOutcome] | None = None
+    ) -> None:
+        if isinstance(held, Instance):
+            held = Episode(held, describe(held, held.world.name, None), MemoryJournal())
+        self.episode = held
+        self._site = _site_of(held.instance.world, held.instance.limits)
+        self._session = _HeldSession(self._site, held, call or held.call)
+        self._token = secrets.token_urlsafe(24)
+
+    def url(self, transport: str) -> str:
+        """Its address on a transport such as `mcp` or `http`. The first one starts the server.
+
+        Raises `OptionError` if the world offers nothing there, and `NoEpisode` once it is closed.
+        """
+        if self._session.closed:
+            raise NoEpisode(_CLOSED)
+        app = _agent_app(self._site, transport)
+        if app is None:
+            raise OptionError(
+                f"world '{self._site.world.name}' offers agents nothing over {transport}, so it "
+                f"has no {transport}_url; use another address, such as mcp_url"
+            )
+        _listener.addresses.setdefault(self._token, {})[transport] = app, self._session
+        return f"{_listener.start()}/agent/{self._token}/{transport}"
+
+    def close(self) -> None:
+        """Refuse any further call, and wait for the one that is running."""
+        _listener.addresses.pop(self._token, None)
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _HeldSession(Session):
+    """The episode's holder takes its turns, sets its time limits and closes it."""
+
+    def __init__(self, site: Site, episode: Episode, call: Callable[..., TurnOutcome]) -> None:
+        super().__init__(_listener.sessions, site.launcher, attached=True, ttl=0, on_close=None)
+        self.episode = episode
+        self._call = call
+        self._working = threading.Lock()
+
+    def call(self, tool: Any, arguments: Any, **keywords: Any) -> asyncio.Future[TurnOutcome]:
+        return self._add(lambda: self._call(tool, arguments, **keywords))
+
+    def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
+        return self._add(lambda: self._current()._aside(work))
+
+    def _add(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        def unless_closed() -> T:
+            with self._working:
+                if self.closed:
+                    raise NoEpisode(_CLOSED)
+                return work()
+
+        return self._queue.add(unless_closed, no_deadline=True)
+
+    def close(self, reason: str | None = None) -> None:
+        self.closed = True
+        self._sessions.open.discard(self)
+        with self._working:
+            pass
+
+
+@functools.lru_cache(maxsize=16)
+def _site_of(world: World, limits: Limits) -> Site:
+    # Not the user's config: its `[server]` table is about `worldhost serve`.
+    return Server([(world.name, world)], Config(limits=limits)).sites[world.name]
+
+
+@functools.lru_cache(maxsize=32)
+def _agent_app(site: Site, name: str) -> ASGIApp | None:
+    transport = find_plugin("transports", name).load()
+    app = transport.agent_app(site, transport.options()) if transport.agent_app else None
+    return None if app is None else RequestGuard(app, site.server, ())
+
+
+class _Listener:
+    """The server. Once started, it runs on a daemon thread until the process ends."""
+
+    def __init__(self) -> None:
+        # By token, then by transport.
+        self.addresses: dict[str, dict[str, tuple[ASGIApp, Session]]] = {}
+        self.sessions = Sessions(sys.maxsize, idle_timeout=0, call_seconds=0)
+        self._starting = threading.Lock()
+        self._url = ""
+
+    def start(self) -> str:
+        """Its address. Requests wait in the socket until the thread is ready."""
+        with self._starting:
+            if not self._url:
+                bound = socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG)
+                threading.Thread(target=self._serve, args=(bound,), daemon=True).start()
+                self._url = f"http://127.0.0.1:{bound.getsockname()[1]}"
+            return self._url
+
+    def _serve(self, bound: socket.socket) -> None:
+        config = uvicorn.Config(
+            self._route,
+            interface="asgi3",
+            ws="none",
+            lifespan="off",
+            backlog=_BACKLOG,
+            timeout_keep_alive=75,
+            log_level="warning",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+        )
+        uvicorn.Server(config).run([bound])
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The added slashes make a path that is too short give empty parts.
+        _, first, token, name, *_ = f"{scope['path']}///".split("/", 4)
+        found = self.addresses.get(token, {}).get(name) if first == "agent" else None
+        if found is None:
+            message = "no episode is at this address; it may have ended"
+            await refuse(error_response(404, "not_found", message), scope, receive, send)
+            return
+        app, session = found
+        inside = {"root_path": f"/agent/{token}/{name}", "worldhost.session": session}
+        await app({**scope, **inside}, receive, send)
+
+
+def _start_afresh() -> None:
+    """A forked child has none of its parent's threads, so it needs a server of its own."""
+    global _listener
+    _listener = _Listener()
+    _agent_app.cache_clear()
+    _site_of.cache_clear()
+
+
+_listener = _Listener()
+os.register_at_fork(after_in_child=_start_afresh)
