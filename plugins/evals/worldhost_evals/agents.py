@@ -10,8 +10,9 @@ from worldhost import OptionError, Scenario
 from worldhost.command import did_you_mean, import_object
 from worldhost.hooks import find_plugin, find_plugins
 from worldhost.models import open_model
+from worldhost_evals.command_agent import CommandAgent
 from worldhost_evals.model_agent import ModelAgent
-from worldhost_evals.plan import EvalPlan
+from worldhost_evals.plan import AgentCommand, EvalPlan
 from worldhost_evals.task import Task
 
 Agent: TypeAlias = Callable[[Task], Any]
@@ -20,6 +21,8 @@ Agent: TypeAlias = Callable[[Task], Any]
 def make_agent(plan: EvalPlan, scenarios: Mapping[str, Scenario]) -> Agent:
     if plan.model is not None:
         return ModelAgent(open_model(plan.model), send_seed=plan.seed is not None)
+    if isinstance(plan.agent, AgentCommand):
+        return CommandAgent(plan.agent)
     name = plan.agent_name
     agent: Agent = import_object(name) if ":" in name else _installed(name, scenarios)
     try:

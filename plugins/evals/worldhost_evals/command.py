@@ -32,17 +32,23 @@ from worldhost.command import (
 from worldhost.models import ModelSettings, open_model
 from worldhost_evals import flags
 from worldhost_evals.extras import require
-from worldhost_evals.plan import EvalPlan
+from worldhost_evals.plan import AgentCommand, EvalPlan
 from worldhost_evals.wording import percent, unscored
 
 _DEFAULT_MAX_STEPS = 100
 _LONGEST_WAIT = 1_000_000
+_REGRADE_TAKES = {
+    *("regrade", "name", "world", "scenario", "tag", "out", "compare", "fail_under"),
+    *("data_dir", "config", "as_json"),
+}
 
 
 def evaluate(
+    context: typer.Context,
     name: WorldArgument = None,
     world: WorldOption = None,
     agent: flags.Agent = None,
+    agent_command: flags.AgentCommand = None,
     model: flags.ModelName = None,
     api: flags.Api = "chat",
     base_url: flags.BaseUrl = None,
@@ -60,6 +66,7 @@ def evaluate(
     ray_address: flags.RayAddress = None,
     out: flags.Out = None,
     compare: flags.Compare = None,
+    regrade: flags.Regrade = None,
     fail_under: flags.FailUnder = None,
     seed: SeedOption = None,
     fixture: FixtureOption = None,
@@ -77,21 +84,44 @@ def evaluate(
     Example: worldhost eval projecttracker --agent solution
     """
     from worldhost import load_world
-    from worldhost_evals import evaluation, selection, terminal
+    from worldhost_evals import command_agent, evaluation, selection, terminal
     from worldhost_evals.folder import read_run
 
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise typer.BadParameter("--fail-under is a rate from 0 to 1, such as 0.8")
     if not (timeout <= _LONGEST_WAIT and max_seconds <= _LONGEST_WAIT):
         raise typer.BadParameter(f"--timeout and --max-seconds are at most {_LONGEST_WAIT:,}")
-    if compare and agent is None and model is None:
+    if compare and all(each is None for each in (agent, agent_command, model, regrade)):
         _compare([*compare, *([Path(name)] if name else [])], as_json, fail_under)
         return
     if compare and len(compare) > 1:
         raise typer.BadParameter("with an agent, --compare takes one earlier run")
+    if regrade is not None:
+        from worldhost_evals import regrading
+
+        _refuse_all_but(context, _REGRADE_TAKES, "--regrade runs no agent")
+        settings = load_config(config)
+        with redirect_stdout(sys.stderr):
+            summary = regrading.regrade(
+                read_run(regrade),
+                world_name(name, world, settings) if name or world else None,
+                settings,
+                data_dir=data_dir,
+                names=scenario or (),
+                tags=tag or (),
+                out=out,
+                baseline=read_run(compare[0]) if compare else None,
+            )
+        _print(summary, as_json, data_dir_flag=True)
+        if unscored(summary):
+            raise WorldBug(f"not scored: {unscored(summary)}; see {summary['report']}")
+        _check_rate(summary, fail_under)
+        return
     if ray_address and engine != "ray":
         raise typer.BadParameter("--ray-address needs --engine ray")
-    player = _choose_agent(agent, model, api, base_url, model_options, retries, timeout)
+    player = _choose_agent(
+        agent, agent_command, model, api, base_url, model_options, retries, timeout
+    )
     if engine == "ray":
         require("ray", "ray", "--engine ray")
     if max_steps is None and player != "solution":
@@ -111,6 +141,10 @@ def evaluate(
         loaded = load_world(source)
         if fixture is not None:
             loaded.fixture(fixture)
+        if isinstance(player, AgentCommand):
+            command_agent.check_addresses(player, loaded)
+            for warning in command_agent.likely_mistakes(player):
+                terminal.tell(warning)
         ids, files = selection.split_files(loaded, scenario or ())
         plan = EvalPlan(
             source,
@@ -132,14 +166,7 @@ def evaluate(
             out=out,
             baseline=read_run(compare[0]) if compare else None,
         )
-    if as_json:
-        print_json(summary)
-    else:
-        terminal.print_summary(summary, data_dir_flag=data_dir is not None)
-        if compare:
-            print()
-            terminal.print_comparison(summary["comparison"])
-    sys.stdout.flush()
+    _print(summary, as_json, data_dir_flag=data_dir is not None)
     again = f"run the same command with --out {shlex.quote(summary['out'])}"
     if interrupted:
         terminal.tell(f"worldhost: interrupted; to continue, {again}")
@@ -151,23 +178,50 @@ def evaluate(
     _check_rate(summary, fail_under)
 
 
+def _print(summary: Mapping[str, Any], as_json: bool, *, data_dir_flag: bool) -> None:
+    from worldhost_evals import terminal
+
+    if as_json:
+        print_json(summary)
+    else:
+        terminal.print_summary(summary, data_dir_flag)
+        if "regraded" in summary:
+            print()
+            terminal.print_regraded(summary["regraded"])
+        if "comparison" in summary:
+            print()
+            terminal.print_comparison(summary["comparison"])
+    sys.stdout.flush()
+
+
+def _refuse_all_but(context: typer.Context, allowed: set[str], because: str) -> None:
+    for flag in context.command.params:
+        source = context.get_parameter_source(str(flag.name))
+        if flag.name not in allowed and source is not None and source.name == "COMMANDLINE":
+            raise typer.BadParameter(f"{because}, so leave out {flag.opts[0]}")
+
+
 def _choose_agent(
     agent: str | None,
+    command: str | None,
     model: str | None,
     api: str,
     base_url: str | None,
     options_json: str | None,
     retries: int,
     timeout: float,
-) -> str | ModelSettings:
-    if bool(agent) == bool(model):
+) -> str | ModelSettings | AgentCommand:
+    from worldhost_evals.command_agent import parse_command
+
+    if sum(map(bool, (agent, command, model))) != 1:
         raise typer.BadParameter(
-            "give either --agent solution|nothing|module:function or --model NAME"
+            "give either --agent solution|nothing|module:function or --model NAME, or else "
+            "--agent-command"
         )
     if not model:
         if base_url or options_json or api != "chat":
             raise typer.BadParameter("--api, --base-url and --model-options need --model")
-        return str(agent)
+        return parse_command(command) if command else str(agent)
     try:
         options = json.loads(options_json or "{}")
         json.dumps(options, allow_nan=False)

@@ -24,7 +24,7 @@ from worldhost_evals.agents import Agent, is_async, make_agent
 from worldhost_evals.backlog import Backlog
 from worldhost_evals.folder import REPORT, SUMMARY, Run, open_run, write_file
 from worldhost_evals.local_engine import run_locally
-from worldhost_evals.plan import EvalPlan
+from worldhost_evals.plan import AgentCommand, EvalPlan
 from worldhost_evals.progress import progress
 from worldhost_evals.ray_engine import run_on_ray
 from worldhost_evals.report import render_report
@@ -33,6 +33,8 @@ from worldhost_evals.selection import digest, fingerprint
 from worldhost_evals.summary import check_comparable, compare, summarize
 from worldhost_evals.terminal import tell
 from worldhost_evals.wording import counted
+
+_LARGEST_SCRIPT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def evaluate(
         plan = dataclasses.replace(plan, in_flight=1)
     manifest = _manifest(plan, agent, world, scenarios)
     manifest |= {"trials": trials, "data_dir": str(data_dir)}
-    folder = out.absolute() if out else _new_folder(data_dir, f"{world.name}-{plan.agent_name}")
+    folder = out.absolute() if out else new_folder(data_dir, f"{world.name}-{plan.agent_name}")
     interrupted = False
     with open_run(folder, manifest) as (run, add):
         rollouts, total = run.unscored(), len(scenarios) * trials
@@ -99,12 +101,18 @@ def evaluate(
                         advance(result)
         except KeyboardInterrupt:
             interrupted = True
-        summary = summarize(run)
-        if baseline is not None:
-            summary["comparison"] = compare(baseline, run)
-        write_file(folder / SUMMARY, [json.dumps(summary), "\n"])
-        write_file(folder / REPORT, render_report(run, summary))
+        summary = conclude(run, baseline)
     return Ending(summary, interrupted, backlog.stopped_by)
+
+
+def conclude(run: Run, baseline: Run | None, **more: Any) -> dict[str, Any]:
+    """Write the summary, with `more` in it, and the report."""
+    summary = summarize(run) | more
+    if baseline is not None:
+        summary["comparison"] = compare(baseline, run)
+    write_file(run.folder / SUMMARY, [json.dumps(summary), "\n"])
+    write_file(run.folder / REPORT, render_report(run, summary))
+    return summary
 
 
 @contextlib.contextmanager
@@ -129,7 +137,7 @@ def _sigterm_interrupts() -> Iterator[None]:
         yield
 
 
-def _new_folder(data_dir: Path, label: str) -> Path:
+def new_folder(data_dir: Path, label: str) -> Path:
     label = re.sub(r"[^\w.-]+", "-", label, flags=re.ASCII)[:80]
     folder = data_dir / "evals" / f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{os.urandom(3).hex()}"
     make_private_folder(str(folder))
@@ -158,14 +166,7 @@ def _manifest(
     }
     frozen = {each.id: [node.file_sha256 for node in each.nodes] for each in world.fixtures()}
     described = [
-        {
-            "id": each.id,
-            "prompt": each.prompt,
-            "tags": each.tags,
-            "doing_nothing_passes": each.doing_nothing_passes,
-            "fingerprint": fingerprint(each),
-            "fixture_sha256": frozen.get(str(options.get("fixture"))),
-        }
+        describe(each) | {"fixture_sha256": frozen.get(str(options.get("fixture")))}
         for each in scenarios
         for options in [{**plan.config.reset, **each.reset, **plan.reset}]
     ]
@@ -174,14 +175,34 @@ def _manifest(
         # Not a setting: a server that was restarted may have a new port.
         "base_url": model and model.address,
         "agent_sha256": _agent_hash(plan, agent),
-        "scenarios": jsonable(described),
+        "scenario_files": list(plan.files),
+        "scenarios": described,
     }
+
+
+def describe(scenario: Scenario) -> dict[str, Any]:
+    """A scenario's entry in the manifest, but for its fixture."""
+    names = ("id", "prompt", "tags", "doing_nothing_passes")
+    fields = {name: jsonable(getattr(scenario, name)) for name in names}
+    return fields | {"fingerprint": fingerprint(scenario)}
 
 
 def _agent_hash(plan: EvalPlan, agent: Agent) -> str | None:
     if plan.model is not None or plan.agent in ("solution", "nothing"):
         return None
+    if isinstance(plan.agent, AgentCommand):
+        return _scripts_hash(plan.agent)
     file = getattr(inspect.getmodule(agent), "__file__", None)
     if file is None or not os.path.isfile(file):
         return None
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()
+
+
+def _scripts_hash(command: AgentCommand) -> str:
+    """Of the small files that the command names. Any may be the agent's code."""
+    combined = hashlib.sha256()
+    for word in filter(os.path.isabs, command.words):
+        with contextlib.suppress(OSError):
+            if os.path.isfile(word) and os.path.getsize(word) <= _LARGEST_SCRIPT_BYTES:
+                combined.update(Path(word).read_bytes())
+    return combined.hexdigest()

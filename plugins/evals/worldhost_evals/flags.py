@@ -20,6 +20,15 @@ Agent = Annotated[
         "--agent", metavar="AGENT", help="solution, nothing, an installed agent or module:function."
     ),
 ]
+AgentCommand = Annotated[
+    str | None,
+    Option(
+        "--agent-command",
+        metavar="COMMAND",
+        help="Run this program for each rollout. It may name {prompt}, {system}, {mcp_url}, "
+        "{http_url} and {mcp_config}.",
+    ),
+]
 ModelName = Annotated[
     str | None, Option("--model", metavar="NAME", help="Let this model call the tools.")
 ]
@@ -76,7 +85,11 @@ Jobs = Annotated[
 ]
 InFlight = Annotated[
     int,
-    Option("--in-flight", min=1, help="Rollouts at once in each process: a model's or async ones."),
+    Option(
+        "--in-flight",
+        min=1,
+        help="Rollouts at once in each process: of a model, command or async agent.",
+    ),
 ]
 Engine = Annotated[EngineName, Option("--engine", help="Where rollouts run.")]
 RayAddress = Annotated[
@@ -93,6 +106,14 @@ Compare = Annotated[
         "--compare",
         metavar="DIR",
         help="Compare with this run. With no agent, `--compare OLD NEW` compares two.",
+    ),
+]
+Regrade = Annotated[
+    Path | None,
+    Option(
+        "--regrade",
+        metavar="DIR",
+        help="Grade this run's recordings with today's scenarios, into --out. No agent runs.",
     ),
 ]
 FailUnder = Annotated[

@@ -11,15 +11,22 @@ if TYPE_CHECKING:
     from worldhost.command import Config
 
 
+class AgentCommand(NamedTuple):
+    """`name` is the command as it was typed. The first of its `words` is an absolute path."""
+
+    name: str
+    words: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class EvalPlan:
-    """`agent` is an agent plugin's name, `module:function` or a model.
+    """`agent` is an agent plugin's name, `module:function`, a model or a command.
 
     `in_flight` is the most rollouts that one process runs at once.
     """
 
     world: str
-    agent: str | ModelSettings
+    agent: str | ModelSettings | AgentCommand
     config: Config
     files: tuple[str, ...] = ()
     reset: dict[str, Any] = field(default_factory=dict)

@@ -126,7 +126,7 @@ def _transcripts(run: Run) -> dict[RolloutId, list[Markup]]:
         parts = [tag("p.quiet", "The report is full; this conversation is in the recording.")]
         try:
             if room > 0:
-                parts = render_rollout(recordings.open(result.episode))
+                parts = render_rollout(recordings.open(result.episode), result.grade_lines)
         except RecordingError as error:
             parts = [tag("p.quiet", str(error))]
         room -= sum(map(len, parts))

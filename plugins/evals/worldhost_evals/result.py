@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from worldhost_evals.plan import RolloutId
 
@@ -16,7 +16,9 @@ class Result:
 
     `earlier_attempts` counts the times that this rollout had ended with no score before.
     `prompt_stalled` says that the endpoint's count of input tokens stopped growing, and
-    `stops_run` that no other rollout could succeed either.
+    `stops_run` that no other rollout could succeed either. `grade_lines` are those of a later
+    grade, which takes the place of the one in the recording. `command_failure` says how an
+    `--agent-command` that failed ended.
     """
 
     scenario: str
@@ -37,6 +39,8 @@ class Result:
     retried_requests: int = 0
     prompt_stalled: bool = False
     stops_run: bool = False
+    command_failure: str | None = None
+    grade_lines: list[dict[str, Any]] | None = None
 
     @property
     def rollout(self) -> RolloutId:

@@ -16,7 +16,7 @@ from worldhost.models import EndpointRefused
 from worldhost.recordings import Episode, Launcher, jsonable
 from worldhost_evals.agents import make_agent
 from worldhost_evals.model_agent import ModelAgent
-from worldhost_evals.plan import EvalPlan, RolloutId
+from worldhost_evals.plan import AgentCommand, EvalPlan, RolloutId
 from worldhost_evals.result import Result, Status
 from worldhost_evals.selection import available
 from worldhost_evals.task import Task
@@ -60,7 +60,9 @@ class Runner:
 
     def watchdog_of(self, rollout: RolloutId) -> Watchdog:
         plan = self.plan
-        return Watchdog(plan.max_seconds, plan.config.limits.call_seconds, rollout.scenario)
+        watchdog = Watchdog(plan.max_seconds, plan.config.limits.call_seconds, rollout.scenario)
+        watchdog.is_graded_when_late = isinstance(plan.agent, AgentCommand)
+        return watchdog
 
     async def run(self, rollout: RolloutId, data_dir: Path, watchdog: Watchdog) -> Result:
         """A failure of the agent, the world or the endpoint is a result, not an exception.
@@ -104,6 +106,7 @@ class Runner:
             tool_crashes=task.tool_crashes,
             retried_requests=task._retried_requests,
             prompt_stalled=task._prompt_stalled,
+            command_failure=task._command_failure,
         )
 
     async def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
@@ -111,10 +114,10 @@ class Runner:
             answer = await self._act_in_time(task, watchdog)
             if task.done:
                 # It has its grade, whatever the agent did afterwards.
-                return _verdict(task._finish())
+                return verdict_of(task._finish())
             grade = task._finish(answer)
             watchdog.check()
-            return _verdict(grade)
+            return verdict_of(grade)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not isinstance(error, OutOfTime):
                 raise
@@ -142,6 +145,7 @@ class Runner:
             try:
                 return await self._act(task)
             finally:
+                task._addresses.close()
                 watchdog.check()
                 watchdog.note_agent_ended()
         except OutOfTime:
@@ -149,7 +153,8 @@ class Runner:
             if not task.done:
                 if not watchdog.is_spent:
                     raise
-                task.stopped = "max_seconds"
+                late = "command_timed_out" if watchdog.is_graded_when_late else "max_seconds"
+                task.stopped = task.stopped or late
             return None
 
     async def _act(self, task: Task) -> Any:
@@ -177,7 +182,7 @@ def _run_on_new_loop(coroutine: Coroutine[Any, Any, Any]) -> Any:
     return asyncio.run(coroutine)
 
 
-def _verdict(grade: Grade) -> _Verdict:
+def verdict_of(grade: Grade) -> _Verdict:
     if grade.ungradeable is not None:
         return _Verdict("ungradeable", None, jsonable(grade.ungradeable))
     if grade.passed:

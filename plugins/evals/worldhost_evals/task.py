@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from worldhost import ArgumentError, Grade, ToolError
 from worldhost.recordings import Episode, Outcome, dump_json, jsonable
-from worldhost_evals.watchdog import Watchdog
+from worldhost_evals.addresses import Addresses, stopper_of
+from worldhost_evals.watchdog import OutOfTime, Watchdog
 
 SUBMIT = "submit"
 _NOTED_ROWS = 200
@@ -72,6 +73,12 @@ class Task:
         self._watchdog = watchdog or Watchdog()
         self._messages: list[Mapping[str, Any]] = []
         self._lock = threading.Lock()
+        self._addresses = Addresses(episode)
+        # Ends an agent whose calls through an address have run out of steps.
+        self._stop_agent: Callable[[], object] = self._watchdog.stop_agent
+        # More for the recording's last note.
+        self._noted: dict[str, Any] = {}
+        self._command_failure: str | None = None
 
     @property
     def tools(self) -> list[dict[str, Any]]:
@@ -83,6 +90,16 @@ class Task:
         """Whether the episode has ended, as it does when an answer is submitted."""
         return self._episode.done
 
+    @property
+    def mcp_url(self) -> str:
+        """A loopback address at which an MCP client reaches `tools`, until the rollout ends."""
+        return self._addresses.url("mcp", self._served_call)
+
+    @property
+    def http_url(self) -> str:
+        """As `mcp_url`, for the world's HTTP API. Raises `OptionError` if it has none."""
+        return self._addresses.url("http", self._served_call)
+
     def call(self, tool: str, arguments: Any = None, /, **keywords: Any) -> Any:
         """A tool's result as JSON data. Raises `ToolError`."""
         if keywords or arguments is None:
@@ -93,15 +110,35 @@ class Task:
 
     def attempt(self, tool: str, arguments: Any) -> Outcome:
         """Like `call`, but a failure is the outcome's `error`. Submitting takes no step."""
+        return self._attempt(tool, arguments)
+
+    def _served_call(self, tool: str, arguments: Any, **delivery: Any) -> Outcome:
+        """A call through an address. What `attempt` would raise cannot reach its agent."""
+        try:
+            if self.stopped is None:
+                return self._attempt(tool, arguments, **delivery)
+        except OutOfSteps:
+            self._stop_agent()
+        except OutOfTime:
+            pass
+        except Exception as error:
+            if error is not self._episode.failure:
+                raise
+        message = "this rollout has ended, and takes no more calls"
+        if self.stopped == "max_steps":
+            message = f"this rollout has ended: it reached its limit of {self.max_steps} steps"
+        return Outcome(error=ToolError("episode_over", message).to_dict())
+
+    def _attempt(self, tool: str, arguments: Any, **delivery: Any) -> Outcome:
         with self._lock:
             self._watchdog.check()
             if tool != SUBMIT:
                 self._take_step()
             messages, self._messages = self._messages, []
             watchdog = self._watchdog
-            stop = self._episode.stop_call
+            stop = stopper_of(self._episode)
             with watchdog.grading() if tool == SUBMIT else watchdog.calling(stop):
-                outcome = self._episode.call(tool, arguments, messages=messages)
+                outcome = self._episode.call(tool, arguments, messages=messages, **delivery)
             self.tool_crashes += _crashed(outcome)
             if self._episode.failure is not None:
                 raise self._episode.failure
@@ -155,4 +192,4 @@ class Task:
         diff = self._episode.instance.diff()
         net = {"count": len(diff), "rows": [each.to_dict() for each in diff[:_NOTED_ROWS]]}
         messages, self._messages = self._messages, []
-        self._episode.note(messages=messages, net_change=net, **fields)
+        self._episode.note(messages=messages, net_change=net, **self._noted, **fields)

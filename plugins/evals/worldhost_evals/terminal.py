@@ -72,3 +72,29 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
         print_table([["Scenario", "Before", "After", ""], *rows])
         print()
     print(*map(printable, wording.verdict(comparison)), sep="\n")
+
+
+def print_regraded(regraded: Mapping[str, Any]) -> None:
+    changed, lost = regraded["changed"], regraded["not_restored"]
+    print(printable(f"{wording.counted(len(changed), 'verdict')} changed since {regraded['run']}."))
+    if changed:
+        rows = [
+            [
+                each["scenario"],
+                str(each["trial"]),
+                _verdict_text(each["before"]),
+                _verdict_text(each["after"]),
+                printable(each["after"]["reason"] or "", 80),
+            ]
+            for each in changed
+        ]
+        print_table([["Scenario", "Trial", "Before", "After", ""], *rows])
+    if lost:
+        print(f"\n{wording.counted(len(lost), 'rollout')} can no longer be restored:")
+        for each in lost:
+            print(printable(f"{each['scenario']}, trial {each['trial']}: {each['reason']}"))
+
+
+def _verdict_text(verdict: Mapping[str, Any]) -> str:
+    is_partial = verdict["score"] not in (None, 0, 1)
+    return f"{verdict['status']} ({verdict['score']:.2f})" if is_partial else verdict["status"]

@@ -13,15 +13,24 @@ _LONGEST_TEXT = 4000
 _FOLDED_PAST = 240
 
 
-def render_rollout(recording: Recording) -> list[Markup]:
+def render_rollout(
+    recording: Recording, lines: Sequence[Mapping[str, Any]] | None = None
+) -> list[Markup]:
+    """`lines` are those of a grade to show instead of the recorded one."""
     entries = list(recording.entries())
     ending: Any = next((each for each in reversed(entries) if "net_change" in each), {})
     parts = []
-    if lines := (ending.get("grade") or {}).get("lines"):
+    if lines is None:
+        lines = (ending.get("grade") or {}).get("lines")
+    if lines:
         parts += [tag("h4", "Expectations"), _expectations(lines)]
     if ending:
         parts += [tag("h4", "Changed rows"), *_changes(ending["net_change"])]
-    return [*parts, tag("h4", "Conversation"), *_conversation(recording.header, entries)]
+    parts += [tag("h4", "Conversation"), *_conversation(recording.header, entries)]
+    if stderr := ending.get("stderr"):
+        # Its end is what says why a command failed.
+        parts.append(_said("aside", "stderr", stderr[-_LONGEST_TEXT:], fold=True))
+    return parts
 
 
 def _clip(text: str, limit: int = _LONGEST_TEXT) -> str:

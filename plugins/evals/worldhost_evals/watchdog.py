@@ -24,6 +24,7 @@ _SECONDS_TO_UNWIND = 1.0
 _INTERRUPTS_BEFORE_WARNING = 3
 _GRACE_SECONDS = 10.0
 _STDERR = 2
+_SPENT = "the agent has used up its steps or its time"
 
 
 class OutOfTime(KeyboardInterrupt):
@@ -50,6 +51,8 @@ class Watchdog:
     ) -> None:
         self.name = name
         self.is_spent = False
+        # Whether it is spent at the limit wherever its time went.
+        self.is_graded_when_late = False
         # Wakes a rollout that is waiting on an event loop. Any thread may call it.
         self.cancel: Callable[[], object] = lambda: None
         self._seconds = math.inf if seconds is None else seconds
@@ -74,11 +77,17 @@ class Watchdog:
     def check(self) -> None:
         """An agent that swallowed the interrupt is still out of time."""
         if self._must_stop:
-            raise OutOfTime(self._problem or "its calls took most of --max-seconds")
+            raise OutOfTime(self._problem or _SPENT)
 
     def note_agent_ended(self) -> None:
         """From here on, a rollout that `is_spent` is left to be graded."""
         self._has_agent_ended = True
+
+    def stop_agent(self) -> None:
+        """Stop the agent, and have its rollout graded. Any thread may call it."""
+        if not self.is_spent:
+            self._expiry, self._next_interrupt = self._clock, 0.0
+            self.is_spent, self._limit = True, self._clock + max(self._seconds, _GRACE_SECONDS)
 
     @contextlib.contextmanager
     def calling(self, stop: Callable[[], object]) -> Iterator[None]:
@@ -118,8 +127,9 @@ class Watchdog:
         in_this_call = 0.0 if call is None else now - call.started
         if self._problem is None and self._clock > self._limit:
             self._expiry, self._next_interrupt = self._clock, 0.0
-            if not self.is_spent and self._seconds_in_calls + in_this_call > self._seconds / 2:
-                self.is_spent, self._limit = True, self._clock + max(self._seconds, _GRACE_SECONDS)
+            is_own_doing = self._seconds_in_calls + in_this_call > self._seconds / 2
+            if not self.is_spent and (is_own_doing or self.is_graded_when_late):
+                self.stop_agent()
             else:
                 self._problem = f"it ran past --max-seconds {self._seconds:g}"
         if self._must_stop:
@@ -153,7 +163,7 @@ class Watchdog:
         return deadline + _GRACE_SECONDS - self._clock
 
     def _warn(self) -> None:
-        problem = self._problem or "its calls took most of --max-seconds"
+        problem = self._problem or _SPENT
         warning = (
             f"{self.name}: {problem}. If it does not stop in {_GRACE_SECONDS:g} s its "
             "process is ended, which a run with --jobs 2 survives"

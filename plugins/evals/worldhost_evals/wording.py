@@ -9,6 +9,8 @@ from typing import Any
 STOPS = {
     "max_steps": "reached --max-steps",
     "max_seconds": "spent most of --max-seconds in its own calls",
+    "command_failed": "ended with a failure of the agent's command",
+    "command_timed_out": "had a command that was still running at --max-seconds",
     "context_full": "filled the model's context",
     "tool_error": "ended on a tool's error that the agent did not catch",
     "cut_off": "ended on a reply that a token limit or a filter cut off",
@@ -86,6 +88,9 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"{status.capitalize()} ({counted(count, 'rollout')}): {reason}"
     for stop, count in summary["stopped"].items():
         yield f"{counted(count, 'rollout')} {STOPS[stop]}: graded with no answer."
+    failures = Counter(filter(None, (r["command_failure"] for row in rows for r in row["results"])))
+    for failure, count in failures.most_common(3):
+        yield f"In {counted(count, 'rollout')} the command {failure}"
     for key, doubt in _DOUBTS.items():
         if scored := summary[key]["scored"]:
             yield f"{counted(scored, 'scored rollout')} {doubt}; {summary[key]['passed']:,} passed."
