@@ -4,6 +4,7 @@ import json
 import random
 from datetime import timedelta
 
+import httpx
 import pytest
 
 from chat_world import NOW, at, chat, scheduled
@@ -11,6 +12,7 @@ from worldhost import ArgumentError, OptionError, RecordingError, Scenario, Worl
 from worldhost.command import read_config
 from worldhost.helpers import wait
 from worldhost.recordings import Launcher
+from worldhost_openenv import Client
 
 
 def bodies(inst):
@@ -175,7 +177,7 @@ def test_only_a_recording_that_needs_it_gets_the_second_format(tmp_path):
             ctx.db.rows("SELECT 1")
         assert episode.recording().header["format"] == "worldhost.recording/1"
         episode.instance.advance(timedelta(seconds=9))
-        assert episode.recording().header["format"] == "worldhost.recording/2"
+        assert episode.recording().header["format"] == "worldhost.recording/3"
         for bad in (-1, "1", True, float("nan"), 1e14):
             with pytest.raises(OptionError):
                 episode.advance(bad)
@@ -253,3 +255,31 @@ def test_fork_resume_and_replay_equal_the_original(tmp_path, clock, seed):
     with launcher.start({"resume": episode.id}) as resumed:
         assert snapshot(resumed) == before_turn[episode.turn_count]
         assert clock == "running" or resumed.instance.clock.ms() >= ahead
+
+
+def test_a_harness_advances_a_served_episode(serve):
+    served = serve(chat())
+    with httpx.Client(base_url=served.url) as harness, Client(served.url) as client:
+        client.reset(now=NOW, setup_sql=scheduled(("ops", "x", 5, 60)))
+        route = f"/episodes/{client.episode_id}/advance"
+        moved = harness.post(route, json={"seconds": 10}).json()
+        assert (moved["now"][14:19], moved["fired"][0]["name"]) == ("00:10", "deliver")
+        assert len(client.advance(timedelta(minutes=2))["fired"]) == 2
+        for bad in ({}, {"seconds": -1}, {"seconds": "1"}):
+            assert harness.post(route, json=bad).status_code == 400
+        assert len(client.call("read")) == 3
+
+
+def test_read_and_exports_show_the_worlds_doings_between_the_turns(tmp_path, cli):
+    rows = scheduled(("ops", "x", 5, None), ("gone", "y", 15, None))
+    with launcher_of(chat(), tmp_path).start({"now": NOW, "setup_sql": rows}) as episode:
+        episode.call("wait", {"seconds": 10})
+        episode.advance(10)
+        episode.call("read", {})
+    shown = cli("read", episode.id, "--data-dir", tmp_path).out
+    parts = ["chat.wait", "09:00:05.000Z timer deliver", "advanced by 10 s", "no_channel", "chat.read"]
+    assert sorted(parts, key=shown.index) == parts
+    exported = cli("episodes", "export", episode.id, "--format", "chat", "--data-dir", tmp_path)
+    line = json.loads(exported.out)
+    assert [each["turns_before"] for each in line["metadata"]["world_log"]] == [1, 1]
+    assert "deliver" not in json.dumps(line["messages"])

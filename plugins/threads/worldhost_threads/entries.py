@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
-from worldhost.recordings import Header, episode_summary
+from worldhost.recordings import Header, episode_summary, firings_of
 from worldhost_threads.rpc import Json
 
 
@@ -34,6 +35,17 @@ def message_text(message: Json) -> str:
         parts = [part for part in content if isinstance(part, dict)]
         return "\n".join(str(part.get("text", f"[{part.get('type')}]")) for part in parts)
     return "" if content is None else str(content)
+
+
+def worlds_doings(entries: Iterable[Json]) -> list[Json]:
+    """What timers and events did, each with `turns_before`: how many turns had been taken."""
+    found = []
+    for entry in entries:
+        before, during = firings_of(entry)
+        taken = entry["n"] + (entry["kind"] == "turn")
+        found += [{"turns_before": entry["n"]} | firing for firing in before]
+        found += [{"turns_before": taken} | firing for firing in during]
+    return found
 
 
 def describe(header: Header, turn_count: int) -> Json:

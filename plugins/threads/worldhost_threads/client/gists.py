@@ -84,7 +84,8 @@ def summarize(item: Json, limit: int) -> Json:
         return head | _call(item, limit)
     label, gist = _GISTS.get(kind, (kind, _fields()))
     label = as_text(item.get("role")) or as_text(item.get("name")) or label
-    return head | {"label": label, "text": cut(gist(item), limit)}
+    rows = _changed_rows(item, limit) if kind == "functionCallOutput" else {}
+    return head | {"label": label, "text": cut(gist(item), limit)} | rows
 
 
 def _outcome(item: Json) -> str:
@@ -109,11 +110,15 @@ def _call(item: Json, limit: int) -> Json:
         "status": tag_of(item.get("status")),
         "outcome": outcome,
     }
-    if changes := as_dicts(item.get("changes")):
-        call["changes"] = [cut(_change(each), limit) for each in changes[:_MOST_CHANGES]]
-        if len(changes) > _MOST_CHANGES:
-            call["changes"].append(f"... and {len(changes) - _MOST_CHANGES} more rows")
-    return call
+    return call | _changed_rows(item, limit)
+
+
+def _changed_rows(item: Json, limit: int) -> Json:
+    changes = as_dicts(item.get("changes"))
+    shown = [cut(_change(each), limit) for each in changes[:_MOST_CHANGES]]
+    if len(changes) > _MOST_CHANGES:
+        shown.append(f"... and {len(changes) - _MOST_CHANGES} more rows")
+    return {"changes": shown} if shown else {}
 
 
 def _change(change: Json) -> str:

@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 from worldhost import RecordingError, UnknownEpisode
 from worldhost.command import ConfigOption, DataDirOption, WorldOption, printable
 from worldhost_threads.commands import shared
-from worldhost_threads.entries import describe
+from worldhost_threads.entries import describe, json_text, worlds_doings
 
 if TYPE_CHECKING:
     from worldhost import World
@@ -114,16 +114,18 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
     )
     facts = {"episode_id": recording.id} | describe(header, recording.turn_count)
     offered = {} if world is None else {"tools": _tools(recording, world, format)}
+    # The agent never saw these, so they stay out of its messages.
+    doings = worlds_doings(recording.entries())
     if format is Format.CHAT:
         return {
             "messages": chat.as_chat(read),
             **offered,
-            "metadata": facts | {"grade": read.grade},
+            "metadata": facts | {"grade": read.grade} | ({"world_log": doings} if doings else {}),
         }
     messages = trl.as_trl_chat(read, task=header["scenario"])
     # A data set's columns need one type in every row, which a whole grade does not have.
     verdict = read.grade and {key: read.grade[key] for key in ("passed", "score")}
-    metadata = facts | {"grade": verdict}
+    metadata = facts | {"grade": verdict, "world_log": json_text(doings)}
     return {"format": trl.FORMAT, "messages": messages, **offered, "metadata": metadata}
 
 

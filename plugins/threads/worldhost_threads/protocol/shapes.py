@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from worldhost.recordings import Header, Recording
+from worldhost.recordings import Header, Recording, firings_of
 from worldhost_threads.entries import (
     describe,
     json_text,
@@ -93,10 +93,18 @@ def _turn(header: Header, number: int, entries: list[Json]) -> Json:
     grade = None
     for entry in entries:
         made = [item for message in messages_of(entry) for item in _message_items(message)]
+        before, during = firings_of(entry)
+        made[:0] = map(_firing_item, before)
         if entry.get("kind") == "turn":
             made.append(_call_item(header, entry))
+        elif entry.get("kind") == "advance" and entry["ms"] is not None:
+            made.append(_advance_item(entry))
+        elif entry.get("kind") == "unrecorded":
+            output = f"{entry.get('by')} made changes that were not recorded"
+            made.append({"type": "functionCallOutput", "name": "harness", "output": output})
         elif reason := entry.get("error"):
             made.append({"type": "functionCallOutput", "name": "error", "output": str(reason)})
+        made += map(_firing_item, during)
         if "saved_before_timeout" in entry:
             late = {"output": "rows were saved", "changes": entry["saved_before_timeout"]}
             made.append({"type": "functionCallOutput", "name": "timeout"} | late)
@@ -152,6 +160,33 @@ def _call_item(header: Header, turn: Json) -> Json:
         "changes": turn["changes"],
         "marks": turn.get("marks", []),
     }
+
+
+def _time(ms: int) -> str:
+    from worldhost import Clock
+
+    return Clock(ms).iso()
+
+
+def _advance_item(entry: Json) -> Json:
+    output = f"advanced by {entry['ms'] / 1000:.12g} s to {_time(entry['clock'] + entry['ms'])}"
+    if entry.get("failed"):
+        output = f"an advance by {entry['ms'] / 1000:.12g} s failed"
+    return {"type": "functionCallOutput", "name": "clock", "output": output}
+
+
+def _firing_item(firing: Json) -> Json:
+    """Something that the world did by itself."""
+    what = f"{firing['kind']} {firing['name']} {json_text(firing['given'])}"
+    if firing["kind"] == "on_advance":
+        what = "on_advance"
+    output = f"{_time(firing['clock'])} {what}"
+    if firing["actor"] != "world":
+        output += f" by {firing['actor']}"
+    if error := firing["error"]:
+        output += f" -> error {error['code']}: {error['message']}"
+    shown = {"output": output, "clock": firing["clock"], "changes": firing["changes"]}
+    return {"type": "functionCallOutput", "name": "world"} | shown
 
 
 def _grade_item(grade: Json) -> Json:
