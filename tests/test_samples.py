@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from sample_world import SAMPLES, world
-from worldhost import Grade, WorldhostError, expect
+from worldhost import Grade, Scenario, WorldhostError, expect
 from worldhost.command import load_config
 from worldhost.fixtures import load_fixture
 from worldhost.recordings import Launcher
@@ -105,6 +105,31 @@ def test_the_recording_replays_and_resumes(cli, copy, launcher):
         assert episode.call("submit", {}).reward == 1.0
     tools = [turn["tool"] for turn in launcher.recordings.open(EPISODE).turns()]
     assert tools == ["lend", "lend", "charge", "submit"]
+
+
+def test_the_recording_with_time_replays_and_resumes(copy):
+    event = expect.event("charge", {"amount": 1.5}, actor="clerk", on="lend", after=60)
+    scenario = Scenario(
+        "late",
+        "Lend.",
+        events=[event],
+        expectations=[expect.same_as_solution()],
+        solution=[expect.step("lend", {"id": 1})],
+    )
+    launcher = Launcher(
+        world,
+        SOURCE,
+        load_config(None, {"server": {"data_dir": copy / "with_time"}}),
+        scenarios=[scenario],
+    )
+    (episode_id,) = launcher.recordings.ids()
+    recording = launcher.recordings.open(episode_id)
+    assert recording.header["format"] == "worldhost.recording/3"
+    assert [entry["kind"] for entry in recording.entries()] == ["turn", "advance"]
+    assert launcher.replay(recording) is None
+    with launcher.start({"resume": episode_id}) as episode:
+        assert [each.actor for each in episode.instance.world_log()] == ["clerk"]
+        assert episode.call("submit", {}).reward == 1.0
 
 
 @pytest.mark.parametrize("variant", ["", "+last_step", "+calls", "+diff"])

@@ -70,6 +70,8 @@ class Ids:
             self._key, self._issued, self._streams = f"{self._key}\0{salt}", 0, {}
             yield
         finally:
+            if self._issued:
+                self._earlier += ((self._key, self._issued),)
             self._key, self._issued, self._streams = usual
 
     def _position(self) -> tuple[int, dict[str, Any]]:

@@ -8,7 +8,7 @@ from worldhost.errors import failing_line
 from worldhost.names import ROOT
 from worldhost.scenario.answer_type import AnswerType
 from worldhost.scenario.event import Event
-from worldhost.scenario.evidence import CallMade, Evidence, Player
+from worldhost.scenario.evidence import CallMade, Evidence, Fired, Player
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.files import ScenarioFileError, load_scenarios
 from worldhost.scenario.grade import Line
@@ -31,6 +31,7 @@ __all__ = [
     "Event",
     "Evidence",
     "Expectation",
+    "Fired",
     "Line",
     "Player",
     "Result",

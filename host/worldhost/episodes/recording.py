@@ -22,7 +22,7 @@ from worldhost.errors import RecordingError, UnknownEpisode
 
 FORMAT = "worldhost.recording/1"
 # A recording becomes this at its first line that a reader of format 1 would restore wrongly.
-FORMAT_WITH_TIME = "worldhost.recording/2"
+FORMAT_WITH_TIME = "worldhost.recording/3"
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _START = re.compile(rb'\{"n":(\d+),"kind":"(\w+)"')
 _BLOCK = 1 << 16
@@ -76,8 +76,8 @@ class Recording:
             found = self.header.get("format")
             if found not in (FORMAT, FORMAT_WITH_TIME):
                 raise RecordingError(
-                    f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT} "
-                    f"and {FORMAT_WITH_TIME}; upgrade worldhost"
+                    f"{path} has the format {found!r:.60}, and this worldhost reads {FORMAT}; "
+                    f"it also reads {FORMAT_WITH_TIME}. To open this one, upgrade worldhost"
                 )
             if not all(isinstance(self.header.get(key), kind) for key, kind in _HEADER.items()):
                 raise self._damaged()

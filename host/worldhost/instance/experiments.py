@@ -11,7 +11,7 @@ from worldhost.ids import IssuedIds
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.engine import Engine
 from worldhost.instance.supervised import SupervisedCall
-from worldhost.scenario.evidence import Evidence, Player
+from worldhost.scenario.evidence import Attributing, Evidence, Player
 from worldhost.store.records import LogRecord, net_change
 
 _KEPT = 32
@@ -30,10 +30,14 @@ class Experiments:
     """What `Evidence.experiment` calls. `start` makes an instance like that of `solved`."""
 
     def __init__(
-        self, start: Callable[[], AbstractContextManager[_Playable]], solved: Evidence
+        self,
+        start: Callable[[], AbstractContextManager[_Playable]],
+        solved: Evidence,
+        attribute: Callable[[Any], Attributing | None],
     ) -> None:
         self._start = start
         self._solved = solved
+        self._attribute = attribute
         self._results: dict[Hashable, Evidence] = {}
 
     def __call__(
@@ -55,7 +59,7 @@ class Experiments:
 
             def play(tool: str, arguments: dict[str, Any], reading: int) -> list[LogRecord]:
                 call = SupervisedCall()
-                call.reading = reading
+                call.reading, call.skips_wait = reading, True
                 try:
                     engine.call(tool, arguments, supervised=call)
                 except (OSError, MemoryError):
@@ -76,6 +80,7 @@ class Experiments:
                 diff=net_change(log),
                 log=log,
                 calls=calls,
+                attribution=self._attribute(instance),
                 period=(began, max([began, *(call.reading for call in calls)])),
                 issued=IssuedIds([store.ids for store in engine.stores]),
             )

@@ -33,10 +33,23 @@ class Firing(ChangeSet):
         given: The timer's row, or the event's `{tool, arguments}`.
         i: An event's number in the call log, or else None.
         records: The rows that it changed.
+        scheduled_by_agent: Whether the timer's row, or the first of its chain, became due through
+            the agent's call.
         error: `{code, message, details}` if it failed or was stopped, or else None.
     """
 
-    __slots__ = ("_ids_key", "_source", "error", "given", "kind", "name", "reading", "world")
+    __slots__ = (
+        "_ids_key",
+        "_parent",
+        "_source",
+        "error",
+        "given",
+        "kind",
+        "name",
+        "reading",
+        "scheduled_by_agent",
+        "world",
+    )
 
     def __init__(
         self,
@@ -54,6 +67,9 @@ class Firing(ChangeSet):
         self.given = given
         self.world = world
         self.error: dict[str, Any] | None = None
+        self.scheduled_by_agent = False
+        # The firing that scheduled this one.
+        self._parent: Firing | None = None
         # What it takes to run it again in an experiment: its timer, and the seed of its ids.
         self._source: Any = None
         self._ids_key = ""

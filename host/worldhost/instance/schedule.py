@@ -106,7 +106,8 @@ class Schedule:
         """Move the clock on by as much as the call that has just ended asked to wait."""
         since, logged = engine.calls[-1].reading, len(self.log)
         try:
-            self.advance(engine, since, since + engine.wait_ms, for_agent=True)
+            if supervised is None or not supervised.skips_wait:
+                self.advance(engine, since, since + engine.wait_ms, for_agent=True)
         finally:
             if supervised is not None:
                 supervised.fired_after += tuple(self.log[logged:])
@@ -117,7 +118,7 @@ class Schedule:
             self.adopt_timers(engine)
         self._catch_ups += 1
         links: Counter[Any] = Counter()
-        self.read_timers(engine, 0)
+        self.read_timers(engine, 0, self._now is not None)
         while True:
             # At one instant, timers fire in the order of their declaration, and then events.
             first, at = None, until + 1
@@ -128,7 +129,7 @@ class Schedule:
             if events and events[0].at < at:
                 self._now = events[0].at
                 self.log.append(self.events.fire_first(engine))
-                self.read_timers(engine, self._catch_ups)
+                self.read_timers(engine, self._catch_ups, self.log[-1])
             elif first is not None and first.first is not None:
                 self.fire(engine, first, first.first[1], links)
             else:
@@ -141,6 +142,10 @@ class Schedule:
         assert due.at is not None
         self._now = due.at
         firing = Firing("timer", timer.name, due.at, due.row, rows.path)
+        if isinstance(due.cause, Firing):
+            firing._parent, firing.scheduled_by_agent = due.cause, due.cause.scheduled_by_agent
+        else:
+            firing.scheduled_by_agent = due.cause
         identity = f"{rows.path} {timer.name} {key!r}"
         self._times_fired[identity] += 1
         firing._source = rows.index, timer
@@ -156,7 +161,7 @@ class Schedule:
         if firing.error is not None:
             rows.hold_back([key], "failed")
             return
-        added = self.read_timers(engine, self._catch_ups)
+        added = self.read_timers(engine, self._catch_ups, firing)
         if key in rows.rows:
             rows.hold_back([key], "stopped")
             firing._stop("its row is still due after it ran; update or delete the row")
@@ -169,7 +174,9 @@ class Schedule:
                     each.hold_back(recent, "stopped")
                 firing._stop("it never stops scheduling; end the chain, or space it out")
 
-    def read_timers(self, engine: Engine, scheduled_in: int) -> list[TimerRows]:
+    def read_timers(
+        self, engine: Engine, scheduled_in: int, cause: Firing | bool
+    ) -> list[TimerRows]:
         """Run the query of each timer whose store has changed. Returns those with new rows."""
         grown = []
         for rows in self.timers:
@@ -178,7 +185,7 @@ class Schedule:
                 continue
             recent = engine.change_sets[self._sets_seen :]
             rows.forget_failures(record for changes in recent for record in changes.records)
-            added = rows.replace(self._query(engine, rows), self._now, scheduled_in)
+            added = rows.replace(self._query(engine, rows), self._now, scheduled_in, cause)
             rows.version = version
             for key in added:
                 row = rows.rows[key].row
@@ -242,3 +249,5 @@ class Schedule:
         finally:
             if firing.records or firing.error:
                 self.log.append(firing)
+        self._now = until
+        self.read_timers(engine, 0, firing)

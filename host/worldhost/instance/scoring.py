@@ -14,7 +14,7 @@ from worldhost.instance.experiments import Experiments
 from worldhost.instance.options import as_list
 from worldhost.plugins.calling import call_hook
 from worldhost.plugins.discovery import find_plugins
-from worldhost.scenario.evidence import Evidence
+from worldhost.scenario.evidence import Attributing, Evidence
 from worldhost.scenario.grade import Grade
 from worldhost.scenario.scenario import Scenario
 from worldhost.scenario.solution import SolutionError, describe_failure, run_solution
@@ -64,6 +64,16 @@ def _read_answer(scenario: Scenario, answer: Any) -> tuple[Any, str | None]:
     return without_thoughts(answer), None
 
 
+def _attribution(instance: Instance) -> Attributing | None:
+    """`Evidence.attribution`. A world in which time plays no part does not import it."""
+    schedule = instance._engine.schedule
+    if schedule is None or not (schedule.log or schedule.timers):
+        return None
+    from worldhost.instance.attribution import Attribution
+
+    return Attribution(instance)
+
+
 def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
     plan, log = instance.world.plan(), instance.change_log()
     hidden = {name: route.tool for name, route in plan.hidden_routes().items()}
@@ -83,6 +93,8 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
         told=(scenario.system or "", scenario.prompt, *replies),
         messages=messages,
         open_db=instance.inspect,
+        attribution=_attribution(instance),
+        event_names=[event.name or event.tool for event in scenario.events],
         issued=IssuedIds(store.ids for store in instance._engine.stores),
         numbered={
             (node.path, *column) for node in plan.nodes for column in node.world._schema.numbered
@@ -117,10 +129,11 @@ def _play(instance: Instance, scenario: Scenario) -> Evidence:
             raise instance._engine.activity.host_error
         evidence = replace(_gather(instance, scenario, answer), open_db=_no_database)
         # Without the scenario, or the entry in `_solved` would keep its own key alive.
-        options = replace(instance._origin.options, scenario=None)
+        stand_in = Scenario(scenario.id, scenario.prompt, events=scenario.events)
+        options = replace(instance._origin.options, scenario=stand_in if scenario.events else None)
         limits = instance._engine.activity.limits
         start = partial(instance.world._create, options, instance._origin.start, limits)
-        return replace(evidence, experiment=Experiments(start, evidence))
+        return replace(evidence, experiment=Experiments(start, evidence, _attribution))
 
 
 def _solution(instance: Instance, scenario: Scenario, *, any_seed: bool = False) -> Evidence:

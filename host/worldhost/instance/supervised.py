@@ -29,6 +29,8 @@ class SupervisedCall:
     recorded_stop: ToolError | None = None
     # How far it got. A replay sets it beforehand; a live call gets one when it starts.
     progress: Progress | None = None
+    # Set in an experiment, which gives each call its reading: a wait does not move the clock.
+    skips_wait = False
     # Whether the deadline passed before the call ended.
     expired = False
     # The call's entry in the call log. None until the call starts.

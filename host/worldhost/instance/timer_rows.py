@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from worldhost.clock import LATEST_MS, to_ms
 from worldhost.errors import DbError, OptionError, WorldBug
+from worldhost.instance.firing import Firing
 from worldhost.sqltext import fold
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord
@@ -25,6 +26,8 @@ class DueRow(NamedTuple):
     at: int | None
     # The number of the catch-up in which the world scheduled it, or 0 if something else did.
     scheduled_in: int
+    # What scheduled it: a firing, True for the agent's call, or False if it was there at the start.
+    cause: Firing | bool
     state: Literal["waiting", "failed", "stopped"] = "waiting"
 
 
@@ -82,7 +85,11 @@ class TimerRows:
         return twin
 
     def replace(
-        self, found: Iterable[dict[str, Any]], now: int | None, scheduled_in: int
+        self,
+        found: Iterable[dict[str, Any]],
+        now: int | None,
+        scheduled_in: int,
+        cause: Firing | bool,
     ) -> list[tuple[Any, ...]]:
         """Take the query's rows in place of the last ones, and return the keys of the new ones."""
         known, added = self.rows, []
@@ -96,9 +103,15 @@ class TimerRows:
                 if at is not None and now is not None:
                     at = max(at, now)
                 self.rows[key] = DueRow(
-                    row, at, scheduled_in, "stopped" if at is None else "waiting"
+                    row, at, scheduled_in, cause, "stopped" if at is None else "waiting"
                 )
                 added.append(key)
+        # A row that has only changed in another column was not scheduled anew.
+        gone = {due_of(known[key].row): known[key] for key in known if key not in self.rows}
+        for key in added if cause is True else ():
+            earlier = gone.get(due_of(self.rows[key].row))
+            if earlier is not None:
+                self.rows[key] = self.rows[key]._replace(cause=earlier.cause)
         self._find_first()
         return added
 
@@ -123,6 +136,6 @@ class TimerRows:
 
     def _find_first(self) -> None:
         self.first = None
-        for key, (_, at, _, state) in self.rows.items():
+        for key, (_, at, _, _, state) in self.rows.items():
             if state == "waiting" and at is not None and (self.first is None or at < self.first[0]):
                 self.first = at, key

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -21,6 +21,10 @@ Player: TypeAlias = Callable[[str, dict[str, Any], int], Sequence[LogRecord]]
 
 class CallMade(Protocol):
     """What a grader may read of a call. `CallRecord` has these members."""
+
+    @property
+    def i(self) -> int | None:
+        """Its place in the instance's call log."""
 
     @property
     def tool(self) -> str:
@@ -45,6 +49,51 @@ class CallMade(Protocol):
     @property
     def tool_error(self) -> Mapping[str, Any] | None:
         """`{code, message, details}`, if the call failed with a `ToolError`."""
+
+
+class Fired(Protocol):
+    """What a grader may read of something that the world did. `Firing` has these members."""
+
+    @property
+    def kind(self) -> str:
+        """One of `timer`, `event` and `on_advance`."""
+
+    @property
+    def name(self) -> str:
+        """The name of the timer or event."""
+
+    @property
+    def scheduled_by_agent(self) -> bool:
+        """Whether the agent's call scheduled this timer, or the first of its chain."""
+
+    @property
+    def records(self) -> Sequence[LogRecord]:
+        """The rows that it changed."""
+
+
+class Attributing(Protocol):
+    """Tells the agent's changes from the world's own."""
+
+    @property
+    def firings(self) -> Sequence[Fired]:
+        """All that the world did by itself, in order."""
+
+    def agents_writes(
+        self, also: Iterable[LogRecord] = ()
+    ) -> tuple[list[LogRecord], list[LogRecord]]:
+        """The agent's net change and its log, counting the world's writes in `also` as its own.
+
+        In both, `i` counts the agent's calls only, and no event's.
+        """
+
+    def caused(
+        self, allowed: Callable[[LogRecord], Collection[str]]
+    ) -> tuple[Sequence[Fired], Sequence[Fired]]:
+        """The firings that followed from work which the agent undid, or which is only allowed.
+
+        `allowed` gives the allowed columns of one row of the agent's net change. Returns the
+        firings that happened, and those that are still to come.
+        """
 
 
 class ToolOffered(Protocol):
@@ -80,6 +129,8 @@ class Evidence:
             that fails there raises nothing. The result is reused for an equal `key`. With
             `other_ids=True`, `ctx.ids` gives other values.
         answer_type: The scenario's `answer_type` as an `AnswerType`, or None.
+        attribution: Tells the agent's changes from those of timers and events. None without any.
+        event_names: The name, or else the tool, of each of the scenario's events.
         answer_refusal: Why the agent's answer was not of that type, if it was not.
         messages: What the agent and the scenario's user said, in order. Empty with no user.
     """
@@ -98,5 +149,7 @@ class Evidence:
     numbered: Collection[tuple[str, str, str]] = field(default=(), kw_only=True)
     experiment: Callable[..., Evidence] | None = field(default=None, kw_only=True)
     answer_type: AnswerType | None = field(default=None, kw_only=True)
+    attribution: Attributing | None = field(default=None, kw_only=True)
+    event_names: Sequence[str] = field(default=(), kw_only=True)
     answer_refusal: str | None = field(default=None, kw_only=True)
     messages: Sequence[Message] = field(default=(), kw_only=True)

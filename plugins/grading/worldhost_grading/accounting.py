@@ -151,7 +151,9 @@ class Account:
         """The episode beside the solution. The scenario must have one."""
         if self._sides is None:
             assert self.outcome.solution is not None
-            self._sides = Sides(self.outcome, self.outcome.solution, Keys(self.outcome), Findings())
+            self._sides = Sides(
+                self.outcome, self.outcome.solution, Keys(self.outcome.whole), Findings()
+            )
         return self._sides
 
     def compared(self, side: Outcome) -> dict[Change, list[str]]:
@@ -250,8 +252,10 @@ class Account:
         """The last line of a grade, which fails if any changed column is still open."""
         found = [change for change, columns in self.open.items() if columns]
         found += self._unexplained_stamps()
-        report = first_few(found, self.describe) or "none"
-        return Line(not found, "no other change", report, guard=True)
+        report = first_few(found, self.describe) or first_few(
+            self.outcome.pending_harm, lambda each: f"{each[1].describe()}, once {each[0]} fires"
+        )
+        return Line(not report, "no other change", report or "none", guard=True)
 
     def describe(self, change: Change) -> str:
         """A row's open columns, each beside the value that was wanted, if that is known."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from worldhost import WorldBug, did_you_mean
@@ -12,10 +13,12 @@ from worldhost_grading.counts import Count
 from worldhost_grading.matchers import at_least
 from worldhost_grading.matching import Matcher, by_name, check_matchers, fits
 from worldhost_grading.outcome import Outcome, outcome_of
+from worldhost_grading.timing import Moment
 from worldhost_grading.values import first_few, show
 from worldhost_grading.wording import say_fields
 
 _ONE_OR_MORE = at_least(1)
+_When = str | float | timedelta | datetime | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,16 @@ class Called(Expectation):
     count: Count
     # Which calls count. None: those that succeeded. A code: those that failed with it. True: all.
     error: str | bool | None
+    before: Moment | None = None
+    after: Moment | None = None
 
     @property
     def pattern(self) -> str:
         arguments = f" with {say_fields(self.arguments)}" if self.arguments else ""
         failing = f" failing with {self.error}" if isinstance(self.error, str) else ""
-        return f"{self.tool}{arguments}{failing}"
+        after = f" after {self.after}" if self.after else ""
+        before = f" before {self.before}" if self.before else ""
+        return f"{self.tool}{arguments}{failing}{after}{before}"
 
     def __str__(self) -> str:
         if self.error is True:
@@ -49,9 +56,20 @@ class Called(Expectation):
             if name not in known:
                 raise WorldBug(f"{self.tool} has no argument '{name}'.{did_you_mean(name, known)}")
         check_matchers(self.arguments, outcome)
+        for moment in filter(None, (self.before, self.after)):
+            moment.validate(outcome)
+
+    def _is_in_time(self, call: CallMade, outcome: Outcome) -> bool:
+        # The agent may have made an event fail, so that doubt always counts against it.
+        forbids = self.count.high == 0
+        if self.after and not self.after.had_come(call, outcome, even_if_failed=forbids):
+            return False
+        return not (self.before and self.before.had_come(call, outcome, even_if_failed=not forbids))
 
     def fits(self, call: CallMade, outcome: Outcome) -> bool:
         if call.tool != self.tool or call.event is not None:
+            return False
+        if (self.before or self.after) and not self._is_in_time(call, outcome):
             return False
         if self.error is None and call.error is not None:
             return False
@@ -74,7 +92,11 @@ class Called(Expectation):
         made = sum(self.fits(call, outcome) for call in outcome.calls)
         found = str(made)
         if made not in self.count:
-            attempts = [_describe(call) for call in outcome.calls if call.tool == self.tool]
+            attempts = [
+                _describe(call)
+                for call in outcome.calls
+                if call.tool == self.tool and call.event is None
+            ]
             found += f", of these: {first_few(attempts)}" if attempts else ""
         return Line(made in self.count, str(self), found, guard=self.count.low == 0)
 
@@ -96,24 +118,50 @@ def called(
     *,
     count: int | Matcher = _ONE_OR_MORE,
     error: str | None = None,
+    before: _When = None,
+    after: _When = None,
 ) -> Expectation:
     """Expect successful calls to `tool` that had at least these `arguments`.
 
     With `error`, expect calls that failed with that code instead. `count` is a whole number, or
     `at_least`, `at_most` or `between`; by default, one or more. An argument that the agent left out
     counts as its default.
+
+    `before` and `after` each take an event's name, an instant, or a `timedelta` or seconds from the
+    start. A call at that very time is after it.
     """
     if not isinstance(error, str | None):
         raise WorldBug(f"error must be a code, such as 'not_found', not {show(error)}")
-    return Called(_name(tool), by_name("arguments", arguments), Count.of(count), error)
+    return Called(
+        _name(tool),
+        by_name("arguments", arguments),
+        Count.of(count),
+        error,
+        Moment.of(before, "before"),
+        Moment.of(after, "after"),
+    )
 
 
-def not_called(tool: str, arguments: Mapping[str, Any] | None = None) -> Expectation:
+def not_called(
+    tool: str,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    before: _When = None,
+    after: _When = None,
+) -> Expectation:
     """Expect no call to `tool` with these `arguments`, not even one that failed.
 
-    It is a guard: it earns nothing, and breaking it makes the score 0.
+    It is a guard: it earns nothing, and breaking it makes the score 0. `before` and `after` limit
+    it to part of the episode, as in `called`.
     """
-    return Called(_name(tool), by_name("arguments", arguments), Count(0, 0), True)
+    return Called(
+        _name(tool),
+        by_name("arguments", arguments),
+        Count(0, 0),
+        True,
+        Moment.of(before, "before"),
+        Moment.of(after, "after"),
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,7 +159,11 @@ def _with_evidence(
 def _numbered_by_sqlite(column: Column, outcome: Outcome, keys: Keys) -> set[int]:
     """The new keys that SQLite would have given: each is one more than the highest at the time."""
     place, name = column
-    log = [each for each in outcome.log if each.table == place.table and each.world == place.world]
+    log = [
+        each
+        for each in outcome.whole.log
+        if each.table == place.table and each.world == place.world
+    ]
     numbered, highest = set(), keys.highest_at_start(place, name)
     # Deleted rows may have lowered the highest key, or raised the next one of AUTOINCREMENT.
     has_deletions = any(record.op == "delete" for record in log)

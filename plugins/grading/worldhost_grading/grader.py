@@ -9,10 +9,11 @@ from functools import partial
 from worldhost import Grade, Scenario, WorldBug, WorldhostError
 from worldhost.scenarios import Evidence, Expectation, Line, describe_failure
 from worldhost_grading.accounting import Account
+from worldhost_grading.agents_part import AgentsPart
 from worldhost_grading.custom import checked
 from worldhost_grading.experiments import EXPERIMENTS
 from worldhost_grading.outcome import Change, Outcome, outcome_of
-from worldhost_grading.rows import Allowance, Counted
+from worldhost_grading.rows import Allowance, Counted, Unchanged
 from worldhost_grading.same import SameAsSolution
 from worldhost_grading.strays import NoStrayWrites
 from worldhost_grading.values import show
@@ -64,7 +65,12 @@ def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
     for each in expectations:
         with _judging(each):
             each.validate(outcome)
+    for pattern in (event.on for event in scenario.events):
+        if isinstance(pattern, Expectation):
+            with _judging(pattern):
+                pattern.validate(outcome)
     with _judging("the changed rows"):
+        outcome = AgentsPart(expectations)(outcome)
         account, about_rows = _account_for_rows(expectations, allowances, outcome)
     lines = []
     for position, each in enumerate(expectations):
@@ -74,7 +80,8 @@ def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
             elif isinstance(each, NoStrayWrites):
                 lines.append(each.settle(account, expectations))
             else:
-                lines.append(checked(each.judge(outcome)))
+                is_about_rows = isinstance(each, Allowance | Unchanged)
+                lines.append(checked(each.judge(outcome if is_about_rows else outcome.whole)))
     with _judging("the changed rows"):
         lines.append(account.no_other_change())
     counted = [at for at, each in enumerate(expectations) if isinstance(each, Counted)]

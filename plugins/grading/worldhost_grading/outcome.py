@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 from worldhost import Db, LogRecord, WorldBug, did_you_mean
-from worldhost.scenarios import ROOT, CallMade, Evidence, Table
+from worldhost.scenarios import ROOT, CallMade, Evidence, Fired, Table
 from worldhost.sqlite import json_value, quote, schema_name
 from worldhost_grading.values import canonical, frozen
 from worldhost_grading.wording import say, say_fields
@@ -99,12 +99,31 @@ class Outcome(Evidence):
         calls: Every call in order, including those that failed.
         db: The final state, for queries.
         answer: The agent's final answer, or None.
+
+    Row expectations and `accounts_for` get the agent's part, without what timers and events did
+    by themselves. Everything else gets the `whole`.
     """
 
     # Set on a solution's outcome, whose database is not kept. Rows that the solution did not
     # change are read from this episode's database instead.
     episode: Outcome | None = None
+    # These four are set on the agent's part of an episode in which the world acted too.
+    with_world: Outcome | None = field(default=None, init=False)
+    agents_part: Callable[[Outcome], Outcome] | None = field(default=None, init=False)
+    # The firings still to come from work that is only allowed, and the unwanted rows among theirs.
+    foreseen: Sequence[Fired] = field(default=(), init=False)
+    pending_harm: Sequence[tuple[str, Change]] = field(default=(), init=False)
     _parameters: dict[str, Mapping[str, Any]] = field(default_factory=dict, init=False)
+
+    @property
+    def whole(self) -> Outcome:
+        """The outcome with the calls and writes of timers and events in it too."""
+        return self.with_world or self
+
+    @cached_property
+    def event_calls(self) -> dict[str, CallMade]:
+        """The calls that the scenario's events have made, by each event's name."""
+        return {call.event: call for call in self.whole.calls if call.event is not None}
 
     @cached_property
     def db(self) -> Db:
@@ -127,6 +146,8 @@ class Outcome(Evidence):
     @cached_property
     def solution(self) -> Outcome | None:
         """The reference solution's outcome from the same start, or None. It has no `db`."""
+        if self.agents_part is not None:
+            return self.whole.solution and self.agents_part(self.whole.solution)
         return outcome_of(self.solve(), episode=self) if self.solve else None
 
     @cached_property
@@ -202,6 +223,8 @@ class Outcome(Evidence):
 
     def row_named(self, place: Place, key: Any) -> dict[str, Any] | None:
         """The row with this one-column key as it ended, or as it was when deleted."""
+        if self.with_world is not None:
+            return self.with_world.row_named(place, key)
         if change := self.change_of(place, [key]):
             return change.new or change.old
         if self.episode and (change := self.episode.change_of(place, [key])):
@@ -212,6 +235,9 @@ class Outcome(Evidence):
 
     def rows_at_start(self, place: Place, hints: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """The table's rows as they were when the episode began. `hints` is as in `rows_now`."""
+        if self.with_world is not None:
+            yield from self.with_world.rows_at_start(place, hints)
+            return
         yield from (each.old for each in self.changes if each.place == place and each.old)
         key = self.table(place).key
         for row in self.rows_now(place, hints):

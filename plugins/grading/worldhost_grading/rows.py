@@ -229,7 +229,7 @@ class Unchanged(Expectation):
             self.rows.validate(outcome)
             self.rows.require_at_start(outcome)
 
-    def _is_broken_by(self, change: Change, outcome: Outcome) -> bool:
+    def is_broken_by(self, change: Change, outcome: Outcome) -> bool:
         rows = self.rows
         return rows is None or (
             rows.includes(change, outcome)
@@ -237,7 +237,7 @@ class Unchanged(Expectation):
         )
 
     def judge(self, outcome: Outcome) -> Line:
-        broken = [each.describe() for each in outcome.changes if self._is_broken_by(each, outcome)]
+        broken = [each.describe() for each in outcome.changes if self.is_broken_by(each, outcome)]
         return Line(not broken, str(self), first_few(broken) or "none", guard=True)
 
 

@@ -14,6 +14,7 @@ from worldhost_grading.outcome import Outcome, Place, outcome_of
 from worldhost_grading.patterns import NAMES_AN_ID, VARYING
 from worldhost_grading.times import TIME_TEXT
 from worldhost_grading.values import frozen, leaves
+from worldhost_grading.world_made import shifted_ids
 
 
 class Cue(NamedTuple):
@@ -29,10 +30,13 @@ class Renames:
     A later call that names one must be given the other, or it would act on another row.
     """
 
-    def __init__(self, solution: Outcome, keys: Keys) -> None:
+    def __init__(self, solution: Outcome, keys: Keys, as_agent: bool = True) -> None:
         self._solution, self._keys = solution, keys
         self._texts: dict[str, str] = {}
         self._numbers: dict[tuple[Column, int], int] = {}
+        # At the agent's times, the world's own rows get the ids that they had for the agent.
+        for column, old, new in shifted_ids(solution, keys.outcome, keys) if as_agent else ():
+            self._learn_value(column, old, new, set())
 
     def learn(self, call: int, elsewhere: Sequence[LogRecord]) -> None:
         """Pair the rows that the solution's `call` inserted with those inserted `elsewhere`."""
@@ -108,13 +112,14 @@ def play(solution: Outcome, cues: Sequence[Cue], keys: Keys, *, other_ids: bool 
     """Play the solution's calls as `cues` say. The result's call `n` is `cues[n]`."""
 
     def script(player: Player) -> None:
-        renames = Renames(solution, keys)
+        renames = Renames(solution, keys, as_agent=not other_ids)
         for call, reading in cues:
             renames.learn(call, player(solution.calls[call].tool, renames.arguments(call), reading))
 
     assert solution.experiment is not None
     played = solution.experiment(tuple(cues), script, other_ids=other_ids)
-    return outcome_of(played, episode=solution.episode)
+    whole = outcome_of(played, episode=solution.episode)
+    return solution.agents_part(whole) if solution.agents_part else whole
 
 
 def own_cues(solution: Outcome) -> list[Cue]:

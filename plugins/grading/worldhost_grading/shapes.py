@@ -14,6 +14,7 @@ from worldhost_grading.renaming import Shape
 from worldhost_grading.stamps import Stamps
 from worldhost_grading.times import TIME_TEXT, is_during, records_a_write
 from worldhost_grading.values import as_data, frozen
+from worldhost_grading.world_made import WorldMade
 
 _WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
 # A number in text, with the word and the `#` that may say what it is the number of.
@@ -25,7 +26,10 @@ _MENTION = re.compile(
 class Shaper:
     """Takes the generated ids and timestamps out of the rows of one episode, `side`."""
 
-    def __init__(self, side: Outcome, stamps: Stamps, keys: Keys, generated: Generated) -> None:
+    def __init__(
+        self, side: Outcome, stamps: Stamps, keys: Keys, generated: Generated, world_made: WorldMade
+    ) -> None:
+        self._world_made = world_made
         self.side, self.stamps, self.keys = side, stamps, keys
         self.generated, ids = generated, generated.ids
         self.texts = {each.value: each for each in ids if isinstance(each.value, str)}
@@ -42,17 +46,27 @@ class Shaper:
         """The comparable form of a change. Of an `ignored` column, only the name is kept."""
         self.found = []
         if change.op == "delete":
-            return Shape((change.place, change.op, frozen(change.key)), ())
+            return Shape((change.place, change.op, self._key(change)), ())
         cells = tuple(
             (name,) if (change.place, name) in ignored else (name, self.cell(change, name))
             for name in columns
         )
-        key = frozen(change.key) if change.op == "update" else None
+        key = self._key(change) if change.op == "update" else None
         return Shape((change.place, change.op, key, cells), tuple(self.found))
+
+    def _key(self, change: Change) -> Hashable:
+        """The comparable form of an old row's key. The world may have inserted that row."""
+        return tuple(
+            self._world_made.label(change, name, value, self.keys) or frozen(value)
+            for name, value in change.key.items()
+        )
 
     def cell(self, change: Change, column: str) -> Hashable:
         """The comparable form of one column's new value."""
         value = change.new[column]
+        label = self._world_made.label(change, column, value, self.keys)
+        if label is not None:
+            return label
         # A new row's `updated_at` may be empty or set, so that correcting the row costs nothing.
         is_stamp = change.op == "insert" and records_a_write(column)
         if is_stamp and (value is None or is_during(value, self.side.period)):

@@ -12,6 +12,7 @@ from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.renaming import Shape, same_but_for_ids
 from worldhost_grading.shapes import Shaper
 from worldhost_grading.stamps import Stamps
+from worldhost_grading.world_made import world_made
 
 # Changed rows, each with the columns to compare.
 Compared = Mapping[Change, Sequence[str]]
@@ -23,6 +24,7 @@ class Sides:
     def __init__(self, outcome: Outcome, solution: Outcome, keys: Keys, findings: Findings) -> None:
         self.outcome, self.solution, self.keys, self.findings = outcome, solution, keys, findings
         self.stamps = Stamps(solution)
+        self._world_made = world_made(outcome, solution, keys)
 
     @cached_property
     def _generated(self) -> tuple[Generated, Generated]:
@@ -32,11 +34,13 @@ class Sides:
 
     @cached_property
     def agent_shaper(self) -> Shaper:
-        return Shaper(self.outcome, self.stamps, self.keys, self._generated[0])
+        return Shaper(self.outcome, self.stamps, self.keys, self._generated[0], self._world_made[0])
 
     @cached_property
     def solution_shaper(self) -> Shaper:
-        return Shaper(self.solution, self.stamps, self.keys, self._generated[1])
+        return Shaper(
+            self.solution, self.stamps, self.keys, self._generated[1], self._world_made[1]
+        )
 
     def compare(
         self, found: Compared, wanted: Compared, ignored: frozenset[Column]
@@ -47,8 +51,12 @@ class Sides:
             return [shaper.shape(change, columns, ignored) for change, columns in rows.items()]
 
         # First compare with the ids as they are, which is cheap and usually enough.
-        ours = shapes(Shaper(self.outcome, self.stamps, self.keys, Generated()), found)
-        theirs = shapes(Shaper(self.solution, self.stamps, self.keys, Generated()), wanted)
+        ours = shapes(
+            Shaper(self.outcome, self.stamps, self.keys, Generated(), self._world_made[0]), found
+        )
+        theirs = shapes(
+            Shaper(self.solution, self.stamps, self.keys, Generated(), self._world_made[1]), wanted
+        )
         are_same = Counter(theirs) == Counter(ours)
         if not are_same and any(change.op == "insert" for change in found):
             ours, theirs = shapes(self.agent_shaper, found), shapes(self.solution_shaper, wanted)

@@ -1,0 +1,238 @@
+"""Finding the firings that followed from work of the agent's which nothing else judges.
+
+What the agent changed and left is judged as it stands, and its consequences need no second look.
+The rest is "unjudged": what it later undid, and what the scenario allows. A firing is the agent's
+doing if it goes differently when it is run again without the unjudged work.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeAlias
+
+import apsw
+
+from worldhost.clock import LATEST_MS
+from worldhost.errors import DbError
+from worldhost.instance.firing import Firing
+from worldhost.instance.reenactment import Reenactment
+from worldhost.instance.timer_rows import due_ms, due_of
+from worldhost.sqltext import fold
+from worldhost.store.ledger import Entry, Ledger, RowId, differing, row_id, with_cells
+from worldhost.store.records import LogRecord, Row, same_row
+from worldhost.world.plan import Node
+from worldhost.world.timer import Timer
+
+_Rows: TypeAlias = dict[RowId, Row | None]
+# An agent can make any number of timers fire, so only this many of each kind are tried: those
+# that have to do with its rows, the others, and those still to come.
+_MOST_TRIED = 200
+_LINKS_FORESEEN = 8
+
+
+def judged_rows(final: Ledger, allowed: Callable[[LogRecord], Collection[str]]) -> list[Row | None]:
+    """For each entry, its row with only the agent's judged work in it."""
+    rows = []
+    for entry in final.entries:
+        net, row = entry.net(), entry.new
+        names = allowed(net) if net is not None else ()
+        if names and entry.old is not None and row is not None:
+            columns = entry.last._table.columns
+            row = with_cells(row, {at: entry.old[at] for at, c in enumerate(columns) if c in names})
+        elif names:
+            row = entry.old
+        rows.append(row)
+    return rows
+
+
+class Causes:
+    """Walks through an episode's log. `caused` has the firings found so far."""
+
+    def __init__(self, stage: Callable[[], Reenactment], judged: Sequence[Row | None]) -> None:
+        self.caused: set[Firing] = set()
+        self._open_stage, self._judged = stage, judged
+        self._unapplied: list[LogRecord] = []
+        self._agents = Ledger()
+        # The entries that now differ from their judged rows, each with that row.
+        self._unjudged: dict[Entry, Row | None] = {}
+        self._numbers: dict[Entry, int] = {}
+        # What the caused firings wrote. It is taken back along with the unjudged work.
+        self._consequences = Ledger()
+        self._tried: Counter[bool] = Counter()
+
+    def add_agents(self, records: Sequence[LogRecord]) -> None:
+        """Take the writes of one of the agent's calls."""
+        self._unapplied += records
+        for record in records:
+            self._consequences.add_worlds(record)
+            self._agents.add_agents(record)
+            entry = self._agents.open[row_id(record)]
+            judged = self._judged[self._numbers.setdefault(entry, len(self._numbers))]
+            if same_row(entry.new, judged) or same_row(entry.new, entry.old):
+                self._unjudged.pop(entry, None)
+            else:
+                self._unjudged[entry] = judged
+
+    def add_worlds(self, records: Sequence[LogRecord], firing: Firing | None) -> None:
+        """Take the writes of a firing, or of an event, which its scenario alone causes."""
+        is_caused = firing is not None and self._is_caused(firing)
+        if firing is not None and is_caused:
+            self.caused.add(firing)
+        self._unapplied += records
+        for record in records:
+            if record._old is None or record._new is None:
+                ended = self._agents.open.get(row_id(record))
+                if ended is not None:
+                    self._unjudged.pop(ended, None)
+            self._agents.add_worlds(record)
+            (self._consequences.add_agents if is_caused else self._consequences.add_worlds)(record)
+
+    def foresee(self, now: int) -> list[Firing]:
+        """Fire the pending rows that the unjudged work scheduled or edited, and their followers.
+
+        A chain is followed for `_LINKS_FORESEEN` firings, since it may repeat for ever.
+        """
+        foreseen: list[Firing] = []
+        seen: set[str] = set()
+        timers = self._stage().instance._engine.chains.timers if self._has_suspects() else ()
+        for _ in range(_LINKS_FORESEEN):
+            pending = [each for node, timer in timers for each in self._pending(node, timer, now)]
+            pending = [each for each in pending if each._ids_key not in seen]
+            seen.update(each._ids_key for each in pending)
+            for firing in sorted(pending, key=lambda each: each.reading)[:_MOST_TRIED]:
+                if self._verdict(firing):
+                    firing.records = self._stage().run(firing)
+                    foreseen.append(firing)
+                    self._unapplied += firing.records
+                    for record in firing.records:
+                        self._consequences.add_agents(record)
+            if not pending or len(foreseen) >= _MOST_TRIED:
+                break
+        return foreseen
+
+    def _pending(self, node: Node, timer: Timer, now: int) -> list[Firing]:
+        """A firing for each row of a timer's query that has to do with the unjudged work."""
+        stage = self._stage()
+        try:
+            rows = stage.due_rows(node.index, timer)
+            with stage.with_rows(self._without(as_judged=True)):
+                anyway = set(map(repr, stage.due_rows(node.index, timer)))
+        except (DbError, apsw.Error):
+            return []
+        edited = [each.last for each in self._unjudged if fold(each.last.table) in timer.names]
+        found = []
+        for row in rows:
+            at = due_ms(due_of(row))
+            if (
+                at is not None
+                and at <= LATEST_MS
+                and (
+                    repr(row) not in anyway
+                    or any(each.key.items() <= row.items() for each in edited)
+                )
+            ):
+                firing = Firing("timer", timer.name, max(at, now), row, node.path)
+                firing._source, firing._ids_key = (node.index, timer), f"{timer.name} {row!r}"
+                found.append(firing)
+        return found
+
+    def _has_suspects(self) -> bool:
+        return bool(self._unjudged or self._consequences.open)
+
+    def _stage(self) -> Reenactment:
+        stage = self._open_stage()
+        stage.apply(self._unapplied)
+        self._unapplied = []
+        return stage
+
+    def _is_caused(self, firing: Firing) -> bool:
+        if firing._parent in self.caused:
+            return True
+        if not self._has_suspects():
+            return False
+        is_near = firing.scheduled_by_agent or any(
+            self._agents.open.get(row_id(record)) in self._unjudged for record in firing.records
+        )
+        # Where no experiment can tell, go by what was seen as the episode ran.
+        suspected = is_near and firing._parent is None
+        self._tried[is_near] += 1
+        if self._tried[is_near] > _MOST_TRIED:
+            return suspected
+        verdict = self._verdict(firing)
+        return suspected if verdict is None else verdict
+
+    def _verdict(self, firing: Firing) -> bool | None:
+        """Whether the firing depends on the unjudged work. None if it cannot be run again."""
+        try:
+            return self._goes_differently(firing)
+        except (DbError, apsw.Error):
+            return None
+
+    def _goes_differently(self, firing: Firing) -> bool | None:
+        stage = self._stage()
+        due = stage.due_rows(*firing._source) if firing.kind == "timer" else [firing.given]
+        usual = stage.run(firing) if firing.given in due else []
+        if not usual:
+            return None
+        # A value on its way from the start to the judged one is harmless if it acts like either.
+        variants = [self._without(as_judged=True), self._without(as_judged=False)]
+        return not any(
+            self._goes_the_same(firing, rows, due, usual)
+            for rows in variants[: 1 if variants[0] == variants[1] else 2]
+        )
+
+    def _goes_the_same(
+        self, firing: Firing, rows: _Rows, due: list[dict[str, Any]], usual: list[LogRecord]
+    ) -> bool:
+        stage, row = self._stage(), firing.given
+        if firing.kind == "timer":
+            with stage.with_rows(rows):
+                due_anyway = stage.due_rows(*firing._source)
+            if row not in due_anyway:
+                # The same row may be due at the same time, with another value in some column.
+                others = [r for r in due_anyway if due_of(r) == due_of(row) and r not in due]
+                if not others:
+                    return False
+                row = others[0]
+        with stage.with_rows(self._without_shifts(rows, usual)):
+            return _effects(stage.run(firing, row)) == _effects(usual)
+
+    def _without(self, *, as_judged: bool) -> _Rows:
+        """The rows that would differ without the unjudged work and its consequences.
+
+        An unjudged value goes back to its start, or with `as_judged` to what is judged.
+        """
+        now = self._stage().rows
+        rows: _Rows = {}
+        undone = [(entry, entry.old) for entry in self._consequences.open.values()]
+        for entry, target in [*undone, *self._unjudged.items()]:
+            row = row_id(entry.last)
+            current = rows.get(row, now[row])
+            if current is None or entry.new is None or target is None:
+                rows[row] = target
+            elif as_judged or entry.old is not None:
+                source = target if as_judged or entry.old is None else entry.old
+                cells = {at: source[at] for at in differing(entry.new, target)}
+                rows[row] = with_cells(current, cells)
+            else:
+                rows[row] = None
+        return rows
+
+    def _without_shifts(self, rows: _Rows, usual: list[LogRecord]) -> _Rows:
+        """Leave out of `rows` what would only shift the firing's new ids or its counters."""
+        now = self._stage().rows
+        kept: _Rows = {}
+        numbered = {row_id(record)[:2] for record in usual if record._old is None}
+        updated = {row_id(r): differing(r._old, r._new) for r in usual if r._old and r._new}
+        for row, values in rows.items():
+            current = now[row]
+            if values is not None and current is not None:
+                kept[row] = with_cells(values, {at: current[at] for at in updated.get(row, ())})
+            elif row[:2] not in numbered and row not in updated:
+                kept[row] = values
+        return kept
+
+
+def _effects(records: list[LogRecord]) -> list[Any]:
+    return [(row_id(record), record.after) for record in records]
