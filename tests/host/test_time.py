@@ -277,7 +277,13 @@ def test_read_and_exports_show_the_worlds_doings_between_the_turns(tmp_path, cli
         episode.advance(10)
         episode.call("read", {})
     shown = cli("read", episode.id, "--data-dir", tmp_path).out
-    parts = ["chat.wait", "09:00:05.000Z timer deliver", "advanced by 10 s", "no_channel", "chat.read"]
+    parts = [
+        "chat.wait",
+        "09:00:05.000Z timer deliver",
+        "advanced by 10 s",
+        "no_channel",
+        "chat.read",
+    ]
     assert sorted(parts, key=shown.index) == parts
     exported = cli("episodes", "export", episode.id, "--format", "chat", "--data-dir", tmp_path)
     line = json.loads(exported.out)
