@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 from datetime import timedelta
 
 import httpx
@@ -289,3 +290,25 @@ def test_read_and_exports_show_the_worlds_doings_between_the_turns(tmp_path, cli
     line = json.loads(exported.out)
     assert [each["turns_before"] for each in line["metadata"]["world_log"]] == [1, 1]
     assert "deliver" not in json.dumps(line["messages"])
+
+
+def test_timers_that_outlast_a_calls_deadline_are_still_recorded(serve):
+    world, answered = chat(), threading.Event()
+
+    @world.timer("SELECT name, 0 AS due FROM channels WHERE topic = 'slow'")
+    def slow(ctx, row):
+        answered.wait(10)
+        ctx.db.execute("UPDATE channels SET topic = 'done'")
+
+    served = serve(world, limits={"call_seconds": 0.1})
+    with httpx.Client(base_url=served.url) as harness:
+        options = {"setup_sql": "UPDATE channels SET topic = 'slow'"}
+        episode = "/episodes/" + harness.post("/episodes", json=options).json()["episode_id"]
+        reply = harness.post(f"{episode}/calls", json={"tool": "read"}).json()
+        answered.set()
+        assert reply["error"]["code"] == "timeout"
+        harness.delete(episode)
+        restored = harness.get(f"{episode}/state").json()["state"]["db"]["log"]
+    assert [(each["actor"], each["after"]) for each in restored] == [
+        ("world", {"topic": "done"})
+    ] * 2
