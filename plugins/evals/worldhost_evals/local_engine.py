@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from multiprocessing.context import ForkServerContext, SpawnContext
@@ -136,6 +137,7 @@ def _stop(workers: Sequence[_Worker]) -> None:
 def _work(pipe: Connection, plan: EvalPlan, data_dir: Path, environment: dict[str, str]) -> None:
     # Ctrl-C is for the parent, which then ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ.clear()
     os.environ.update(environment)
     # What an agent prints must not mix with --json.
@@ -147,6 +149,13 @@ def _work(pipe: Connection, plan: EvalPlan, data_dir: Path, environment: dict[st
             _serve(pipe, Runner(plan), data_dir, first)
         except (WorldBug, ImportError) as error:
             pipe.send(describe_error(error))
+
+
+def _end_with_parent() -> None:
+    """A parent that was killed cannot stop its workers, whose agents would run on for nobody."""
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _serve(pipe: Connection, runner: Runner, data_dir: Path, first: list[RolloutId]) -> None:
