@@ -47,6 +47,10 @@ class NoEpisode(WorldhostError):
     """A session that was never reset, or whose episode was unloaded."""
 
 
+class UserError(WorldhostError):
+    """Whatever plays the user has failed. The episode stops with no score, and can be resumed."""
+
+
 class CapacityError(WorldhostError):
     """The server is full: `active` episodes are open, and `limit` is the most that it allows."""
 

@@ -1,8 +1,8 @@
 import asyncio
 
 import pytest
-from tests.support.shop_world import SECRET, make_world, scenario, world
 
+from shop_world import SECRET, make_world, scenario, world
 from worldhost import OptionError, Scenario, ToolError, User, UserReply, World, WorldBug, expect
 from worldhost.command import read_config
 from worldhost.recordings import Launcher

@@ -20,7 +20,6 @@ from worldhost.episodes.players import (
     CutOff,
     Person,
     Player,
-    UserError,
     UserTurn,
     ask,
     ask_blocking,
@@ -29,7 +28,7 @@ from worldhost.episodes.players import (
 from worldhost.episodes.prompting import SUBMIT, say_tool
 from worldhost.episodes.turn import Turn
 from worldhost.episodes.world_lines import CUT_OFF, OPENING, line_head
-from worldhost.errors import ArgumentError, OptionError, ToolError, WorldhostError
+from worldhost.errors import ArgumentError, OptionError, ToolError, UserError, WorldhostError
 from worldhost.instance.conversation import message_in
 from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
@@ -68,6 +67,7 @@ class ConversationEpisode(Episode):
         self._tokens: Counter[str] = Counter()
         self._changes: list[dict[str, Any]] = []
         self._one_at_a_time = asyncio.Lock()
+        self._answers_heard = 0
         self.user_tokens: Counter[str] = Counter()
         # Set while a line that ended the episode is replayed, so that no grader is asked again.
         self._recorded_grade: Grade | None = None
@@ -171,19 +171,24 @@ class ConversationEpisode(Episode):
     def _hear(self, answer: Any) -> None:
         """Take one answer of the player, or the exception that it raised."""
         with self._turns:
-            if not self.awaits_user:
-                return
             try:
-                if isinstance(answer, Exception):
-                    raise answer
-                is_complete = self._context.run(self._take_answer, answer)
-            except CutOff as reason:
-                self._heard["cut_off"], is_complete = jsonable(str(reason)[:1000]), True
-            except Exception as error:
-                self._stop_for_user(error)
-                return
-            if is_complete:
-                self._end_user_turn()
+                if self.awaits_user:
+                    self._hear_in_turn(answer)
+            finally:
+                self._answers_heard += 1
+
+    def _hear_in_turn(self, answer: Any) -> None:
+        try:
+            if isinstance(answer, Exception):
+                raise answer
+            is_complete = self._context.run(self._take_answer, answer)
+        except CutOff as reason:
+            self._heard["cut_off"], is_complete = jsonable(str(reason)[:1000]), True
+        except Exception as error:
+            self._stop_for_user(error)
+            return
+        if is_complete:
+            self._end_user_turn()
 
     def _take_answer(self, answer: Any) -> bool:
         """Make the user's calls, and note its words. False if it has said nothing yet."""

@@ -79,7 +79,7 @@ class Launcher:
         config: Config | None = None,
         *,
         scenarios: Sequence[Scenario] = (),
-        user: Player | None = None,
+        user: Player | str | None = None,
     ) -> None:
         self.world = world
         self.source = source

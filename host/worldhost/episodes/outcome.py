@@ -15,6 +15,7 @@ from worldhost.errors import (
     RecordingError,
     ToolError,
     UnknownEpisode,
+    UserError,
 )
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.jsontext import jsonable, parse_json
@@ -24,6 +25,7 @@ log = logging.getLogger("worldhost")
 _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
     (CapacityError, "capacity_reached"),
     (HostError, "host_error"),
+    (UserError, "user_failed"),
     (NoEpisode, "no_episode"),
     (UnknownEpisode, "unknown_episode"),
     (RecordingError, "recording_error"),

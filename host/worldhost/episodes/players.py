@@ -22,10 +22,6 @@ SCRIPT = "script"
 PERSON = "person"
 
 
-class UserError(WorldhostError):
-    """Whatever plays the user has failed. The episode stops with no score, and can be resumed."""
-
-
 class CutOff(Exception):
     """Raised by a player when the agent has made it impossible to go on. The episode fails."""
 

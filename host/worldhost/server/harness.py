@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -23,6 +24,7 @@ from worldhost.scenario.scenario import Scenario
 from worldhost.server.agents import AgentRouter
 from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
+from worldhost.server.user_routes import describe_conversation, reply_as_person
 from worldhost.server.web import error_response, json_endpoint, json_response, read_json
 from worldhost.store.trouble import is_full, present_trouble
 
@@ -38,6 +40,7 @@ def _summary(session: Session, episode: Episode) -> dict[str, Any]:
         "ephemeral": episode.ephemeral,
         "turns": episode.turn_count,
         "done": episode.done,
+        **({"awaits_user": episode.awaits_user} if "user" in episode.header else {}),
     }
 
 
@@ -70,6 +73,8 @@ class Harness:
                 ("GET", "/episodes/{id}/grade", self.grade),
                 ("POST", "/episodes/{id}/grade", self.grade),
                 ("POST", "/episodes/{id}/submit", self.submit),
+                ("GET", "/episodes/{id}/conversation", self.conversation),
+                ("POST", "/episodes/{id}/user", self.reply),
             )
         ]
 
@@ -151,7 +156,7 @@ class Harness:
             session, f"{request.url.scheme}://{request.url.netloc}{root}"
         )
         task = episode.header["scenario"]
-        prompts = {key: task.get(key) if task else None for key in ("prompt", "system")}
+        prompts = {"prompt": episode.prompt, "system": task and task.get("system")}
         return json_response(_summary(session, episode) | prompts | addresses, 201)
 
     def _live(self, request: Request) -> Session:
@@ -226,8 +231,20 @@ class Harness:
         if body.keys() - {"answer"}:
             raise OptionError('send {"answer": ...}, or no body if the agent gave no answer')
         session = self._live(request)
-        grade = await session.run(lambda episode: _submit_reply(episode, body.get("answer")))
-        return _graded(grade)
+        submit = partial(_submit_reply, reply=body.get("answer"))
+        if (talk := session._talk) is not None:
+            return _graded(await talk.after_user(partial(talk.episode._aside, submit)))
+        return _graded(await session.run(submit))
+
+    async def conversation(self, request: Request) -> Any:
+        """The messages of a live or stored episode that has a user, and that user's part."""
+        return await self._live_or_stored(request, describe_conversation)
+
+    async def reply(self, request: Request) -> Any:
+        """Reply with `{text}` or `{calls}` as the person who plays the user of a live episode."""
+        body, session = await read_json(request), self._live(request)
+        await reply_as_person(session, body)
+        return await session.run(describe_conversation)
 
 
 def _submit_reply(episode: Episode, reply: Any) -> Grade:

@@ -25,12 +25,14 @@ RESET_SCHEMA: dict[str, Any] = {
     "fork": _TEXT,
     "at": {"type": "integer", "minimum": 0},
     "resume": _TEXT,
+    "user": {"enum": ["script", "person"]},
 }
 _BODIES: dict[str, dict[str, Any]] = {
     "/episodes": RESET_SCHEMA | {"ttl": {"type": "number", "exclusiveMinimum": 0}},
     "/episodes/{id}/calls": {"tool": _TEXT, "arguments": {"type": "object"}},
     "/episodes/{id}/advance": {"seconds": {"type": "number", "minimum": 0}},
     "/episodes/{id}/grade": {"answer": {}},
+    "/episodes/{id}/user": {"text": _TEXT, "calls": {"type": "array"}},
     "/episodes/{id}/submit": {"answer": {}},
 }
 

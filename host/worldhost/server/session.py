@@ -9,11 +9,12 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from worldhost.episodes.episode import Episode
 from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import TurnOutcome, log
+from worldhost.episodes.players import Person
 from worldhost.episodes.turn import Turn
 from worldhost.errors import CapacityError, NoEpisode, RecordingError
 from worldhost.instance.delivery import Delivery
@@ -21,6 +22,10 @@ from worldhost.instance.gate import Gate, run_behind
 from worldhost.server.call_queue import CallQueue
 from worldhost.server.jobs import Job
 from worldhost.server.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from worldhost.episodes.conversation import ConversationEpisode
+    from worldhost.server.talk import Talk
 
 T = TypeVar("T")
 _NOT_RESET = "there is no episode yet; send a reset first"
@@ -125,6 +130,8 @@ class Session:
         self._sessions = sessions
         self._why_no_episode = _NOT_RESET
         self._queue = sessions.new_queue()
+        # Set while the episode is a conversation.
+        self._talk: Talk | None = None
         self._resets_running = 0
         self._ttl = sessions.idle_timeout if ttl is None else ttl
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -141,6 +148,7 @@ class Session:
         """
         episode = self.episode
         is_calling = any(job.is_call for job in self._queue.jobs)
+        is_calling = is_calling or (self._talk is not None and self._talk.is_busy)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
             return "active"
         if episode is not None and (episode.failure or episode.last_error_code == "internal_error"):
@@ -163,7 +171,8 @@ class Session:
         """Start an episode in place of the current one. If that fails, the current one goes on.
 
         It takes what `Launcher.start` takes. Raises `OptionError` for bad options, `RecordingError`
-        if a fork or resume fails, and `NoEpisode` if the session is closed.
+        if a fork or resume fails, and `NoEpisode` if the session is closed. If the scenario's user
+        opens, this waits for its message, unless that is a person's and no client is attached.
         """
         fork, resume, at = continuation(options)
         if self.episode is not None and self.episode.id == resume:
@@ -178,14 +187,16 @@ class Session:
             if self.closed:
                 raise NoEpisode(self._why_no_episode)
             if fork is not None and fork in sessions.live:
-                starting = sessions.live[fork]._fork_for(self.launcher, at)
+                starting = sessions.live[fork]._fork_for(self.launcher, at, options.get("user"))
             else:
                 # Not in this session's queue: a stuck tool must not block a fresh start.
                 starting = self._start_outside_queue(
-                    partial(self.launcher.start, options, metadata)
+                    partial(self.launcher.start, options, metadata, wait_for_user=False)
                 )
             # Unlike a plain await, this leaves the future alone when it is cancelled.
             await asyncio.wait([starting])
+            if starting.exception() is None and starting.result().awaits_user:
+                await self._hear_opening(cast("ConversationEpisode", starting.result()))
             if self.closed:
                 raise NoEpisode(self._why_no_episode)
         except BaseException:
@@ -198,19 +209,38 @@ class Session:
         episode = starting.result()
         self._drop_episode()
         self.episode, sessions.live[episode.id] = episode, self
+        if "user" in episode.header:
+            from worldhost.server.talk import Talk
+
+            self._talk = Talk(cast("ConversationEpisode", episode), self._queue, sessions.gated)
+            if episode.awaits_user:
+                opening = self._talk.after_user(lambda: None)
+                if self.attached:
+                    await opening
+                else:
+                    opening.cancel()
         return episode
+
+    async def _hear_opening(self, episode: ConversationEpisode) -> None:
+        """Let the user open. A person cannot yet, since the episode is not live."""
+        if not isinstance(episode._player, Person):
+            await episode._let_user_speak(self._sessions.run)
+        if episode.failure is not None:
+            raise episode.failure
 
     def _start_outside_queue(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
         self._sessions.scheduler.submit(job := Job(self._sessions.gated(start)))
         return job.future
 
-    def _fork_for(self, launcher: Launcher, at: int | None) -> asyncio.Future[Episode]:
+    def _fork_for(
+        self, launcher: Launcher, at: int | None, user: str | None
+    ) -> asyncio.Future[Episode]:
         """Start a fork of this session's episode, for another session to hold."""
         parent, queue = self._current(), self._queue
         if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
-            return queue.add(self._sessions.gated(partial(launcher.fork, parent, at)))
+            return queue.add(self._sessions.gated(partial(launcher.fork, parent, at, user=user)))
         # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
-        return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at))
+        return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at, user=user))
 
     def call(
         self,
@@ -230,6 +260,8 @@ class Session:
         episode = self._current()
         turn = Turn(tool, arguments, hidden, None, Delivery.of(actor, refusal, size))
         turn.seconds = self._sessions.call_seconds
+        if self._talk is not None:
+            return self._talk.call(turn)
         take_turn = self._sessions.gated(partial(episode._run, turn))
         return self._queue.add(take_turn, partial(episode._expire, turn))
 
@@ -252,6 +284,9 @@ class Session:
 
     def _drop_episode(self) -> None:
         episode, self.episode = self.episode, None
+        if self._talk is not None:
+            self._talk.close("the episode was closed while it waited for its user")
+            self._talk = None
         if episode is not None:
             del self._sessions.live[episode.id]
             self._sessions.retire(episode, self._queue)
@@ -286,7 +321,10 @@ class Session:
 
     def _close_if_idle(self) -> None:
         left = self._queue.used_at + self._ttl - time.monotonic()
-        if self._resets_running or not all(job.future.done() for job in self._queue.jobs):
+        # A person may never come back, so waiting for one counts as being idle.
+        is_talking = self._talk is not None and self._talk.is_busy and self._talk.person is None
+        is_busy = self._resets_running or is_talking
+        if is_busy or not all(job.future.done() for job in self._queue.jobs):
             left = self._ttl
         if left > 0:
             self._idle_timer = asyncio.get_running_loop().call_later(left, self._close_if_idle)

@@ -20,6 +20,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 _STATUS = {
     "capacity_reached": 503,
     "host_error": 503,
+    "user_failed": 502,
     "internal_error": 500,
     "no_episode": 410,
     "recording_error": 409,

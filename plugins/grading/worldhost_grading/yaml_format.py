@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from worldhost import Scenario
+from worldhost import Scenario, User
 from worldhost_grading.row_scenarios import from_rows
 from worldhost_grading.row_values import RowValues, fill_sql
 from worldhost_grading.yaml_calls import (
@@ -19,6 +19,7 @@ from worldhost_grading.yaml_calls import (
 )
 from worldhost_grading.yaml_text import YamlNode
 from worldhost_grading.yaml_types import read_type
+from worldhost_grading.yaml_user import user_fields
 
 if TYPE_CHECKING:
     from worldhost import World
@@ -31,6 +32,7 @@ _OTHER_FIELDS = (
     "tags",
     "expectations",
     "events",
+    "user",
     "solution",
     "answer",
     "answer_type",
@@ -63,6 +65,8 @@ def _fields(entries: Mapping[str, YamlNode], vocabulary: Vocabulary) -> dict[str
                 kind = read_type(node)
                 # `null` means no type, as it does in Python, so that it can undo a default.
                 fields[name] = None if kind is type(None) else kind
+            elif name == "user":
+                fields[name] = user_fields(node, vocabulary)
             elif name == "tags":
                 fields[name] = [tag.text("a tag") for tag in node.items(name)]
             elif name == "events":
@@ -86,18 +90,28 @@ def _scenarios(
     """The scenario that `node` describes, or those of its variants or rows."""
     entries = node.entries("a scenario", _FIELDS)
     for required in ("id", "prompt"):
-        if required not in entries:
+        is_left_to_user = required == "prompt" and "user" in entries
+        if required not in entries and not is_left_to_user:
             raise node.error(f"this scenario has no {required}; add one")
 
     def fields(
         values: Mapping[str, Any] | None, wording: random.Random | None = None
     ) -> dict[str, Any]:
         given = (node if values is None else node.filled_with(values)).entries("a scenario")
-        if wording and given["prompt"].is_list and given["prompt"].items("prompt"):
+        if (
+            wording
+            and "prompt" in given
+            and given["prompt"].is_list
+            and given["prompt"].items("prompt")
+        ):
             given["prompt"] = wording.choice(given["prompt"].items("prompt"))
         own = _fields(given, vocabulary)
         if isinstance(own.get("reset"), dict) and isinstance(defaults.get("reset"), dict):
             own["reset"] = defaults["reset"] | own["reset"]
+        if "user" in own or "user" in defaults:
+            with reported_at(given.get("user", node)):
+                own["user"] = User(**defaults.get("user", {}) | own.get("user", {}))
+            own.setdefault("prompt", "")
         for listed in ("tags", "expectations"):
             own[listed] = [*own.get(listed, ()), *defaults.get(listed, ())]
         return {**defaults, **own, "origin": (path, node.line)}
@@ -184,7 +198,7 @@ def read_scenarios(text: str, path: str, world: World | None) -> list[Scenario]:
     top = root.entries("a file of scenarios", ("version", "defaults", "scenarios"))
     if "version" not in top or "scenarios" not in top:
         raise root.error(f"a file of scenarios needs 'version: {VERSION}' and 'scenarios:'")
-    shared = ("system", "reset", "tags", "expectations", "partial_credit", "answer_type")
+    shared = ("system", "reset", "tags", "expectations", "partial_credit", "answer_type", "user")
     vocabulary = Vocabulary()
     given = top["defaults"].entries("defaults", shared) if "defaults" in top else {}
     defaults = _fields(given, vocabulary)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from worldhost import WorldBug
 from worldhost.command import printable
 from worldhost.transport import Episode, Server, Session, Site, create_app, dump_json
+from worldhost.users import HOW_TO_TALK
 from worldhost_mcp.pipes import Pipes
 
 if TYPE_CHECKING:
@@ -87,6 +88,9 @@ def _instructions(episode: Episode) -> str | None:
     if not task:
         return own
     request = f"Your task: {task['prompt']}\n\nWhen you have finished, call the submit tool."
+    if rules := episode.header.get("user"):
+        lead = "The user says" if rules["opens"] == "user" else "Your task"
+        request = f"{lead}: {episode.prompt}\n\n" * bool(episode.prompt) + HOW_TO_TALK
     # The task comes first, because Claude Code keeps only the first 2,048 characters.
     return "\n\n".join(filter(None, (request, task["system"], own)))
 
@@ -101,7 +105,7 @@ def _announce(server: Server, episode: Episode) -> None:
     _say(f"serving {header['world']['name']} over MCP on stdio")
     _say(f"episode {episode.id}, seed {header['options']['seed']}, {kept}")
     if task := header["scenario"]:
-        _say(f"scenario {task['id']}: {task['prompt']}")
+        _say(f"scenario {task['id']}: {episode.prompt}")
 
 
 def _verdict(episode: Episode) -> str:

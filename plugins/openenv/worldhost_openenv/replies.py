@@ -75,7 +75,7 @@ def _progress(episode: Episode | None) -> tuple[float | None, bool]:
 
 def task_of(episode: Episode) -> dict[str, Any]:
     if task := episode.header["scenario"]:
-        return {"scenario": task["id"], "prompt": task["prompt"], "system": task["system"]}
+        return {"scenario": task["id"], "prompt": episode.prompt, "system": task["system"]}
     return {}
 
 

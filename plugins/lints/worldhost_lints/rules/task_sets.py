@@ -30,6 +30,8 @@ def _as_the_agent_sees_it(scenario: Scenario) -> tuple[str, ...]:
     return (
         " ".join(scenario.prompt.split()),
         scenario.system or "",
+        # What the user will say is part of the task.
+        repr((scenario.user.instructions, scenario.user.script)) if scenario.user else "",
         json.dumps(start, sort_keys=True, default=repr),
     )
 
