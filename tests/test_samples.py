@@ -184,7 +184,7 @@ def test_a_newer_scenario_file_is_refused(copy):
 
 
 def test_a_newer_recording_or_grade_is_refused(copy, launcher):
-    replace_in(copy / RECORDING, '/1"', '/99"')
+    replace_in(copy / RECORDING, '/1"', '/2"')
     with pytest.raises(WorldhostError, match=NEWER):
         launcher.recordings.open(EPISODE)
     with pytest.raises(WorldhostError, match=NEWER):
