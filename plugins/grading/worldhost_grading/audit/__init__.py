@@ -1,0 +1,1 @@
+"""`worldhost audit`: testing each scenario's grader with variations of its reference solution."""

@@ -1,0 +1,109 @@
+"""Calls that work from a starting state, found by trying each tool with values from its rows."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from worldhost import Instance
+from worldhost_grading.audit.playing import Made, Play
+from worldhost_grading.audit.samples import Samples
+from worldhost_grading.audit.variation import Move
+from worldhost_grading.outcome import Change
+
+_TRIES = 24
+_TRIES_FOR_AN_OPTION = 4
+
+
+class Repertoire:
+    """What an agent could do besides the task.
+
+    Attributes:
+        writes: Calls that change rows: for each tool, one for each set of columns that it changes.
+        reads: One call of each tool that succeeded without ever writing.
+        unused: The tools for which no arguments were found that they accept.
+    """
+
+    def __init__(self, instance: Instance, seed: int) -> None:
+        self.samples = Samples(instance)
+        self.schemas = {each["name"]: each["input_schema"] for each in instance.tools()}
+        self.writes: list[Move] = []
+        self.reads: list[Move] = []
+        self.unused: list[str] = []
+        for tool in self.schemas:
+            self._explore(instance, tool, random.Random(f"{seed}\0{tool}"))
+
+    def _explore(self, instance: Instance, tool: str, generator: random.Random) -> None:
+        schema = self.schemas[tool]
+        required = schema.get("required", [])
+        optional = [name for name in schema.get("properties", {}) if name not in required]
+        effects: set[frozenset[Any]] = set()
+        accepted: list[Move] = []
+
+        def attempt(arguments: dict[str, Any]) -> bool:
+            made = _try(instance, Move(tool, arguments, is_varied=True))
+            if made.error is None and not made.is_barrier:
+                accepted.append(made.move)
+            effect = frozenset(
+                (change.place, change.op, *change.columns) for change in map(Change, made.records)
+            )
+            if made.is_write and effect not in effects:
+                effects.add(effect)
+                self.writes.append(made.move)
+            return made.is_write or made.is_barrier
+
+        for number in range(_TRIES):
+            # Some tools need one of their optional arguments.
+            extra = generator.sample(optional, min(len(optional), number % 2))
+            if attempt(self._arguments(tool, required + extra, generator)) or len(accepted) > 3:
+                break
+        for name in optional if accepted else ():
+            for _ in range(_TRIES_FOR_AN_OPTION):
+                known = generator.choice(accepted).arguments
+                base = {key: value for key, value in known.items() if key in required}
+                if attempt(base | self._arguments(tool, [name], generator)):
+                    break
+        if not accepted:
+            self.unused.append(tool)
+        elif not effects:
+            self.reads.append(accepted[0])
+
+    def _arguments(self, tool: str, names: list[str], generator: random.Random) -> dict[str, Any]:
+        """Draw a value for each name. Half of the time, those that can are taken from one row."""
+        schema = self.schemas[tool]
+        parts = schema.get("properties", {})
+        drawn = {n: self.samples.draw(n, parts.get(n, {}), schema, generator) for n in names}
+        tables = {place: rows for place, rows in self.samples.rows.items() if rows}
+        if not tables or generator.random() < 0.5:
+            return drawn
+        words = tool.lower().replace(".", "_").split("_")
+        place = max(
+            tables,
+            key=lambda place: (
+                len(_from_row(tables[place][0], names)),
+                sum(word in place.table.lower() for word in words),
+                generator.random(),
+            ),
+        )
+        found = _from_row(generator.choice(tables[place]), names)
+        return drawn | {n: value for n, value in found.items() if type(value) is type(drawn[n])}
+
+
+def _from_row(row: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    """The values of `row` for arguments called `key` or `issue_key`, by either column name."""
+    return {
+        name: row[column]
+        for name in names
+        for column in sorted(row, key=lambda column: column == name)
+        if column == name or column.endswith(f"_{name}") or name.endswith(f"_{column}")
+    }
+
+
+def _try(instance: Instance, move: Move) -> Made:
+    with instance.fork() as fork:
+        play = Play(fork)
+        with suppress(Exception):
+            play.make(move)
+        return play.made[0]
