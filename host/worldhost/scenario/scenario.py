@@ -44,6 +44,7 @@ class Scenario:
         tags: Labels to select it by.
         doing_nothing_passes: Declares that an idle agent is meant to pass.
         partial_credit: If False, the score is 1 or 0.
+        accepted_findings: The findings of `worldhost audit` that are meant, each with the reason.
         origin: The file and line that declare it. By default, where it was constructed.
     """
 
@@ -61,6 +62,7 @@ class Scenario:
     tags: Sequence[str] = ()
     doing_nothing_passes: bool = False
     partial_credit: bool = True
+    accepted_findings: Mapping[str, str] = field(default_factory=dict, repr=False)
     origin: tuple[str, int] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -78,6 +80,7 @@ class Scenario:
             "events": tuple(self.events),
             "tags": tuple(self.tags),
             "reset": dict(self.reset),
+            "accepted_findings": dict(self.accepted_findings),
             "origin": self.origin or _caller(),
         }
         if isinstance(self.solution, Sequence):
@@ -102,6 +105,7 @@ class Scenario:
         _check_list("expectations", self.expectations, Expectation, "what worldhost.expect makes")
         _check_list("events", self.events, Event, "what expect.event makes")
         check_event_names(self.events)
+        _check_accepted(self.accepted_findings)
         if not isinstance(self.reset, Mapping):
             raise WorldBug("reset must be a mapping of reset options, such as fixture and seed")
         for name in self.reset:
@@ -169,6 +173,14 @@ def _check_list(name: str, items: object, kind: type, described: str) -> None:
     for item in items:
         if not isinstance(item, kind):
             raise WorldBug(f"{name} holds {item!r:.80}; each item must be {described}")
+
+
+def _check_accepted(accepted: object) -> None:
+    if not isinstance(accepted, Mapping):
+        raise WorldBug("accepted_findings must map the name of each finding to a reason")
+    for name, reason in accepted.items():
+        if not (isinstance(name, str) and isinstance(reason, str) and reason.strip()):
+            raise WorldBug(f"accepted_findings gives no reason for {name!r:.80}; write one as text")
 
 
 def _caller() -> tuple[str, int]:

@@ -82,4 +82,6 @@ def _blame_for_row(terms: Terms, difference: Difference) -> tuple[int, Blame]:
     if difference.variation is None:
         return 2, Blame("none requires this change", f"add {ask}")
     others = [each for each in terms.expectations if not isinstance(each, Answer | Mentions)]
-    return 3, Blame("; ".join(map(str, others)), f"check {columns} of {change.place}, as {ask} does")
+    return 3, Blame(
+        "; ".join(map(str, others)), f"check {columns} of {change.place}, as {ask} does"
+    )

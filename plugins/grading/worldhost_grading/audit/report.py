@@ -52,7 +52,9 @@ def document(world: str, seed: int, results: Sequence[Audited]) -> dict[str, Any
         "accepted": [each for each in findings if each["reason"] is not None],
         "guesses": [{"scenario": each.scenario, **each.guess} for each in results if each.guess],
         "not_tried": [{"scenario": e.scenario, **item} for e in results for item in e.not_tried],
-        "unneeded": [{"scenario": e.scenario, "name": name} for e in results for name in e.unneeded],
+        "unneeded": [
+            {"scenario": e.scenario, "name": name} for e in results for name in e.unneeded
+        ],
         "errors": [{"scenario": e.scenario, "error": e.error} for e in results if e.error],
     }
 

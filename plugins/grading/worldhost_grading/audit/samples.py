@@ -102,8 +102,8 @@ class Samples:
         """The fields in which `value` occurs, the likeliest first."""
         named = self.fields_named(name)
         # A number occurs by chance in any column of numbers.
-        others = self._values if isinstance(value, str) else ()
-        others = sorted(others, key=lambda field: field.name not in self.keys[field.place])
+        others = list(self._values) if isinstance(value, str) else []
+        others.sort(key=lambda field: field.name not in self.keys[field.place])
         return [each for each in dict.fromkeys([*named, *others]) if value in self._values[each]]
 
     def is_key(self, value: Any, name: str) -> bool:
@@ -121,7 +121,9 @@ class Samples:
         others = [each for each in held if each != value and type(each) is type(value)]
         others = generator.sample(others, min(len(others), _MOST_COMPARED))
         own = held.get(value, {})
-        similar = sorted(others, key=lambda each: -sum(map(own.items().__contains__, held[each].items())))
+        similar = sorted(
+            others, key=lambda each: -sum(map(own.items().__contains__, held[each].items()))
+        )
         pairs = zip(similar, others, strict=True)
         return list(dict.fromkeys(each for pair in pairs for each in pair))
 
