@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 VERSION = 1
 
 _TEXT_FIELDS = ("id", "prompt", "system")
-_DATA_FIELDS = ("reset", "doing_nothing_passes", "partial_credit")
+_DATA_FIELDS = ("reset", "doing_nothing_passes", "partial_credit", "accepted_findings")
 _OTHER_FIELDS = (
     "tags",
     "expectations",
@@ -106,8 +106,9 @@ def _scenarios(
         ):
             given["prompt"] = wording.choice(given["prompt"].items("prompt"))
         own = _fields(given, vocabulary)
-        if isinstance(own.get("reset"), dict) and isinstance(defaults.get("reset"), dict):
-            own["reset"] = defaults["reset"] | own["reset"]
+        for merged in ("reset", "accepted_findings"):
+            if isinstance(own.get(merged), dict) and isinstance(defaults.get(merged), dict):
+                own[merged] = defaults[merged] | own[merged]
         if "user" in own or "user" in defaults:
             with reported_at(given.get("user", node)):
                 own["user"] = User(**defaults.get("user", {}) | own.get("user", {}))
@@ -198,7 +199,16 @@ def read_scenarios(text: str, path: str, world: World | None) -> list[Scenario]:
     top = root.entries("a file of scenarios", ("version", "defaults", "scenarios"))
     if "version" not in top or "scenarios" not in top:
         raise root.error(f"a file of scenarios needs 'version: {VERSION}' and 'scenarios:'")
-    shared = ("system", "reset", "tags", "expectations", "partial_credit", "answer_type", "user")
+    shared = (
+        "system",
+        "reset",
+        "tags",
+        "expectations",
+        "partial_credit",
+        "answer_type",
+        "user",
+        "accepted_findings",
+    )
     vocabulary = Vocabulary()
     given = top["defaults"].entries("defaults", shared) if "defaults" in top else {}
     defaults = _fields(given, vocabulary)
