@@ -78,3 +78,10 @@ def test_rollouts_in_flight_on_ray_give_the_same_grades(worldhost):
     command = "eval", "eval_desk:world", "--agent", "eval_flock:lucky", "--trials", 6, "--json"
     on_ray = worldhost(*command, "--engine", "ray", "--jobs", 1, "--in-flight", 8)
     assert outcomes(json.loads(on_ray)) == outcomes(json.loads(worldhost(*command)))
+
+
+def test_a_rollouts_addresses_work_on_ray(worldhost, env):
+    program = f"{env.python} -S {ROOT}/tests/support/agent_program.py competent {{mcp_url}}"
+    command = "eval", "eval_outsiders:world", "--agent-command", program, "--trials", 6, "--json"
+    summary = json.loads(worldhost(*command, "--engine", "ray", "--jobs", 2, "--in-flight", 2))
+    assert list(outcomes(summary).values()) == [("passed", 1, 1)] * 6

@@ -27,6 +27,7 @@ from worldhost.instance.instance import Instance
 from worldhost.instance.world import World
 from worldhost.limits import Limits
 from worldhost.plugins.config import Config
+from worldhost.plugins.contexts import new_context
 from worldhost.plugins.discovery import find_plugin
 from worldhost.server.guard import RequestGuard, refuse
 from worldhost.server.session import Session, Sessions
@@ -43,17 +44,17 @@ class ServedEpisode:
 
     Each of their calls runs on a worker thread as `call(tool, arguments, **keywords)`, which is
     `episode.call` by default and takes the same keywords. An instance is wrapped in an unrecorded
-    `episode`. Closing ends the addresses, and leaves the episode or the instance open.
+    `episode`, in which a scenario's user follows its script; with no script, that raises
+    `OptionError`. Closing ends the addresses, and leaves the episode or the instance open.
     """
 
     def __init__(
         self, held: Episode | Instance, call: Callable[..., TurnOutcome] | None = None
     ) -> None:
-        if isinstance(held, Instance):
-            held = Episode(held, describe(held, held.world.name, None), MemoryJournal())
-        self.episode = held
-        self._site = _site_of(held.instance.world, held.instance.limits)
-        self._session = _HeldSession(self._site, held, call or held.call)
+        instance = held if isinstance(held, Instance) else held.instance
+        self._site = _site_of(instance.world, instance.limits)
+        self.episode = _episode_around(held, self._site) if isinstance(held, Instance) else held
+        self._session = _HeldSession(self._site, self.episode, call or self.episode.call)
         self._token = secrets.token_urlsafe(24)
 
     def url(self, transport: str) -> str:
@@ -82,6 +83,18 @@ class ServedEpisode:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _episode_around(instance: Instance, site: Site) -> Episode:
+    header, context = describe(instance, instance.world.name, None), new_context(instance.world)
+    episode = site.launcher._episode(instance, header, MemoryJournal(), context)
+    if "user" in header:
+        from worldhost.episodes.conversation import ConversationEpisode
+
+        assert isinstance(episode, ConversationEpisode)
+        episode._choose_player(None, None)
+        episode.wait_for_user()
+    return episode
 
 
 class _HeldSession(Session):

@@ -1,8 +1,10 @@
 import pytest
 
 import eval_outsiders
+import shop_world
 from eval_outsiders import call, send
 from worldhost import NoEpisode
+from worldhost.transport import ServedEpisode
 
 
 @pytest.fixture
@@ -28,3 +30,11 @@ def test_a_submitted_answer_is_graded_and_closing_keeps_the_instance(
     assert send(mcp_url, {})[0] == 404 and instance.grade("saved").passed
     with pytest.raises(NoEpisode):
         served_episode.url("mcp")
+
+
+def test_a_scenarios_user_answers_from_its_script():
+    shop = shop_world.make_world(shop_world.scenario("talk"))
+    with shop.instance(scenario="talk") as instance, ServedEpisode(instance) as served:
+        reply = call(served.url("mcp"), "say", message="Do you confirm?")["result"]
+        first, asked, answered = [each.text for each in instance.messages()][-3:]
+        assert (first, asked, answered) == (shop_world.SCRIPT[0], "Do you confirm?", reply)
