@@ -74,7 +74,8 @@ def test_the_openai_agents_sdk_over_mcp(env, tmp_path):
 def test_stripes_sdk_over_http(env, tmp_path):
     (tmp_path / "vendor_agent.py").write_text(example("A vendor's SDK, over HTTP"))
     added = {"inserted": {"table": "customers", "where": {"email": "ann@example.com"}}}
-    scenario = {"id": "add", "prompt": "Add ann@example.com.", "expectations": [added]}
+    announced = {"inserted": {"table": "events"}}
+    scenario = {"id": "add", "prompt": "Add ann@example.com.", "expectations": [added, announced]}
     (tmp_path / "add.json").write_text(json.dumps({"version": 1, "scenarios": [scenario]}))
     flags = "--scenario", "add.json", "--agent", "vendor_agent:act", "--trials", 2, "--jobs", 2
     assert outcomes(evaluate(env, tmp_path, STRIPE_WORLD, *flags)) == [("passed", 1, None)] * 2

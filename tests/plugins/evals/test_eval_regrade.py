@@ -110,3 +110,10 @@ def test_recordings_that_have_moved_are_found_by_data_dir(first, regrade, cli):
 def test_mistakes_are_refused(first, cli, flags, message):
     ran = cli("eval", "--regrade", "first", *flags)
     assert ran.code and message in ran.err
+
+
+def test_an_older_run_takes_its_scenario_files_from_the_flag(first, regrade):
+    manifest = json.loads(Path("first/run.json").read_text())
+    del manifest["scenario_files"]
+    Path("first/run.json").write_text(json.dumps(manifest))
+    assert statuses(regrade("--scenario", "tasks.json")) == statuses(first)
