@@ -1,0 +1,16 @@
+"""What `worldhost check` finds weak in the original's tasks, declared so that it passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Weaknesses:
+    # Tasks that change nothing and have no output to tell.
+    pass_by_doing_nothing: frozenset[str] = frozenset()
+
+
+_IDLE = (12, 13, 15, 17, 18, 21, 24, 29, 35, 36, 37, 38, 39, 40, 41, 42, 47, 48, 49)
+
+KNOWN = Weaknesses(pass_by_doing_nothing=frozenset(map(str, _IDLE)))
