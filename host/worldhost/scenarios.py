@@ -12,6 +12,7 @@ from worldhost.scenario.evidence import CallMade, Evidence, Fired, Player
 from worldhost.scenario.expectation import Expectation
 from worldhost.scenario.files import ScenarioFileError, load_scenarios
 from worldhost.scenario.grade import Line
+from worldhost.scenario.judging import Judge, NoVerdict, Question, Verdict
 from worldhost.scenario.solution import (
     Caller,
     Result,
@@ -32,14 +33,18 @@ __all__ = [
     "Evidence",
     "Expectation",
     "Fired",
+    "Judge",
     "Line",
+    "NoVerdict",
     "Player",
+    "Question",
     "Result",
     "ScenarioFileError",
     "SolutionError",
     "Step",
     "Table",
     "UnmadeScenarios",
+    "Verdict",
     "describe_failure",
     "failing_line",
     "load_scenarios",

@@ -294,7 +294,7 @@ class ConversationEpisode(Episode):
         is_over = self._conversation.ending is not None and not self.done and self.failure is None
         if is_over and not outcome.done and turn.outcome is None:
             outcome.done = True
-            turn.grade = None if turn.is_replayed else self.grade()
+            turn.grade = None if turn.is_replayed else self._closing_grade()
 
     def cut_off(self, reason: str) -> None:
         with self._turns:

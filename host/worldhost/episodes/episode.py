@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
@@ -21,6 +22,7 @@ from worldhost.episodes.prompting import SUBMIT, submit_tool
 from worldhost.episodes.recorder import Recorder
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
+from worldhost.episodes.verdicts import Asking, recorded_verdicts
 from worldhost.errors import ArgumentError, OptionError, ToolError
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
@@ -29,6 +31,7 @@ from worldhost.jsontext import dump_json
 from worldhost.names import SAY
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.grade import Grade
+from worldhost.scenario.judging import Judge
 from worldhost.world.argument_limits import Refused, admit
 
 T = TypeVar("T")
@@ -51,6 +54,14 @@ class Episode(Recorder):
 
     user_seed: int | None = None
     user_tokens: Mapping[str, int] = MappingProxyType({})
+
+    # If False, the turn that ends it has no grade, and its harness asks for one afterwards.
+    grades_at_end = True
+    # Set by its launcher: who the judge is, and the recording that it was restored from.
+    _find_judge: Callable[[], Judge | None] | None = None
+    _restored_from: Recording | None = None
+    # For a copy that records nothing, the list of verdicts that it shares with other copies.
+    _kept_elsewhere: Callable[[], list[dict[str, Any]]] | None = None
 
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
@@ -117,8 +128,40 @@ class Episode(Recorder):
     def grade(self, answer: Any = None) -> Grade:
         """Grade the episode as it stands, with `answer` or else the submitted one.
 
-        It changes and records nothing. Raises `OptionError` if the episode has no scenario.
+        It changes nothing, and records only a judge's new verdicts. Raises `OptionError` if the
+        episode has no scenario.
         """
+        return self._grade(answer, Asking(self))
+
+    async def grade_async(self, answer: Any = None) -> Grade:
+        """`grade`, holding no thread while a judge decides."""
+        asking = Asking(self, postpones=True)
+        grade = self._grade(answer, asking)
+        if not asking.postponed:
+            return grade
+        await asking.ask_postponed()
+        return self._grade(answer, asking)
+
+    @cached_property
+    def verdicts(self) -> list[dict[str, Any]]:
+        """Judges' verdicts, each `{question, statement, judge, holds, reason, tokens}`.
+
+        No question is asked again while its verdict is in this list.
+        """
+        known = [] if self._kept_elsewhere is None else self._kept_elsewhere()
+        recorded = recorded_verdicts(self._restored_from or self.recording())
+        known[:0] = [verdict for verdict in recorded if verdict not in known]
+        return known
+
+    def _add_verdict(self, verdict: dict[str, Any]) -> None:
+        self.verdicts.append(verdict)
+        with self._answering:
+            self._append_note({"verdict": verdict})
+
+    def _closing_grade(self, answer: Any = None) -> Grade | None:
+        return self.grade(answer) if self.grades_at_end else None
+
+    def _grade(self, answer: Any, asking: Asking) -> Grade:
         if self._has_filled_disk:
             return filled_the_disk()
         if self._lost_task is not None:
@@ -127,7 +170,7 @@ class Episode(Recorder):
             return Grade.impossible(str(self.failure))
         # The reference solution must not see the context variables that the agent's calls set.
         answer = self._as_reply(self.answer) if answer is None else answer
-        return new_context(self.instance.world).run(self.instance.grade, answer)
+        return new_context(self.instance.world).run(self.instance._grade, answer, asking.ask)
 
     def _as_reply(self, submitted: Any) -> Any:
         """`Instance.grade` reads typed text as a reply, so quote it: "7" must not become 7."""
@@ -302,7 +345,7 @@ class Episode(Recorder):
             typed = None if scenario is None or turn.gives_up else scenario._typed
             if typed is not None and self._lost_task is None:
                 typed.validate(arguments)
-            grade = self.grade(self._as_reply(arguments.get("answer")))
+            grade = self._closing_grade(self._as_reply(arguments.get("answer")))
         outcome.result_json, outcome.done = b'{"submitted":true}', True
         outcome.value = outcome.result
         return grade

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import Context
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from worldhost.episodes.episode import Episode
@@ -39,6 +39,7 @@ from worldhost.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
     from worldhost.episodes.players import Player
+    from worldhost.scenario.judging import Judge
 
 # The reset options that concern the episode, and that its instance never sees.
 CONTINUATIONS = ("fork", "at", "resume", "user")
@@ -148,6 +149,22 @@ class Launcher:
 
         return self._given_player or call_hook("users", config=self.config)
 
+    @cached_property
+    def judge(self) -> Judge | None:
+        """The judge that the config names, if any. Raises `OptionError` if it cannot be used."""
+        from worldhost.plugins.calling import call_hook
+
+        judge: Judge | None = call_hook("judges", config=self.config)
+        return judge
+
+    @cached_property
+    def _verdicts_of_copies(self) -> Callable[[str], list[dict[str, Any]]]:
+        """By an episode's id, the verdicts on its restored copies, which record nothing."""
+        return lru_cache(maxsize=1000)(lambda _: [])
+
+    def _find_judge(self) -> Judge | None:
+        return self.judge
+
     def _with_player(self, episode: Episode, chosen: str | None) -> Episode:
         """Give a conversation the player of its user. If it has none, close it and raise."""
         if "user" in episode.header:
@@ -176,6 +193,7 @@ class Launcher:
             kind = ConversationEpisode
         episode = kind(instance, header, journal, context)
         episode.call_seconds = self.config._chosen_call_seconds()
+        episode._find_judge = self._find_judge
         return episode
 
     def fork(
@@ -203,6 +221,8 @@ class Launcher:
             context = copy_of(parent._context)
             episode = self._episode(parent.instance.fork(), header, MemoryJournal(), context)
             episode._lost_task = parent._lost_task
+            if "verdicts" in vars(parent):
+                episode.verdicts = parent.verdicts.copy()
             episode.turn_count, episode.done = at, parent.done
             episode.answer, episode.final_grade = parent.answer, parent.final_grade
         else:
@@ -224,12 +244,14 @@ class Launcher:
         if at is None and not failures and is_marked_stopped(recording.path):
             failures = ["the host could not record the rest of this episode; resume it"]
         episode = self._restore(recording, at)
+        episode._kept_elsewhere = partial(self._verdicts_of_copies, recording.id)
         if failures and not episode.done:
             episode._lost_task = failures[-1]
         return episode
 
     def _restore(self, recording: Recording, at: int | None) -> Episode:
         episode = self._before_first_turn(recording)
+        episode._restored_from = recording
         try:
             if difference := run_again(episode, recording._steps(at), ("changes",)):
                 raise RecordingError(

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from worldhost.instance.world import World
     from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
+    from worldhost.scenario.judging import Question, Verdict
     from worldhost.scenario.scenario import Scenario
     from worldhost.scenario.transcript import Message
 
@@ -373,12 +374,15 @@ class Instance:
 
     def grade(self, answer: Any = None) -> Grade:
         """Score the scenario. It changes nothing. After a `HostError` it is ungradeable."""
+        return self._grade(answer, None)
+
+    def _grade(self, answer: Any, ask_judge: Callable[[Question], Verdict] | None) -> Grade:
         from worldhost.instance.troubled import grade_unless_troubled
 
         if self.scenario is None:
             raise OptionError("there is nothing to grade; start the instance with scenario=")
         with self._at_rest("grade()"):
-            return grade_unless_troubled(self, self.scenario, answer)
+            return grade_unless_troubled(self, self.scenario, answer, ask_judge)
 
     @property
     def state_path(self) -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -16,6 +17,7 @@ from worldhost.plugins.calling import call_hook
 from worldhost.plugins.discovery import find_plugins
 from worldhost.scenario.evidence import Attributing, Evidence
 from worldhost.scenario.grade import Grade
+from worldhost.scenario.judging import Question, Verdict
 from worldhost.scenario.scenario import Scenario
 from worldhost.scenario.solution import SolutionError, describe_failure, run_solution
 from worldhost.scenario.thoughts import without_thoughts
@@ -35,9 +37,12 @@ class _Solved(NamedTuple):
 _solved: WeakKeyDictionary[Scenario, _Solved] = WeakKeyDictionary()
 
 
-def grade_instance(instance: Instance, scenario: Scenario, answer: Any) -> Grade:
+def grade_instance(
+    instance: Instance, scenario: Scenario, answer: Any, ask_judge: Callable[[Question], Verdict]
+) -> Grade:
     """Grade the instance as it stands. A grader's failure makes it ungradeable."""
     evidence = _gather(instance, scenario, answer)
+    evidence.ask_judge = ask_judge
     if scenario.solution is not None:
         evidence.solve = partial(_solution, instance, scenario)
     try:
@@ -92,6 +97,7 @@ def _gather(instance: Instance, scenario: Scenario, answer: Any) -> Evidence:
         tools=hidden | {name: route.tool for name, route in plan.routes.items()},
         told=(scenario.system or "", scenario.prompt, *replies),
         messages=messages,
+        has_user=scenario.user is not None,
         open_db=instance.inspect,
         attribution=_attribution(instance),
         event_names=[event.name or event.tool for event in scenario.events],
@@ -129,7 +135,7 @@ def _play(instance: Instance, scenario: Scenario) -> Evidence:
             raise instance._engine.activity.host_error
         evidence = replace(_gather(instance, scenario, answer), open_db=_no_database)
         # Without the scenario, or the entry in `_solved` would keep its own key alive.
-        stand_in = Scenario(scenario.id, scenario.prompt, events=scenario.events)
+        stand_in = Scenario(scenario.id, "Only its events are used.", events=scenario.events)
         options = replace(instance._origin.options, scenario=stand_in if scenario.events else None)
         limits = instance._engine.activity.limits
         start = partial(instance.world._create, options, instance._origin.start, limits)

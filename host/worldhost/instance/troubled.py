@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from worldhost.scenario.grade import Grade, Line
+from worldhost.scenario.judging import Question, Verdict, ask_nobody
 from worldhost.scenario.scenario import Scenario
 from worldhost.store.trouble import reports
 
@@ -18,7 +20,12 @@ def filled_the_disk() -> Grade:
     return Grade.of([line], partial_credit=False)
 
 
-def grade_unless_troubled(instance: Instance, scenario: Scenario, answer: Any) -> Grade:
+def grade_unless_troubled(
+    instance: Instance,
+    scenario: Scenario,
+    answer: Any,
+    ask_judge: Callable[[Question], Verdict] | None,
+) -> Grade:
     """The instance's grade, unless the host failed during its calls or fails while grading."""
     from worldhost.instance.scoring import _solved, grade_instance
 
@@ -28,7 +35,7 @@ def grade_unless_troubled(instance: Instance, scenario: Scenario, answer: Any) -
     if instance._conversation is not None and instance._conversation.was_cut_off:
         return instance._conversation.failing_grade()
     before = reports.latest
-    graded = grade_instance(instance, scenario, answer)
+    graded = grade_instance(instance, scenario, answer, ask_judge or ask_nobody)
     # A check or a solution may have caught the error, so the grade itself may not show it.
     failure = reports.latest
     if failure is None or failure is before:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from worldhost.plugins.config import Config
     from worldhost.scenario.evidence import Evidence
     from worldhost.scenario.grade import Grade
+    from worldhost.scenario.judging import Judge
     from worldhost.scenario.scenario import Scenario
     from worldhost.server.transport import Transport
     from worldhost.store.raw import RawAccess
@@ -94,4 +95,13 @@ def worldhost_user(config: Config) -> Player | str | None:
     """Who plays the users of scenarios under `config`: a player, "script" or "person".
 
     Return None if the config asks nothing of this plugin. Then the script plays.
+    """
+
+
+@hookspec("judges", firstresult=True)
+def worldhost_judge(config: Config) -> Judge | None:
+    """Who decides the lines of a grade that need a judge, under `config`.
+
+    It is called when the first such line is graded. Return None if the config asks nothing of
+    this plugin.
     """

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from worldhost.ids import IssuedIds
+from worldhost.scenario.judging import Question, Verdict, ask_nobody
 from worldhost.scenario.transcript import Message
 from worldhost.store.db import Db
 from worldhost.store.records import LogRecord
@@ -133,6 +134,9 @@ class Evidence:
         event_names: The name, or else the tool, of each of the scenario's events.
         answer_refusal: Why the agent's answer was not of that type, if it was not.
         messages: What the agent and the scenario's user said, in order. Empty with no user.
+        has_user: Whether the scenario has a user.
+        ask_judge: Returns the recorded `Verdict` on a `Question`, or else asks the judge for one.
+            Raises `NoVerdict`; then give a `Line` that is `untried`.
     """
 
     diff: Sequence[LogRecord]
@@ -153,3 +157,5 @@ class Evidence:
     event_names: Sequence[str] = field(default=(), kw_only=True)
     answer_refusal: str | None = field(default=None, kw_only=True)
     messages: Sequence[Message] = field(default=(), kw_only=True)
+    has_user: bool = field(default=False, kw_only=True)
+    ask_judge: Callable[[Question], Verdict] = field(default=ask_nobody, kw_only=True)

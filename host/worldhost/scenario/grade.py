@@ -21,12 +21,15 @@ class Line:
         found: What the episode had, in words.
         guard: Whether it only forbids something. A guard adds nothing to the score when it
             holds, and makes the score 0 when it does not.
+        untried: Whether it could not be decided, as with no judge. It then has not passed, and
+            `found` says why.
     """
 
     passed: bool
     wanted: str
     found: str
     guard: bool = False
+    untried: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The line as JSON data."""
@@ -35,9 +38,11 @@ class Line:
             "wanted": self.wanted,
             "found": self.found,
             "guard": self.guard,
-        }
+        } | ({"untried": True} if self.untried else {})
 
     def __str__(self) -> str:
+        if self.untried:
+            return printable(f"----  wanted {self.wanted}; not tried: {self.found}")
         verdict = "pass" if self.passed else "FAIL"
         return printable(f"{verdict}  wanted {self.wanted}; found {self.found}")
 
@@ -70,9 +75,15 @@ class Grade:
 
         The score is 0 if a guard failed, or if any line failed and `partial_credit` is False.
         `earned` gives a failed line, by its position, the part of its share that it still earns.
+        An untried line makes the episode ungradeable, unless another has failed; then it scores as
+        a failed one.
         """
         if all(line.passed for line in lines):
             return cls(True, 1.0, tuple(lines))
+        unmet = [line for line in lines if not line.passed]
+        if all(line.untried for line in unmet):
+            reason = f"cannot judge '{unmet[0].wanted}': {unmet[0].found}"
+            return cls(False, None, tuple(lines), reason)
         if not partial_credit or any(line.guard and not line.passed for line in lines):
             return cls(False, 0.0, tuple(lines))
         goals = [
@@ -101,8 +112,19 @@ class Grade:
 
     @property
     def failures(self) -> tuple[Line, ...]:
-        """The lines that did not pass."""
-        return tuple(line for line in self.lines if not line.passed)
+        """The lines that were tried, and did not pass."""
+        return tuple(line for line in self.lines if not (line.passed or line.untried))
+
+    @property
+    def untried(self) -> tuple[Line, ...]:
+        """The lines that could not be decided, such as those that need a judge."""
+        return tuple(line for line in self.lines if line.untried)
+
+    def without_untried(self) -> Grade:
+        """For a tool that has no judge: a pass if only untried lines stand in the way of one."""
+        if self.untried and not self.failures:
+            return Grade.of([line for line in self.lines if not line.untried])
+        return self
 
     def to_dict(self) -> dict[str, Any]:
         """The grade as JSON data, in the format `worldhost.grade/1`."""

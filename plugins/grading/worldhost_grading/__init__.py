@@ -12,9 +12,11 @@ from worldhost.scenarios import (
     load_scenarios,
     run_solution,
 )
+from worldhost_grading.agreement import confirmed
 from worldhost_grading.answers import answer, mentions
 from worldhost_grading.calls import called, in_order, not_called
 from worldhost_grading.custom import check, guard, sql
+from worldhost_grading.judged import judge
 from worldhost_grading.matchers import (
     all_of,
     anything,
@@ -38,6 +40,7 @@ from worldhost_grading.row_scenarios import from_rows
 from worldhost_grading.rows import allow, deleted, inserted, unchanged, updated
 from worldhost_grading.same import same_as_solution
 from worldhost_grading.strays import no_stray_writes
+from worldhost_grading.telling import said
 
 # An error raised in here is reported at the line of the scenario that caused it.
 __worldhost_library__ = True
@@ -68,6 +71,7 @@ __all__ = [
     "between",
     "called",
     "check",
+    "confirmed",
     "contains",
     "deleted",
     "event",
@@ -80,6 +84,7 @@ __all__ = [
     "inserted",
     "instant",
     "is_not",
+    "judge",
     "key_of",
     "load_scenarios",
     "matches",
@@ -90,6 +95,7 @@ __all__ = [
     "one_of",
     "result",
     "run_solution",
+    "said",
     "same_as_solution",
     "satisfies",
     "sql",

@@ -41,7 +41,7 @@ def _found(outcome: Outcome, remark: str = "") -> str:
     return say(outcome.answer, 300) + (f", which {remark}" if remark else "")
 
 
-def _unreadable(answer: Any) -> str:
+def unreadable(answer: Any) -> str:
     """Why the answer cannot be read at all, or an empty text if it can."""
     if answer is None:
         return "is missing"
@@ -119,7 +119,7 @@ class Answer(Expectation):
         candidates(self.options, outcome)
 
     def judge(self, outcome: Outcome) -> Line:
-        fault = _unreadable(outcome.answer) or self._fault(outcome)
+        fault = unreadable(outcome.answer) or self._fault(outcome)
         return Line(not fault, str(self), _found(outcome, fault))
 
     def _fault(self, outcome: Outcome) -> str:
@@ -226,12 +226,13 @@ class Mentions(Expectation):
         candidates(self.options, outcome)
 
     def judge(self, outcome: Outcome) -> Line:
-        fault = _unreadable(outcome.answer) or self.fault(outcome)
+        fault = unreadable(outcome.answer) or self.fault(outcome)
         return Line(not fault, str(self), _found(outcome, fault))
 
-    def fault(self, outcome: Outcome) -> str:
-        """What is wrong with the answer, worded to follow "which"; empty if it is right."""
-        wanted, said = _facts(self.values), Prose(as_text(outcome.answer))
+    def fault(self, outcome: Outcome, message: str | None = None) -> str:
+        """What is wrong with the answer, or with `message`, worded to follow "which"; else ""."""
+        wanted = _facts(self.values)
+        said = Prose(as_text(outcome.answer) if message is None else message)
         named = candidates(self.options, outcome)
         says_more = len(said.tokens) > sum(len(fact.tokens) for fact in wanted)
         if self.among is None and says_more and all(map(said.spans, wanted)):

@@ -7,6 +7,9 @@ from typing import Any
 
 from worldhost import hookimpl
 from worldhost_grading import answers, calls, custom, matchers, rows, same, strays
+from worldhost_grading.agreement import confirmed
+from worldhost_grading.judged import judge
+from worldhost_grading.telling import said
 
 # `check` and `satisfies` are missing because they take a Python function.
 _EXPECTATIONS: list[Callable[..., Any]] = [
@@ -20,6 +23,9 @@ _EXPECTATIONS: list[Callable[..., Any]] = [
     calls.in_order,
     answers.answer,
     answers.mentions,
+    said,
+    confirmed,
+    judge,
     custom.sql,
     custom.guard,
     same.same_as_solution,

@@ -28,6 +28,7 @@ _CODE: dict[tuple[str, str], Filler] = {
     ("sql", "query"): fill_sql,
     ("answer", "among"): fill_sql,
     ("mentions", "among"): fill_sql,
+    ("said", "among"): fill_sql,
     ("$matches", "pattern"): fill_pattern,
 }
 

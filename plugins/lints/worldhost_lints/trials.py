@@ -38,6 +38,8 @@ class Run:
     answer: Any = None
     # Whether the same calls would fail without the answer.
     needs_its_answer: bool = False
+    # What the lines want that only a judge could decide. `grade` leaves them out.
+    untried: tuple[str, ...] = ()
 
 
 @dataclass
@@ -104,7 +106,7 @@ def _play(world: World, scenario: Scenario) -> Trial:
                 return trial
             first = trial.solved = _solve(instance, scenario)
             if first.grade and first.answer is not None:
-                first.needs_its_answer = not instance.grade().passed
+                first.needs_its_answer = not instance.grade().without_untried().passed
         if first.error is not None:
             return trial
         if pinned["clock_mode"] in ("running", "wall"):
@@ -147,7 +149,9 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
     except (Exception, SystemExit) as error:
         run.error = error
     else:
-        run.answer, run.grade = answer, instance.grade(answer)
+        grade = instance.grade(answer)
+        run.answer, run.grade = answer, grade.without_untried()
+        run.untried = tuple(line.wanted for line in grade.untried)
         run.seen["the answer"] = _text(answer)
         run.seen["the changed rows"] = _text([record.to_dict() for record in instance.diff()])
     run.seen["the grade"] = str(run.error) if run.grade is None else str(run.grade).split("\n")[0]

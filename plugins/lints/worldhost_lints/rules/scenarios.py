@@ -1,4 +1,4 @@
-"""WH601 to WH605: scenarios prove themselves."""
+"""WH601 to WH605, and WH608: scenarios prove themselves."""
 
 from __future__ import annotations
 
@@ -133,11 +133,23 @@ def _waits_for_its_solution(trial: Trial) -> bool:
 
 
 def _why_ungradeable(grade: Grade | None) -> tuple[str, str] | None:
-    if grade is None or grade.ungradeable is None:
+    if grade is None or grade.ungradeable is None or grade.untried:
         return None
     return split_advice(
         grade.ungradeable, "correct the expectation, so that it can judge any outcome"
     )
+
+
+def lines_were_tried(subject: Subject) -> Iterator[Finding]:
+    faults = []
+    for trial in trials_of(subject).played:
+        idle = [line.wanted for line in trial.idle.untried] if trial.idle is not None else []
+        untried = dict.fromkeys([*(trial.solved.untried if trial.solved else ()), *idle])
+        if untried:
+            message = f"has lines that need a judge, and were not tried: {'; '.join(untried)}"
+            fix = "try them with `worldhost eval WORLD --agent solution --judge-model NAME`"
+            faults.append(Fault(trial.scenario, message, fix, "untried"))
+    return grouped("WH608", faults)
 
 
 def solutions_repeat(subject: Subject) -> Iterator[Finding]:
@@ -254,5 +266,15 @@ RULES = [
         "A faults rule whose tools match nothing never strikes, so a task about recovering from "
         "a failure is passed without one. The middleware of the world, of the config and of each "
         "scenario is compared with the world's tools. Other middleware can report here too.",
+    ),
+    Rule(
+        "WH608",
+        "warning",
+        "Every line of a scenario was tried",
+        lines_were_tried,
+        "check asks no model, so it cannot try expect.judge. The other rules go by the scenario's "
+        "other lines: its solution must pass those, and if doing nothing passes them too, only the "
+        "judge stands between an idle agent and a reward. Run eval with a judge, once with "
+        "--agent solution and once with --agent nothing.",
     ),
 ]

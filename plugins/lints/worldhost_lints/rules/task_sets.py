@@ -18,7 +18,9 @@ def _proven(subject: Subject) -> Iterator[tuple[Scenario, Run]]:
     """The scenarios that their solutions prove. The others have errors to be mended first."""
     for trial in trials_of(subject).played:
         run, idle = trial.solved, trial.idle
-        if run is None or not run.grade or idle is None or idle.ungradeable:
+        if run is None or not run.grade or idle is None:
+            continue
+        if idle.ungradeable and not idle.untried:
             continue
         if idle.passed == trial.scenario.doing_nothing_passes:
             yield trial.scenario, run
