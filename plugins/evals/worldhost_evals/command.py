@@ -55,6 +55,11 @@ def evaluate(
     model_options: flags.ModelOptions = None,
     retries: flags.Retries = 5,
     timeout: flags.Timeout = 600,
+    user: flags.User = None,
+    user_model: flags.UserModel = None,
+    user_api: flags.UserApi = None,
+    user_base_url: flags.UserBaseUrl = None,
+    user_options: flags.UserOptions = None,
     scenario: flags.Scenarios = None,
     tag: flags.Tags = None,
     trials: flags.Trials = 1,
@@ -84,7 +89,7 @@ def evaluate(
     Example: worldhost eval projecttracker --agent solution
     """
     from worldhost import load_world
-    from worldhost_evals import command_agent, evaluation, selection, terminal
+    from worldhost_evals import command_agent, evaluation, selection, terminal, users
     from worldhost_evals.folder import read_run
 
     if fail_under is not None and not 0 <= fail_under <= 1:
@@ -129,12 +134,23 @@ def evaluate(
     reset = reset_options(fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra)
     if "scenario" in reset:
         raise typer.BadParameter("choose scenarios with --scenario, not in --reset-options")
+    if "user" in reset:
+        raise typer.BadParameter("choose who plays the user with --user, not in --reset-options")
     seed = reset.pop("seed", None)
     if seed is not None and type(seed) is not int:
         raise OptionError("the seed must be a whole number")
     # Only to check the flags: a mistyped one would otherwise fail each rollout in turn.
     load_config(config, {"reset": {key: reset.get(key) for key in ("now", "clock_mode")}})
-    settings = load_config(config, {"server": {"data_dir": data_dir}})
+    user_table = users.user_table(
+        config,
+        player if isinstance(player, ModelSettings) else None,
+        player=user,
+        model=user_model,
+        api=user_api,
+        base_url=user_base_url,
+        options_json=user_options,
+    )
+    settings = load_config(config, {"server": {"data_dir": data_dir}, "user": user_table})
     source = world_name(name, world, settings)
     # What a world or an agent prints must not mix with the scores.
     with redirect_stdout(sys.stderr):

@@ -32,6 +32,7 @@ from worldhost_evals.result import Result
 from worldhost_evals.selection import digest, fingerprint
 from worldhost_evals.summary import check_comparable, compare, summarize
 from worldhost_evals.terminal import tell
+from worldhost_evals.users import describe_user
 from worldhost_evals.wording import counted
 
 _LARGEST_SCRIPT_BYTES = 1 << 20
@@ -148,6 +149,7 @@ def _manifest(
     plan: EvalPlan, agent: Agent, world: World, scenarios: Sequence[Scenario]
 ) -> dict[str, Any]:
     model = plan.model
+    user, user_address = describe_user(plan.config, scenarios)
     settings = {
         "world": world.name,
         "world_version": world.version,
@@ -157,6 +159,7 @@ def _manifest(
         # None for chat, as in the runs from before there was a choice.
         "api": model.api if model and model.api != "chat" else None,
         "model_options": model and model.options,
+        **user,
         "seed": plan.seed,
         "max_steps": plan.max_steps,
         "reset_options": plan.reset,
@@ -174,6 +177,7 @@ def _manifest(
         "settings": jsonable(settings),
         # Not a setting: a server that was restarted may have a new port.
         "base_url": model and model.address,
+        **({"user_base_url": user_address} if user else {}),
         "agent_sha256": _agent_hash(plan, agent),
         "scenario_files": list(plan.files),
         "scenarios": described,

@@ -47,6 +47,25 @@ ModelOptions = Annotated[
     str | None,
     Option("--model-options", metavar="JSON", help="More of each request, such as temperature."),
 ]
+User = Annotated[
+    str | None,
+    Option(
+        "--user", metavar="PLAYER", help="Who plays a scenario's user: script or module:function."
+    ),
+]
+UserModel = Annotated[
+    str | None, Option("--user-model", metavar="NAME", help="Let this model play the user.")
+]
+UserApi = Annotated[
+    str | None, Option("--user-api", metavar="API", help="What it speaks. By default, --api.")
+]
+UserBaseUrl = Annotated[
+    str | None,
+    Option("--user-base-url", metavar="URL", help="Its endpoint. By default, --base-url."),
+]
+UserOptions = Annotated[
+    str | None, Option("--user-options", metavar="JSON", help="More of each of its requests.")
+]
 Retries = Annotated[
     int, Option("--retries", min=0, help="Retries of a request after a rate limit or an outage.")
 ]
@@ -68,7 +87,9 @@ Tags = Annotated[
 Trials = Annotated[int, Option("--trials", min=1, help="Rollouts of each scenario.")]
 MaxSteps = Annotated[
     int | None,
-    Option("--max-steps", min=0, help="Tool calls in a rollout. 100, or for solution no limit."),
+    Option(
+        "--max-steps", min=0, help="Calls and messages in a rollout. 100, or for solution no limit."
+    ),
 ]
 MaxSeconds = Annotated[
     float,

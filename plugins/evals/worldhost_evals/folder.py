@@ -18,7 +18,11 @@ from worldhost_evals.result import Result
 RUN_FORMAT = "worldhost.eval-run/1"
 RESULT_FORMAT = "worldhost.eval-result/1"
 MANIFEST, RESULTS, SUMMARY, REPORT = "run.json", "results.jsonl", "summary.json", "report.html"
-_MAY_CHANGE = {"agent_sha256": "agent's file", "base_url": "endpoint's address"}
+_MAY_CHANGE = {
+    "agent_sha256": "agent's file",
+    "base_url": "endpoint's address",
+    "user_base_url": "address of the user's endpoint",
+}
 
 
 @dataclass
@@ -156,7 +160,9 @@ def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
     mixed = set(earlier.manifest.get("mixed", ()))
     if any(each.is_scored for each in earlier.results.values()):
         mixed |= {
-            name for key, name in _MAY_CHANGE.items() if earlier.manifest.get(key) != manifest[key]
+            name
+            for key, name in _MAY_CHANGE.items()
+            if earlier.manifest.get(key) != manifest.get(key)
         }
     return Run(folder, manifest | {"mixed": sorted(mixed)}, earlier.results, earlier.replaced)
 

@@ -132,6 +132,9 @@ class _InspectChat:
         self._task = task
         self._generate = generate
 
+    def hear(self, text: str) -> None:
+        self.state.messages.append(model.ChatMessageUser(content=text))
+
     async def take_turn(self) -> Reply | None:
         if self.state.completed:
             return None

@@ -5,10 +5,14 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 from worldhost.models import Reply
-from worldhost_evals.task import Task
+from worldhost_evals.task import SAY, Task, reply_text
+
+# Endpoints refuse a conversation with no message, which one that the agent opens may be.
+_CUE = "(The conversation begins. Write your first message.)"
 
 
 class Chat(Protocol):
@@ -17,10 +21,27 @@ class Chat(Protocol):
     async def take_turn(self) -> Reply | None:
         """Ask the model, and make the calls of its reply. None means that it cannot go on."""
 
+    def hear(self, text: str) -> None:
+        """Add a user's message to the history."""
+
+
+def opening(task: Task) -> Iterator[tuple[str, str]]:
+    """The role and text of each message that follows the system prompt."""
+    if task.greeting:
+        yield "assistant", task.greeting
+    if task.prompt or task.has_user:
+        yield "user", task.prompt or _CUE
+
+
+def offered(task: Task, tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """`tools` without `say`, for which the model's plain text stands."""
+    return [each for each in tools if not (task.has_user and each["name"] == SAY)]
+
 
 async def converse(task: Task, chat: Chat) -> str | None:
     """Take turns until the model submits, is stopped or replies with no call. Returns its answer.
 
+    If the scenario has a user, a reply with no call is said to it, and the turns go on.
     Raises `OutOfSteps`, and whatever the chat raises.
     """
     while not (task.done or task.stopped):
@@ -30,7 +51,12 @@ async def converse(task: Task, chat: Chat) -> str | None:
         if reply.ending == "garbled":
             task._take_step()
         elif not reply.calls:
-            return final_answer(task, reply)
+            text = final_answer(task, reply)
+            if text is None or not task.has_user:
+                return text
+            outcome = await task._attempt_saying(text)
+            chat.hear(reply_text(b"", outcome.error) if outcome.error else outcome.result or "...")
+        task._cut_off_at_last_step()
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from worldhost.models import ContextFull, EndpointError, Model, Reply, ToolCall
 from worldhost.recordings import parse_json
-from worldhost_evals.loop import converse
+from worldhost_evals.loop import converse, offered, opening
 from worldhost_evals.task import Task, reply_text
 
 _TRY_AGAIN = "Error: that tool call could not be parsed. Try again."
@@ -30,14 +30,17 @@ class _ModelChat:
         self._task = task
         self._model = model
         self._seed = seed
-        self._tools = task.tools
+        self._tools = offered(task, task.tools)
         self._history: list[Mapping[str, Any] | Reply] = []
         # The last request's, if the next one only adds to it.
         self._input_tokens = 0
         if task.system:
             self._tell("system", task.system)
-        if task.prompt:
-            self._tell("user", task.prompt)
+        for role, text in opening(task):
+            self._tell(role, text)
+
+    def hear(self, text: str) -> None:
+        self._tell("user", text)
 
     def _tell(self, role: str, text: str) -> None:
         message = {"role": role, "content": text}
@@ -64,7 +67,7 @@ class _ModelChat:
             self._tell("user", _TRY_AGAIN)
         for call in reply.calls:
             if not task.done:
-                content = _make_call(task, call)
+                content = await _make_call(task, call)
                 self._history.append({"role": "tool", "tool_call_id": call.id, "content": content})
         return reply
 
@@ -77,13 +80,13 @@ class _ModelChat:
         self._input_tokens = usage.input
 
 
-def _make_call(task: Task, call: ToolCall) -> str:
+async def _make_call(task: Task, call: ToolCall) -> str:
     """What the model is told of it."""
     try:
         arguments, remark = parse_json(call.arguments.strip() or "{}"), "are not a JSON object"
     except ValueError as error:
         arguments, remark = call.arguments, f"are not valid JSON ({error})"
-    outcome = task.attempt(call.name, arguments)
+    outcome = await task._attempt_async(call.name, arguments)
     failure = outcome.error
     if failure and not isinstance(arguments, dict):
         message = f"{failure['message']}. They {remark}: {call.arguments[:500]}"

@@ -30,6 +30,8 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     yield _HEAD + tag("title", title)
     yield tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8")))
     yield "<main>" + tag("h1", title) + tag("p.quiet", _settings(run))
+    if summary["user"]:
+        yield tag("p.quiet", f"The user was played by {wording.user_spent(summary)}.")
     yield _figures(summary)
     if caveats := list(wording.caveats(summary)):
         yield tag("ul.caveats", (tag("li", each) for each in caveats))

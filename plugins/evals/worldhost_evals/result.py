@@ -18,7 +18,7 @@ class Result:
     `prompt_stalled` says that the endpoint's count of input tokens stopped growing, and
     `stops_run` that no other rollout could succeed either. `grade_lines` are those of a later
     grade, which takes the place of the one in the recording. `command_failure` says how an
-    `--agent-command` that failed ended.
+    `--agent-command` that failed ended. The tokens of a scenario's user are not among the agent's.
     """
 
     scenario: str
@@ -41,6 +41,8 @@ class Result:
     stops_run: bool = False
     command_failure: str | None = None
     grade_lines: list[dict[str, Any]] | None = None
+    user_input_tokens: int = 0
+    user_output_tokens: int = 0
 
     @property
     def rollout(self) -> RolloutId:

@@ -14,12 +14,14 @@ from worldhost import Grade, Scenario, ToolError, WorldhostError, get_limits, lo
 from worldhost.command import failing_line
 from worldhost.models import EndpointRefused
 from worldhost.recordings import Episode, Launcher, jsonable
+from worldhost.users import UserError
 from worldhost_evals.agents import make_agent
 from worldhost_evals.model_agent import ModelAgent
 from worldhost_evals.plan import AgentCommand, EvalPlan, RolloutId
 from worldhost_evals.result import Result, Status
 from worldhost_evals.selection import available
 from worldhost_evals.task import Task
+from worldhost_evals.users import model_of, player_for
 from worldhost_evals.watchdog import OutOfTime, Watchdog
 
 
@@ -38,6 +40,12 @@ def describe_error(error: BaseException) -> str:
     return str(jsonable(text[:2000]))
 
 
+def _stops_run(error: BaseException) -> bool:
+    """Whether the agent's endpoint or the user's will refuse every request."""
+    cause = error.__cause__ if isinstance(error, UserError) else error
+    return isinstance(cause, EndpointRefused)
+
+
 class Runner:
     """Made once in each process. It loads the world, the scenarios and the agent."""
 
@@ -50,6 +58,8 @@ class Runner:
         self._scenarios = available(self._world, plan.files)
         self._agent = make_agent(plan, self._scenarios)
         self.model = self._agent.model if isinstance(self._agent, ModelAgent) else None
+        self._player = player_for(plan.config, self._scenarios.values())
+        self.user_model = model_of(self._player)
         # A model keeps its connections between rollouts. Someone's agent gets a loop to itself
         # unless several are to be in flight.
         self.shares_a_loop = self.model is not None or plan.in_flight > 1
@@ -77,6 +87,9 @@ class Runner:
                 else:
                     episode.call_seconds = self.plan.config.limits.call_seconds
                 seed = self.seed_of(rollout)
+                episode.user_seed = None if self.plan.seed is None else seed
+                if episode.awaits_user:
+                    await self._let_user_open(episode, watchdog)
                 task = Task(
                     episode,
                     max_steps=self.plan.max_steps,
@@ -90,7 +103,7 @@ class Runner:
         except (Exception, OutOfTime) as error:
             if task is None:
                 reason = f"it could not start: {describe_error(error)}"
-                return Result(*rollout, "error", reason=reason)
+                return Result(*rollout, "error", reason=reason, stops_run=_stops_run(error))
             verdict = _Verdict("error", None, describe_error(error))
         return Result(
             *rollout,
@@ -107,7 +120,18 @@ class Runner:
             retried_requests=task._retried_requests,
             prompt_stalled=task._prompt_stalled,
             command_failure=task._command_failure,
+            user_input_tokens=episode.user_tokens.get("input", 0),
+            user_output_tokens=episode.user_tokens.get("output", 0),
         )
+
+    async def _let_user_open(self, episode: Episode, watchdog: Watchdog) -> None:
+        with watchdog.waiting_for_user():
+            if self.shares_a_loop:
+                await episode.await_user()
+            else:
+                episode.wait_for_user()
+        if episode.failure is not None:
+            raise episode.failure
 
     async def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
         try:
@@ -124,7 +148,7 @@ class Runner:
             reason = describe_error(error)
             if task._episode.failure is None:
                 task._note(error=reason)
-            return _Verdict("error", None, reason, isinstance(error, EndpointRefused))
+            return _Verdict("error", None, reason, _stops_run(error))
 
     def _start(self, rollout: RolloutId, data_dir: Path) -> Episode:
         plan = self.plan
@@ -137,7 +161,8 @@ class Runner:
             options["seed"] = plan.seed + rollout.trial - 1
         metadata: dict[str, Any] = {"trial": rollout.trial, "agent": plan.agent_name}
         metadata["label" if plan.model is None else "model"] = plan.agent_name
-        return Launcher(self._world, plan.world, config).start(options, metadata)
+        launcher = Launcher(self._world, plan.world, config, user=self._player)
+        return launcher.start(options, metadata, wait_for_user=False)
 
     async def _act_in_time(self, task: Task, watchdog: Watchdog) -> Any:
         """The agent's answer. One whose own calls used up its time has none, and is graded."""

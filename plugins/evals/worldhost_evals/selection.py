@@ -79,6 +79,8 @@ def fingerprint(scenario: Scenario) -> str:
         parts += [scenario.solution, scenario.answer]
     if scenario.answer_type is not None:
         parts.append({"answer_schema": scenario.answer_schema})
+    if scenario.user is not None:
+        parts.append({"user": scenario.user})
     return digest(_spelled_out(parts))
 
 

@@ -169,8 +169,8 @@ class SharedLoop:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks, timeout=_SECONDS_TO_CANCEL)
-        if self._runner.model is not None:
-            await self._runner.model.aclose()
+        for model in filter(None, (self._runner.model, self._runner.user_model)):
+            await model.aclose()
         await self._loop.shutdown_asyncgens()
 
 

@@ -24,6 +24,7 @@ def summarize(run: Run) -> dict[str, Any]:
         "format": "worldhost.eval-summary/1",
         "world": settings["world"],
         "agent": settings["agent"],
+        "user": settings.get("user"),
         "trials": trials,
         **_tally(results),
         "pending": len(rows) * trials - len(results),
@@ -81,7 +82,8 @@ def _tally(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _tokens(results: Sequence[Result]) -> dict[str, int]:
-    names = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+    names: tuple[str, ...] = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+    names += ("user_input_tokens", "user_output_tokens")
     return {name: sum(getattr(each, name) for each in results) for name in names}
 
 
@@ -133,6 +135,7 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
         side: {
             "out": str(run.folder),
             "agent": run.manifest["settings"]["agent"],
+            "user": run.manifest["settings"].get("user"),
             "pass_rate": _mean([pair[side] for pair in pairs]),
             "unscored": len(run.unscored()),
         }

@@ -11,8 +11,10 @@ from worldhost import ArgumentError, Grade, ToolError
 from worldhost.recordings import Episode, Outcome, dump_json, jsonable
 from worldhost_evals.addresses import Addresses, stopper_of
 from worldhost_evals.watchdog import OutOfTime, Watchdog
+from worldhost_evals.wording import STOPS
 
 SUBMIT = "submit"
+SAY = "say"
 _NOTED_ROWS = 200
 
 
@@ -51,7 +53,11 @@ class Task:
     ) -> None:
         scenario = episode.header["scenario"]
         self.id: str = scenario["id"]
-        self.prompt: str = scenario["prompt"]
+        # In a conversation, the user's first message. It is empty if the agent opens unprompted.
+        self.prompt: str = episode.prompt or ""
+        self.has_user = "user" in episode.header
+        # Words that the agent is taken to have said before the prompt.
+        self.greeting: str | None = episode.header.get("user", {}).get("greeting")
         self.system: str | None = scenario["system"]
         # The JSON schema of the final answer, or None if it is free text.
         self.answer_schema: dict[str, Any] | None = scenario.get("answer_schema")
@@ -112,11 +118,44 @@ class Task:
         """Like `call`, but a failure is the outcome's `error`. Submitting takes no step."""
         return self._attempt(tool, arguments)
 
+    def say(self, message: str) -> str:
+        """Send the scenario's user a message, and return its reply. Raises `ToolError`.
+
+        It takes a step. Afterwards, `done` says whether the conversation has ended.
+        """
+        return str(self.call(SAY, message=message))
+
+    async def asay(self, message: str) -> str:
+        """`say` for an async agent, which lets other rollouts go on while the user replies."""
+        outcome = await self._attempt_saying(message)
+        raise_for_error(outcome)
+        return str(outcome.result)
+
+    async def _attempt_async(self, tool: str, arguments: Any) -> Outcome:
+        """`attempt`, which holds no thread if it is a `say`."""
+        if tool == SAY and isinstance(arguments, dict) and arguments.keys() == {"message"}:
+            return await self._attempt_saying(arguments["message"])
+        return self.attempt(tool, arguments)
+
+    async def _attempt_saying(self, message: Any) -> Outcome:
+        if not self.has_user:
+            return self.attempt(SAY, {"message": message})
+        # The lock is not held meanwhile, since another call on this loop would wait for ever.
+        with self._lock:
+            messages = self._begin_call(SAY)
+        with self._watchdog.waiting_for_user():
+            outcome = await self._episode.say(message, messages=messages)
+        with self._lock:
+            return self._end_call(SAY, outcome)
+
     def _served_call(self, tool: str, arguments: Any, **delivery: Any) -> Outcome:
         """A call through an address. What `attempt` would raise cannot reach its agent."""
         try:
             if self.stopped is None:
-                return self._attempt(tool, arguments, **delivery)
+                outcome = self._attempt(tool, arguments, **delivery)
+                if self.has_user and self.stopped is not None:
+                    self._stop_agent()
+                return outcome
         except OutOfSteps:
             self._stop_agent()
         except OutOfTime:
@@ -131,24 +170,44 @@ class Task:
 
     def _attempt(self, tool: str, arguments: Any, **delivery: Any) -> Outcome:
         with self._lock:
-            self._watchdog.check()
-            if tool != SUBMIT:
-                self._take_step()
-            messages, self._messages = self._messages, []
-            watchdog = self._watchdog
-            stop = stopper_of(self._episode)
-            with watchdog.grading() if tool == SUBMIT else watchdog.calling(stop):
+            messages, watchdog = self._begin_call(tool), self._watchdog
+            if tool == SUBMIT:
+                watching = watchdog.grading()
+            elif tool == SAY and self.has_user:
+                watching = watchdog.waiting_for_user()
+            else:
+                watching = watchdog.calling(stopper_of(self._episode))
+            with watching:
                 outcome = self._episode.call(tool, arguments, messages=messages, **delivery)
-            self.tool_crashes += _crashed(outcome)
-            if self._episode.failure is not None:
-                raise self._episode.failure
-            if tool == SUBMIT and not outcome.done:
-                self._take_step()
-            # The verdict and the changed rows are not the agent's to see.
-            if outcome.done and outcome.error and outcome.error["code"] == "ungradeable":
-                outcome.error = None
-            outcome.reward, outcome.changes = None, []
-            return outcome
+            return self._end_call(tool, outcome)
+
+    def _begin_call(self, tool: str) -> list[Mapping[str, Any]]:
+        """Take the call's step, and return the messages to record with it."""
+        self._watchdog.check()
+        if tool != SUBMIT:
+            self._take_step()
+        messages, self._messages = self._messages, []
+        return messages
+
+    def _end_call(self, tool: str, outcome: Outcome) -> Outcome:
+        self.tool_crashes += _crashed(outcome)
+        if self._episode.failure is not None:
+            raise self._episode.failure
+        if tool == SUBMIT and not outcome.done:
+            self._take_step()
+        # The verdict and the changed rows are not the agent's to see.
+        if outcome.done and outcome.error and outcome.error["code"] == "ungradeable":
+            outcome.error = None
+        self._cut_off_at_last_step()
+        outcome.reward, outcome.changes, outcome.done = None, [], self.done
+        return outcome
+
+    def _cut_off_at_last_step(self) -> None:
+        """A conversation has to end within its steps, so nobody need be asked for another."""
+        is_last_step = self.max_steps is not None and self.steps >= self.max_steps
+        if self.has_user and is_last_step and not self.done:
+            self.stopped = "max_steps"
+            self._episode.cut_off(f"it had not ended by step {self.steps}")
 
     def _take_step(self) -> None:
         if self.max_steps is not None and self.steps >= self.max_steps:
@@ -184,6 +243,10 @@ class Task:
             episode.call(SUBMIT, {"answer": jsonable(answer)}, messages=messages)
             if not episode.done:
                 self.stopped = "answer_refused"
+        if self.stopped is not None:
+            episode.cut_off(f"the agent {STOPS.get(self.stopped, 'was stopped')}")
+        # An agent may have left without waiting for a reply.
+        episode.wait_for_user()
         grade = episode.grade() if episode.final_grade is None else episode.final_grade
         self._note(grade=grade.to_dict())
         return grade

@@ -40,7 +40,8 @@ class Watchdog:
     """The time limits of one rollout. With no `seconds` it has none, so that a debugger can wait.
 
     Its clock stands while another rollout holds the thread, and while the run waits out a rate
-    limit. So the number of rollouts in flight does not decide which are out of time.
+    limit. So the number of rollouts in flight does not decide which are out of time. It stands for
+    a scenario's user too, or an agent could reach the limit by making the user slow.
 
     A rollout that is out of time is an error, unless its own calls took most of that time. Then it
     `is_spent`: the agent is stopped, and the grader gets `seconds` of its own.
@@ -59,6 +60,8 @@ class Watchdog:
         self._call_seconds = call_seconds
         self._call: _Call | None = None
         self._seconds_in_calls = 0.0
+        self._is_users_turn = False
+        self._seconds_in_users_turn = 0.0
         self._is_grading = self._has_agent_ended = False
         self._problem: str | None = None
         self._clock = 0.0
@@ -118,11 +121,27 @@ class Watchdog:
         finally:
             self._is_grading = False
 
+    @contextlib.contextmanager
+    def waiting_for_user(self) -> Iterator[None]:
+        """Around a turn of the user, which gets `seconds` of its own."""
+        self.check()
+        try:
+            self._is_users_turn, self._seconds_in_users_turn = True, 0.0
+            yield
+        finally:
+            self._is_users_turn = False
+
     def tick(self, *, is_excused: bool) -> bool:
         """Move its clock on. If the rollout or its call is to stop now, ask it to and say so."""
         call, now = self._call, time.monotonic()
-        if not is_excused:
-            self._clock += now - self._last_tick
+        elapsed = 0.0 if is_excused else now - self._last_tick
+        if not self._is_users_turn or self._must_stop:
+            self._clock += elapsed
+        elif self._seconds_in_users_turn > self._seconds:
+            self._expiry = self._clock
+            self._problem = f"the user did not reply within --max-seconds {self._seconds:g}"
+        else:
+            self._seconds_in_users_turn += elapsed
         self._last_tick = now
         in_this_call = 0.0 if call is None else now - call.started
         if self._problem is None and self._clock > self._limit:

@@ -56,6 +56,11 @@ def tokens_spent(row: Mapping[str, Any]) -> str:
     return f"{row['input_tokens']:,} in{cached}, {row['output_tokens']:,} out{reasoning}"
 
 
+def user_spent(summary: Mapping[str, Any]) -> str:
+    spent = summary["user_input_tokens"], summary["user_output_tokens"]
+    return str(summary["user"]) + ", with {:,} tokens in and {:,} out".format(*spent) * any(spent)
+
+
 def unscored(row: Mapping[str, Any]) -> str:
     parts = [f"{row['ungradeable']} ungradeable"] * bool(row["ungradeable"])
     return ", ".join(parts + [counted(row["errors"], "error")] * bool(row["errors"]))
@@ -86,8 +91,11 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     )
     for (status, reason), count in reasons.most_common(3):
         yield f"{status.capitalize()} ({counted(count, 'rollout')}): {reason}"
+    effect = "graded with no answer"
+    if summary["user"]:
+        effect = "a conversation that had not ended fails"
     for stop, count in summary["stopped"].items():
-        yield f"{counted(count, 'rollout')} {STOPS[stop]}: graded with no answer."
+        yield f"{counted(count, 'rollout')} {STOPS[stop]}: {effect}."
     failures = Counter(filter(None, (r["command_failure"] for row in rows for r in row["results"])))
     for failure, count in failures.most_common(3):
         yield f"In {counted(count, 'rollout')} the command {failure}"
@@ -133,6 +141,8 @@ def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
     for side in (before, after):
         if side["unscored"]:
             yield f"{side['out']} lacks the scores of {counted(side['unscored'], 'rollout')}."
+    if before["user"] and after["user"] and before["user"] != after["user"]:
+        yield f"The user was played by {before['user']} before, and by {after['user']} after."
     if changed := comparison["settings_changed"]:
         yield f"The runs also differ in: {', '.join(changed)}."
     for why, count in Counter(comparison["left_out"].values()).items():
