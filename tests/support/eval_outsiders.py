@@ -97,3 +97,10 @@ def restless(task):
 def patient(task):
     assert call(task.mcp_url, "spin")["error"]["code"] == "timeout"
     return over_http(task)
+
+
+def talkative(task):
+    assert "say" in [each["name"] for each in rpc(task.mcp_url, "tools/list")["tools"]]
+    assert call(task.mcp_url, "say", message="Do you confirm?") == {"result": "Yes."}
+    call(task.mcp_url, "cancel", id=1)
+    call(task.mcp_url, "say", message="Done.")

@@ -109,3 +109,9 @@ def test_likely_mistakes_in_a_command_are_pointed_out(cli):
     command = "echo agent.py {promt} | tail"
     ran = cli("eval", "eval_desk:world", "--scenario", "count", "--agent-command", command)
     assert all(each in ran.err for each in ("empty folder", "'prompt'", "no shell runs"))
+
+
+def test_an_agent_talks_to_a_scenarios_user_through_its_address(evaluate):
+    flags = "--agent", "eval_outsiders:talkative", "--scenario", "cancel"
+    summary = evaluate(*flags, world="shop_world:world")
+    assert (summary["passed"], summary["mean_steps"]) == (1, 3)
