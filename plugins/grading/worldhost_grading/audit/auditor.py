@@ -96,6 +96,8 @@ class Auditor:
         if is_whole or not solved.instance.grade().passed:
             trials.try_answers(random.Random(f"{self._seed}\0{scenario.id}\0answers"))
         audited.attempts = +trials.attempts
+        called = {made.move.tool for made in solved.made}
+        audited.unused_tools = [tool for tool in repertoire.unused if tool not in called]
         if solved.answer is not None:
             with solved.instance.sibling() as idle:
                 audited.guess = {

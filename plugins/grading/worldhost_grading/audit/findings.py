@@ -43,6 +43,7 @@ class Audited:
         guess: The reward for the right answer with no calls, if the solution gives an answer.
         not_tried: Each thing that could not be tested, as `what` and `why`.
         unneeded: The names that the scenario accepts, and that no finding had.
+        unused_tools: The tools for which no arguments were found that they accept.
         error: Why the scenario could not be audited.
     """
 
@@ -52,4 +53,5 @@ class Audited:
     guess: dict[str, Any] | None = None
     not_tried: list[dict[str, str]] = field(default_factory=list)
     unneeded: list[str] = field(default_factory=list)
+    unused_tools: list[str] = field(default_factory=list)
     error: str | None = None

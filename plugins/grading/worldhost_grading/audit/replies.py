@@ -146,7 +146,7 @@ class Replies:
         if is_number(value) and value:
             # A test for a substring takes 17 for 7.
             rivals.append(type(value)(f"1{abs(value)}"))
-        elif isinstance(value, str) and value[-1:].isdigit() and " " not in value:
+        elif isinstance(value, str) and re.fullmatch(r"[^\s.]*[1-9]\d*", value):
             rivals.append(f"{value}0")
         return rivals or ["something else"]
 

@@ -52,6 +52,7 @@ def document(world: str, seed: int, results: Sequence[Audited]) -> dict[str, Any
         "accepted": [each for each in findings if each["reason"] is not None],
         "guesses": [{"scenario": each.scenario, **each.guess} for each in results if each.guess],
         "not_tried": [{"scenario": e.scenario, **item} for e in results for item in e.not_tried],
+        "tools_not_tried": sorted({tool for each in results for tool in each.unused_tools}),
         "unneeded": [
             {"scenario": e.scenario, "name": name} for e in results for name in e.unneeded
         ],
@@ -73,6 +74,8 @@ def lines_of(report: Mapping[str, Any], read_flags: str) -> Iterator[str]:
             yield f"{name} is found in {counted(count - 3, 'more scenario')}; --json lists them."
     yield from _section("Could not be audited:", report["errors"], "{error}")
     yield from _section("Not tried:", report["not_tried"], "{what}, because {why}")
+    if tools := report["tools_not_tried"]:
+        yield f"No arguments were found for a stray call to: {', '.join(tools)}"
     yield from _section("Accepted:", report["accepted"], "{name}, because {reason}")
     yield from _section("Accepted, but not found with this seed:", report["unneeded"], "{name}")
     paid = [each | {"answer": say(each["answer"], 60)} for each in report["guesses"]]
