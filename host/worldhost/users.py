@@ -2,7 +2,7 @@
 
 from worldhost.episodes.players import CutOff, Player, UserTurn
 from worldhost.episodes.prompting import HOW_TO_TALK, say_tool
-from worldhost.episodes.spoken import messages_of, opening_of
+from worldhost.episodes.spoken import messages_of, opening_of, without_repeats
 from worldhost.errors import UserError
 from worldhost.names import SAY
 from worldhost.scenario.transcript import Message, UserCall
@@ -22,4 +22,5 @@ __all__ = [
     "messages_of",
     "opening_of",
     "say_tool",
+    "without_repeats",
 ]

@@ -18,8 +18,8 @@ from inspect_ai import dataset, model, scorer, solver, tool  # noqa: E402
 
 from worldhost import World  # noqa: E402
 from worldhost.models import Reply, ToolCall, split_reasoning  # noqa: E402
-from worldhost_evals.loop import converse, final_answer  # noqa: E402
-from worldhost_evals.task import OutOfSteps, Task, reply_text  # noqa: E402
+from worldhost_evals.loop import converse, final_answer, opening  # noqa: E402
+from worldhost_evals.task import SAY, OutOfSteps, Task, reply_text  # noqa: E402
 from worldhost_evals.taskset import Names, TaskSet  # noqa: E402
 
 __all__ = ["world_task"]
@@ -35,9 +35,15 @@ def world_task(
     max_steps: int | None = 100,
     record: bool = False,
     data_dir: str | None = None,
+    user: Any = None,
 ) -> inspect_ai.Task:
-    """A sample for each scenario. Another solver finds the world's tools in `state.tools`."""
-    tasks = TaskSet(world, scenarios, tags, record=record, data_dir=data_dir)
+    """A sample for each scenario. Another solver finds the world's tools in `state.tools`.
+
+    `user` plays the users of scenarios: a function, "module:function", or a mapping such as
+    `{"model": ..., "base_url": ...}`. By default, the config says who does.
+    """
+    tasks = TaskSet(world, scenarios, tags, record=record, data_dir=data_dir, user=user)
+    tasks.check_user()
     # By episode id. Inspect's own store holds only what it can write to its log.
     live: dict[str, Task] = {}
 
@@ -47,10 +53,13 @@ def world_task(
     @solver.solver
     def start_episode() -> solver.Solver:
         async def solve(state: solver.TaskState, generate: solver.Generate) -> solver.TaskState:
-            task = tasks.start(state.metadata["scenario"], max_steps, model=str(state.model))
+            task = await tasks.astart(state.metadata["scenario"], max_steps, model=str(state.model))
             live[task._episode.id] = task
             state.store.set(_EPISODE, task._episode.id)
             state.tools = [_tool(each, task) for each in tasks.tools(task.id)]
+            if task.has_user:
+                # The sample's own message only holds the place of the opening.
+                state.messages[-1:] = [_message(role, text) for role, text in opening(task)]
             return state
 
         return solve
@@ -72,13 +81,17 @@ def world_task(
     )
 
 
+def _message(role: str, text: str) -> model.ChatMessage:
+    return (model.ChatMessageUser if role == "user" else model.ChatMessageAssistant)(content=text)
+
+
 def _samples(tasks: TaskSet) -> list[dataset.Sample]:
     return [
         dataset.Sample(
             id=each.id,
             input=[
                 *([model.ChatMessageSystem(content=each.system)] if each.system else []),
-                model.ChatMessageUser(content=each.prompt),
+                model.ChatMessageUser(content=each.prompt or "(The user opens.)"),
             ],
             metadata={"scenario": each.id, "tags": list(each.tags)},
         )
@@ -91,7 +104,7 @@ def _tool(described: Mapping[str, Any], task: Task) -> tool.Tool:
 
     async def execute(**kwargs: Any) -> str:
         try:
-            outcome = task.attempt(name, kwargs)
+            outcome = await task._attempt_async(name, kwargs)
         except OutOfSteps:
             raise tool.ToolError("no steps are left") from None
         text = reply_text(outcome.result_json, outcome.error)
@@ -153,6 +166,9 @@ def _loop(task_of: Callable[[solver.TaskState], Task]) -> solver.Solver:
     def use_tools_until_submit() -> solver.Solver:
         async def solve(state: solver.TaskState, generate: solver.Generate) -> solver.TaskState:
             task = task_of(state)
+            if task.has_user:
+                # The model's plain text stands for it.
+                state.tools = [each for each in state.tools if tool.ToolDef(each).name != SAY]
             chat = _InspectChat(task, state, generate)
             # The scorer reads the answer from the state, as it must after any other solver.
             with contextlib.suppress(OutOfSteps):
@@ -169,6 +185,7 @@ def _scorer(task_of: Callable[[solver.TaskState], Task]) -> scorer.Scorer:
     def expectations() -> scorer.Scorer:
         async def score(state: solver.TaskState, target: scorer.Target) -> scorer.Score:
             task = task_of(state)
+            task._episode.cut_off("the agent stopped before it had ended")
             grade = task._finish(final_answer(task, _as_reply(state.output)))
             answer = task._episode.answer
             return scorer.Score(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from worldhost.recordings import Recording
+from worldhost.users import messages_of, without_repeats
 from worldhost_evals.markup import Markup, table, tag
 
 _LONGEST_TEXT = 4000
@@ -103,17 +104,32 @@ def _messages(messages: Sequence[Any]) -> Iterator[Markup]:
             yield _said("aside" if is_aside else role, role, text, fold=is_aside)
 
 
+def _spoken(messages: Sequence[Mapping[str, Any]]) -> Iterator[Markup]:
+    for message in messages:
+        for call in message.get("calls", ()):
+            answer = _json(call["error"] or call["result"])
+            made = f"{call['tool']} {_json(call['arguments'])} → {answer}"
+            yield _said("aside", "user's call", made, fold=True)
+        role = "user" if message["role"] == "user" else "assistant"
+        yield _said(role, role, message["text"])
+
+
 def _conversation(header: Mapping[str, Any], entries: Sequence[Any]) -> Iterator[Markup]:
     opening = entries[0].get("messages") or () if entries else ()
-    if not any(isinstance(each, dict) and each.get("role") == "user" for each in opening):
+    is_prompted = any(isinstance(each, dict) and each.get("role") == "user" for each in opening)
+    if not is_prompted and "user" not in header:
         task = header["scenario"]
         yield from _messages([{"role": "system", "content": task["system"]}])
         yield from _messages([{"role": "user", "content": task["prompt"]}])
-    for entry in entries:
+    for entry in without_repeats(header, entries):
         yield from _messages(entry.get("messages") or ())
-        if entry["kind"] != "turn":
+        spoken = messages_of(entry)
+        yield from _spoken(spoken)
+        if entry["kind"] == "cut_off":
+            yield _said("aside", "cut off", entry["reason"])
+        if spoken or entry["kind"] != "turn":
             continue
-        if "grade" in entry:
+        if "grade" in entry and entry["tool"] == "submit":
             answer = entry["arguments"].get("answer", "")
             yield _said("answer", "answer", answer if isinstance(answer, str) else _json(answer))
             continue

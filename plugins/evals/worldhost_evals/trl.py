@@ -17,8 +17,9 @@ from typing import Any, ClassVar, Literal
 
 from worldhost import HostError, RecordingError, World, WorldBug
 from worldhost.recordings import how_to_end
+from worldhost.users import HOW_TO_TALK, UserError
 from worldhost_evals.task import Task, reply_text
-from worldhost_evals.taskset import Names, TaskSet
+from worldhost_evals.taskset import Names, TaskSet, UserChoice
 
 __all__ = ["dataset_rows", "environment_factory"]
 
@@ -33,13 +34,17 @@ def dataset_rows(
 ) -> list[dict[str, Any]]:
     """A row for each scenario, for `datasets.Dataset.from_list`.
 
-    The system prompt says to call `submit`, because TRL shows an environment no plain text.
+    The system prompt says to call `submit`, because TRL shows an environment no plain text. If a
+    scenario's user writes the first message, the row's is empty, and `reset` supplies it.
     """
     return [
         {
             "scenario": each.id,
             "prompt": [
-                {"role": "system", "content": _joined(each.system, how_to_end(each.answer_schema))},
+                {
+                    "role": "system",
+                    "content": _joined(each.system, _rules(bool(each.user), each.answer_schema)),
+                },
                 {"role": "user", "content": each.prompt},
             ],
         }
@@ -54,12 +59,22 @@ def environment_factory(
     *,
     record: bool = False,
     data_dir: Path | str | None = None,
+    user: UserChoice = None,
 ) -> type[Any]:
-    """A class whose methods are the world's tools and `submit`, and whose reward is the score."""
-    tasks = TaskSet(world, scenarios, tags, record=record, data_dir=data_dir)
+    """A class whose methods are the world's tools and `submit`, and whose reward is the score.
+
+    Scenarios with a user add `say`. `user` plays it: a function, "module:function", or a mapping
+    such as `{"model": ..., "base_url": ...}`. By default, the config says who does.
+    """
+    tasks = TaskSet(world, scenarios, tags, record=record, data_dir=data_dir, user=user)
+    tasks.check_user()
     methods = {tool["name"]: _method(tool) for tool in tasks.tools()}
     # TRL logs the reward under the class's name.
     return type(tasks.world.name, (_Environment,), methods | {"_tasks": tasks})
+
+
+def _rules(has_user: bool, answer_schema: dict[str, Any] | None) -> str:
+    return f"{HOW_TO_TALK} " * has_user + how_to_end(answer_schema)
 
 
 def _joined(*paragraphs: str | None) -> str:
@@ -82,16 +97,21 @@ class _Environment:
         self._task = task = self._tasks.start(scenario, label="trl")
         prompt = row.get("prompt") or ""
         texts = [prompt] if isinstance(prompt, str) else [each["content"] for each in prompt]
-        if any(task.prompt in text for text in texts):
-            return None
-        ending = how_to_end(task.answer_schema)
+        if self._tasks.scenarios[scenario].prompt:
+            if any(task.prompt in text for text in texts):
+                return None
+        elif any(HOW_TO_TALK in text for text in texts):
+            return "\n\n" * bool(texts[-1]) + task.prompt if task.prompt else None
+        ending = _rules(task.has_user, task.answer_schema)
         return "\n\n" * bool(texts[-1]) + _joined(task.system, task.prompt, ending)
 
     def get_reward(self) -> float | None:
-        """The score. None, which TRL leaves out of the baseline, if the grader or host failed."""
+        """The score. None, which TRL leaves out, if the grader, the host or the user failed."""
+        task = self._started()
         try:
-            return self._started()._finish().score
-        except (HostError, RecordingError):
+            task._episode.cut_off("the agent stopped before it had ended")
+            return task._finish().score
+        except (HostError, RecordingError, UserError):
             return None
 
     def _started(self) -> Task:

@@ -36,13 +36,25 @@ class WorldSource(BaseModel, frozen=True):
     max_steps: int | None
     record: bool
     data_dir: str | None
+    user: str | None = None
+    user_model: str | None = None
+    user_api: str | None = None
+    user_base_url: str | None = None
 
 
 @functools.cache
 def _load(source: WorldSource) -> TaskSet:
-    return TaskSet(
-        source.world, source.scenarios, source.tags, record=source.record, data_dir=source.data_dir
+    user = {"model": source.user_model, "api": source.user_api, "base_url": source.user_base_url}
+    tasks = TaskSet(
+        source.world,
+        source.scenarios,
+        source.tags,
+        record=source.record,
+        data_dir=source.data_dir,
+        user=source.user or user,
     )
+    tasks.check_user()
+    return tasks
 
 
 class WorldTaskData(vf.TaskData):
@@ -92,6 +104,14 @@ class WorldTasksetConfig(vf.TasksetConfig):
     """Keep each episode for `worldhost read` and `worldhost episodes export`."""
     data_dir: str | None = None
     """Where recordings go."""
+    user: str | None = None
+    """Who plays the users of scenarios: script or module:function."""
+    user_model: str | None = None
+    """A model that plays them instead. Its requests do not pass verifiers' proxy."""
+    user_api: str | None = None
+    """What that model speaks: chat, responses or anthropic."""
+    user_base_url: str | None = None
+    """That model's endpoint."""
 
 
 class WorldTaskset(vf.Taskset[WorldTask, WorldTasksetConfig]):
@@ -105,7 +125,7 @@ class WorldTaskset(vf.Taskset[WorldTask, WorldTasksetConfig]):
             WorldTaskData(
                 id=each.id,
                 name=each.id,
-                prompt=each.prompt,
+                prompt=each.prompt or "(The user opens.)",
                 system_prompt=each.system,
                 source=source,
             )
@@ -131,9 +151,11 @@ class WorldHarness(vf.Harness[vf.HarnessConfig]):
         mcp_urls: dict[str, str],
         data: WorldTaskData,
     ) -> vf.ProgramResult:
-        task = _load(data.source).start(data.id, data.source.max_steps, model=ctx.model)
+        task = await _load(data.source).astart(data.id, data.source.max_steps, model=ctx.model)
         # verifiers may have replaced the prompts, as `--env.taskset.system-prompt` does.
-        task.system, task.prompt = data.system_prompt, data.prompt_text
+        task.system = data.system_prompt
+        if not task.has_user:
+            task.prompt = data.prompt_text
         settings = ModelSettings(ctx.model, base_url=endpoint, api_key=secret)
         with task._episode:
             try:
@@ -166,6 +188,7 @@ async def _play(task: Task, settings: ModelSettings, trace: vf.Trace) -> str | N
 
 
 def _finish(task: Task, answer: str | None, trace: vf.Trace) -> None:
+    task._episode.cut_off("the agent was stopped before it had ended")
     grade = task._finish(answer)
     trace.info[_INFO] = {"episode": task._episode.id, "grade": grade.to_dict()}
     if task.stopped is not None:

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from worldhost import WorldBug
+from worldhost import OptionError, WorldBug
 from worldhost.command import printable
 from worldhost.transport import Episode, Server, Session, Site, create_app, dump_json
 from worldhost.users import HOW_TO_TALK
@@ -43,6 +43,8 @@ def _with_seed(site: Site, options: dict[str, Any]) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _start(name: str, config: Config, options: dict[str, Any]) -> AsyncIterator[Started]:
+    if (options.get("user") or config.table("user").player) == "person":
+        raise OptionError("a person plays the user in the console; run `worldhost serve`")
     # Nothing listens, so no transport is loaded.
     app = create_app(name, config=config.model_copy(update={"transports": {}}))
     (site,) = app.state.server.sites.values()

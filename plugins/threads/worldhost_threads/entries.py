@@ -23,7 +23,8 @@ def messages_of(entry: Json) -> list[Json]:
 def opening_messages(header: Header, first: list[Json]) -> list[Json]:
     """The scenario's prompts, unless the `first` entries carry prompts of their own."""
     roles = {message.get("role") for entry in first for message in messages_of(entry)}
-    if "user" in roles or not (scenario := header["scenario"]):
+    # The entries of a conversation have its prompts already.
+    if "user" in roles or "user" in header or not (scenario := header["scenario"]):
         return []
     prompts = {"system": scenario["system"], "user": scenario["prompt"]}
     return [{"role": r, "content": text} for r, text in prompts.items() if text and r not in roles]

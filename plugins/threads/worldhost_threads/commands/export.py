@@ -113,7 +113,9 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
         header, shared.with_progress(recording.entries(), "turns exported")
     )
     facts = {"episode_id": recording.id} | describe(header, recording.turn_count)
-    offered = {} if world is None else {"tools": _tools(recording, world, format)}
+    calls = [call for passage in read.passages for call in passage.calls]
+    calls_say = any(call.request and call.turn and call.turn["tool"] == "say" for call in calls)
+    offered = {} if world is None else {"tools": _tools(recording, world, format, calls_say)}
     # The agent never saw these, so they stay out of its messages.
     doings = worlds_doings(recording.entries())
     if format is Format.CHAT:
@@ -122,18 +124,21 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
             **offered,
             "metadata": facts | {"grade": read.grade} | ({"world_log": doings} if doings else {}),
         }
-    messages = trl.as_trl_chat(read, task=header["scenario"])
+    messages = trl.as_trl_chat(read, task=header["scenario"], user=header.get("user"))
     # A data set's columns need one type in every row, which a whole grade does not have.
     verdict = read.grade and {key: read.grade[key] for key in ("passed", "score")}
     metadata = facts | {"grade": verdict, "world_log": json_text(doings)}
     return {"format": trl.FORMAT, "messages": messages, **offered, "metadata": metadata}
 
 
-def _tools(recording: Recording, world: World, format: Format) -> list[Json]:
+def _tools(recording: Recording, world: World, format: Format, calls_say: bool) -> list[Json]:
     from worldhost.recordings import inline_references, submit_tool
+    from worldhost.users import say_tool
 
     task = recording.header["scenario"]
     listed = [*world.list_tools(), *([submit_tool([task.get("answer_schema")])] if task else [])]
+    if "user" in recording.header and (format is Format.TRL or calls_say):
+        listed.insert(-1, say_tool())
     functions = []
     for tool in listed:
         schema = tool["input_schema"]

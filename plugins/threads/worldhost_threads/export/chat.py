@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from worldhost import users
 from worldhost_threads.entries import messages_of
 from worldhost_threads.export.dialogue import SUBMIT, Dialogue, Json, compact, reply_text
 
 
 def as_chat(dialogue: Dialogue) -> list[Json]:
-    """The recorded messages, with each call followed by exactly one reply."""
-    messages = []
+    """The recorded messages, with each call followed by exactly one reply.
+
+    What was said to and by a scenario's user is plain messages, unless the agent called `say`.
+    """
+    messages: list[Json] = []
     for passage in dialogue.passages:
+        turn = passage.calls[0].turn if passage.message is None else None
+        if turn is not None and "user" in turn:
+            _add_spoken(messages, turn)
+            continue
         requests, replies = [], []
         for call in passage.calls:
             if call.turn is None:
@@ -30,6 +38,17 @@ def as_chat(dialogue: Dialogue) -> list[Json]:
                 continue
         messages += [message, *replies]
     return messages
+
+
+def _add_spoken(messages: list[Json], turn: Json) -> None:
+    said, *heard = users.messages_of(turn)
+    last = messages[-1] if messages else {}
+    # The agent's own record of the message, which has kept only its reasoning.
+    if last.get("role") == "assistant" and not (last.get("content") or last.get("tool_calls")):
+        last["content"] = said["text"]
+    else:
+        messages.append({"role": "assistant", "content": said["text"]})
+    messages += [{"role": "user", "content": each["text"]} for each in heard]
 
 
 def _request(turn: Json) -> Json:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
+from worldhost import users
 from worldhost.recordings import Header, dump_json
 from worldhost_threads.entries import messages_of, opening_messages
 
@@ -45,24 +46,30 @@ class Dialogue:
 
     passages: list[Passage]
     grade: Json | None
+    # Whether a harness cut its conversation off.
+    was_cut_off: bool = False
 
 
 def read_dialogue(header: Header, entries: Iterable[Json]) -> Dialogue:
     """Opens with the scenario's prompts, unless the agent recorded prompts of its own."""
-    pairing, grade = _Pairing(), None
-    for entry in entries:
+    pairing, grade, was_cut_off = _Pairing(), None, False
+    for entry in users.without_repeats(header, entries):
         for message in messages_of(entry):
             pairing.add_message(message)
         if entry["kind"] == "turn":
             pairing.add_turn(entry)
+        elif entry["kind"] == "opening":
+            for message in users.messages_of(entry):
+                pairing.add_message({"role": "user", "content": message["text"]})
         grade = entry.get("grade") or grade
+        was_cut_off = was_cut_off or entry["kind"] == "cut_off"
     pairing.finish_message()
     leading = [each.message for each in takewhile(lambda each: not each.calls, pairing.passages)]
     prompts = opening_messages(header, [{"messages": leading}])
     # A system prompt that the agent recorded still comes first.
     start = 1 if leading and leading[0] and leading[0].get("role") == "system" else 0
     pairing.passages[start:start] = map(Passage, prompts)
-    return Dialogue(pairing.passages, grade)
+    return Dialogue(pairing.passages, grade, was_cut_off)
 
 
 def compact(value: Any) -> str:
@@ -106,7 +113,7 @@ class _Pairing:
         waiting = [call for call in self._calls if call.turn is None]
         asker = next((call for call in waiting if _asks_for(call, turn)), None)
         self._claim_earlier_turns(takewhile(lambda call: call is not asker, waiting))
-        if asker is None and messages_of(turn) and turn["tool"] != SUBMIT:
+        if asker is None and messages_of(turn) and turn["tool"] != SUBMIT and "user" not in turn:
             # The agent's own code may have renamed the tool, or mended the arguments.
             asker = next((c for c in waiting if c.turn is None and c.reply is None), None)
         if asker is None:

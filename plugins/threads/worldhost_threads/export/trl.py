@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from worldhost.recordings import HOW_TO_END, how_to_end
+from worldhost.users import HOW_TO_TALK
 from worldhost_threads.entries import message_text
 from worldhost_threads.export.dialogue import SUBMIT, Dialogue, Json, Passage, reply_text
 
@@ -23,25 +24,38 @@ _EMPTY_SUBMIT: Json = {
 }
 
 
-def as_trl_chat(dialogue: Dialogue, *, task: Mapping[str, Any] | None) -> list[Json]:
-    """A graded episode ends with a call to `submit` that holds the answer that was graded."""
+def as_trl_chat(
+    dialogue: Dialogue, *, task: Mapping[str, Any] | None, user: Mapping[str, Any] | None = None
+) -> list[Json]:
+    """A graded episode ends with a call to `submit` that holds the answer that was graded.
+
+    With a `user`, which has a conversation's rules, the agent speaks by calling `say`.
+    """
     messages: list[Json] = []
-    is_submitted = False
+    has_ended = False
+    # A plain reply ends a rollout in TRL, so its environment leaves a fixed greeting out.
+    greeting = (
+        {"role": "assistant", "content": user["greeting"]} if user and user["greeting"] else None
+    )
     for passage in dialogue.passages:
-        if passage.message is not None:
+        if passage.message is not None and passage.message != greeting:
             _add_message(messages, passage.message)
         for turn in _playable_turns(passage):
-            is_submitted = task is not None and turn["tool"] == SUBMIT and "grade" in turn
-            if is_submitted:
+            has_ended = task is not None and turn["tool"] == SUBMIT and "grade" in turn
+            if has_ended:
                 _add_submit(messages, turn["arguments"])
                 break
             _add_call(messages, turn)
-        if is_submitted:
+            if user and "grade" in turn:
+                has_ended = True
+                break
+        if has_ended:
             break
     if task is not None:
-        if dialogue.grade is not None and not is_submitted:
+        if dialogue.grade is not None and not (has_ended or dialogue.was_cut_off):
             _add_submit(messages, {})
-        _say_how_to_end(messages, how_to_end(task.get("answer_schema")))
+        ending = how_to_end(task.get("answer_schema"))
+        _say_how_to_end(messages, f"{HOW_TO_TALK} {ending}" if user else ending)
     return [each for each in messages if not _is_silent(each)]
 
 

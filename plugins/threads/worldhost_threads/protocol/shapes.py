@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from worldhost import users
 from worldhost.recordings import Header, Recording, firings_of
 from worldhost_threads.entries import (
     describe,
@@ -55,6 +56,7 @@ def stored_thread(recording: Recording, status: str) -> Json:
     if not shaped["preview"]:
         first = list(recording.entries(0, 1))
         texts = [
+            *(m["text"] for e in first for m in users.messages_of(e) if m["role"] == "user"),
             *(message_text(m) for e in first for m in messages_of(e) if m.get("role") == "user"),
             *(f"{e['tool']} {json_text(e['arguments'])}" for e in first if e["kind"] == "turn"),
         ]
@@ -65,8 +67,13 @@ def stored_thread(recording: Recording, status: str) -> Json:
 def turns(recording: Recording, start: int, stop: int) -> list[Json]:
     """Turns `start` to `stop` in the full view. A note joins the turn that it follows."""
     groups: dict[int, list[Json]] = {}
-    for entry in recording.entries(start, stop + 1):
+    # A conversation's turn may repeat the reply that the turn before it got.
+    first = max(start - ("user" in recording.header), 0)
+    for entry in users.without_repeats(recording.header, recording.entries(first, stop + 1)):
         number = entry["n"] if entry["kind"] == "turn" else max(entry["n"] - 1, 0)
+        # Once it has its reply, a message is shown with its own turn.
+        if entry["n"] < recording.turn_count:
+            entry.pop("awaiting_reply_to", None)
         if start <= number < stop:
             groups.setdefault(number, []).append(entry)
     return [_turn(recording.header, number, entries) for number, entries in groups.items()]
@@ -95,7 +102,15 @@ def _turn(header: Header, number: int, entries: list[Json]) -> Json:
         made = [item for message in messages_of(entry) for item in _message_items(message)]
         before, during = firings_of(entry)
         made[:0] = map(_firing_item, before)
-        if entry.get("kind") == "turn":
+        if spoken := users.messages_of(entry):
+            made += _spoken_items(spoken, entry["changes"])
+        elif entry.get("kind") == "cut_off":
+            made.append(
+                {"type": "functionCallOutput", "name": "cut off", "output": entry["reason"]}
+            )
+        elif "awaiting_reply_to" in entry:
+            made += _message_items({"role": "assistant", "content": entry["awaiting_reply_to"]})
+        elif entry.get("kind") == "turn":
             made.append(_call_item(header, entry))
         elif entry.get("kind") == "advance" and entry["ms"] is not None:
             made.append(_advance_item(entry))
@@ -143,6 +158,19 @@ def _message_items(message: Json) -> Iterator[Json]:
         yield {"type": "agentMessage", "text": text, "phase": None}
     else:
         yield {"type": "hookPrompt", "role": role, "fragments": [{"text": text, "hookRunId": ""}]}
+
+
+def _spoken_items(spoken: list[Json], changes: list[Json]) -> Iterator[Json]:
+    """The agent's message, the user's own calls with the rows that they changed, and its reply."""
+    for message in spoken:
+        calls = message.get("calls", [])
+        for call in calls:
+            answer = json_text(call["error"] or call["result"])
+            output = f"{call['tool']} {json_text(call['arguments'])} -> {answer}"
+            shown = {"output": output, "changes": changes if call is calls[-1] else []}
+            yield {"type": "functionCallOutput", "name": "user"} | shown
+        role = "user" if message["role"] == "user" else "assistant"
+        yield from _message_items({"role": role, "content": message["text"]})
 
 
 def _call_item(header: Header, turn: Json) -> Json:
