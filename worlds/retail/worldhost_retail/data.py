@@ -17,7 +17,8 @@ VARIABLE = "WORLDHOST_RETAIL_DATA"
 _HOW_TO_GET_IT = (
     f"Set {VARIABLE} to a folder that holds db.json, tasks.json, split_tasks.json and policy.md "
     "from data/tau2/domains/retail/ of Sierra Research's github.com/sierra-research/tau2-bench, "
-    "at commit a2c024725189473d2d7cea3a5cfdbcc67478e41f"
+    "at commit a2c024725189473d2d7cea3a5cfdbcc67478e41f. retail/conversation also needs "
+    "simulation_guidelines.md, from data/tau2/user_simulator/"
 )
 
 

@@ -63,6 +63,20 @@ def _tells(facts: list[str], vocabularies: list[frozenset[str]]) -> list[expect.
     ]
 
 
+def reference_steps(task: dict[str, Any], declared: Weaknesses) -> list[expect.Step]:
+    errors = declared.failing_steps.get(task["id"], {})
+    return [
+        expect.step(action["name"], action["arguments"], error=errors.get(step))
+        for step, action in enumerate(task["evaluation_criteria"]["actions"] or [], 1)
+    ]
+
+
+def read_splits() -> dict[str, set[str]]:
+    with data.reading("split_tasks.json"):
+        listed = data.read_json("split_tasks.json")
+        return {name: set(listed[name]) for name in ("train", "test")}
+
+
 def _scenario(
     task: dict[str, Any],
     tags: list[str],
@@ -71,7 +85,7 @@ def _scenario(
     declared: Weaknesses,
 ) -> Scenario:
     number, criteria = task["id"], task["evaluation_criteria"]
-    facts, errors = criteria["communicate_info"] or [], declared.failing_steps.get(number, {})
+    facts = criteria["communicate_info"] or []
     changes_nothing = number in declared.change_nothing
     # The published steps often leave out the reads behind the facts to tell.
     return Scenario(  # worldhost: ignore[WH607]
@@ -85,10 +99,7 @@ def _scenario(
             expect.unchanged() if changes_nothing else expect.same_as_solution(any_seed=True),
             *_tells(facts, vocabularies),
         ],
-        solution=[
-            expect.step(action["name"], action["arguments"], error=errors.get(step))
-            for step, action in enumerate(criteria["actions"] or [], 1)
-        ],
+        solution=reference_steps(task, declared),
         answer="; ".join(facts) or None,
         doing_nothing_passes=number in declared.pass_by_doing_nothing,
         partial_credit=False,
@@ -96,10 +107,7 @@ def _scenario(
 
 
 def build_scenarios(declared: Weaknesses) -> list[Scenario]:
-    policy = data.read_text("policy.md")
-    with data.reading("split_tasks.json"):
-        listed = data.read_json("split_tasks.json")
-        splits = {name: set(listed[name]) for name in ("train", "test")}
+    policy, splits = data.read_text("policy.md"), read_splits()
     with data.reading("db.json"):
         vocabularies = _vocabularies(data.read_json("db.json"))
     with data.reading("tasks.json"):
