@@ -71,6 +71,7 @@ class Launcher:
     `config` gives the default reset options, the host-wide middleware, limits and data folder.
     A reset that names no scenario picks one of `scenarios` by its seed. `user` plays the users of
     scenarios: a function of a `worldhost.users.UserTurn`. By default, the config says who does.
+    The same holds for `judge`, a `worldhost.scenarios.Judge`.
     """
 
     def __init__(
@@ -81,6 +82,7 @@ class Launcher:
         *,
         scenarios: Sequence[Scenario] = (),
         user: Player | str | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.world = world
         self.source = source
@@ -88,6 +90,7 @@ class Launcher:
         self.scenarios = tuple(scenarios)
         self.recordings = Recordings(self.config.server.data_dir)
         self._given_player = user
+        self._given_judge = judge
         remember_context(world)
 
     def tools(self) -> list[dict[str, Any]]:
@@ -151,10 +154,10 @@ class Launcher:
 
     @cached_property
     def judge(self) -> Judge | None:
-        """The judge that the config names, if any. Raises `OptionError` if it cannot be used."""
+        """The judge of its episodes, if any. Raises `OptionError` if it cannot be used."""
         from worldhost.plugins.calling import call_hook
 
-        judge: Judge | None = call_hook("judges", config=self.config)
+        judge: Judge | None = self._given_judge or call_hook("judges", config=self.config)
         return judge
 
     @cached_property

@@ -40,6 +40,7 @@ _LONGEST_WAIT = 1_000_000
 _REGRADE_TAKES = {
     *("regrade", "name", "world", "scenario", "tag", "out", "compare", "fail_under"),
     *("data_dir", "config", "as_json"),
+    *("judge_model", "judge_api", "judge_base_url", "judge_options"),
 }
 
 
@@ -60,6 +61,10 @@ def evaluate(
     user_api: flags.UserApi = None,
     user_base_url: flags.UserBaseUrl = None,
     user_options: flags.UserOptions = None,
+    judge_model: flags.JudgeModel = None,
+    judge_api: flags.JudgeApi = None,
+    judge_base_url: flags.JudgeBaseUrl = None,
+    judge_options: flags.JudgeOptions = None,
     scenario: flags.Scenarios = None,
     tag: flags.Tags = None,
     trials: flags.Trials = 1,
@@ -89,7 +94,7 @@ def evaluate(
     Example: worldhost eval projecttracker --agent solution
     """
     from worldhost import load_world
-    from worldhost_evals import command_agent, evaluation, selection, terminal, users
+    from worldhost_evals import command_agent, evaluation, judges, selection, terminal, users
     from worldhost_evals.folder import read_run
 
     if fail_under is not None and not 0 <= fail_under <= 1:
@@ -101,14 +106,17 @@ def evaluate(
         return
     if compare and len(compare) > 1:
         raise typer.BadParameter("with an agent, --compare takes one earlier run")
+    judge = judges.JudgeFlags(judge_model, judge_api, judge_base_url, judge_options)
     if regrade is not None:
         from worldhost_evals import regrading
 
         _refuse_all_but(context, _REGRADE_TAKES, "--regrade runs no agent")
-        settings = load_config(config)
+        earlier = read_run(regrade)
+        judge_table = judge.table(config, judges.endpoint_of_run(earlier.manifest))
+        settings = load_config(config, {"judge": judge_table})
         with redirect_stdout(sys.stderr):
             summary = regrading.regrade(
-                read_run(regrade),
+                earlier,
                 world_name(name, world, settings) if name or world else None,
                 settings,
                 data_dir=data_dir,
@@ -150,7 +158,8 @@ def evaluate(
         base_url=user_base_url,
         options_json=user_options,
     )
-    settings = load_config(config, {"server": {"data_dir": data_dir}, "user": user_table})
+    tables = {"user": user_table, "judge": judge.table(config, judges.endpoint_of_agent(player))}
+    settings = load_config(config, {"server": {"data_dir": data_dir}, **tables})
     source = world_name(name, world, settings)
     # What a world or an agent prints must not mix with the scores.
     with redirect_stdout(sys.stderr):
@@ -190,6 +199,8 @@ def evaluate(
     if stopped_by is not None:
         raise WorldBug(f"the run stopped, because {stopped_by}. To continue, {again}")
     if unscored(summary):
+        if summary["ungradeable"]:
+            again += ". To grade the same rollouts again, use --regrade on that folder"
         raise WorldBug(f"not scored: {unscored(summary)}; fix the cause, then {again}")
     _check_rate(summary, fail_under)
 

@@ -23,6 +23,7 @@ from worldhost.recordings import Recordings, jsonable, make_private_folder
 from worldhost_evals.agents import Agent, is_async, make_agent
 from worldhost_evals.backlog import Backlog
 from worldhost_evals.folder import REPORT, SUMMARY, Run, open_run, write_file
+from worldhost_evals.judges import judge_for, with_judge
 from worldhost_evals.local_engine import run_locally
 from worldhost_evals.plan import AgentCommand, EvalPlan
 from worldhost_evals.progress import progress
@@ -78,7 +79,10 @@ def evaluate(
     if plan.in_flight > 1 and not is_async(agent):
         tell(f"'{plan.agent_name}' is not async, so --in-flight does nothing; use --jobs")
         plan = dataclasses.replace(plan, in_flight=1)
-    manifest = _manifest(plan, agent, world, scenarios)
+    manifest = with_judge(_manifest(plan, agent, world, scenarios), judge_for(plan.config))
+    is_scripted = manifest["settings"].get("user") == "script"
+    if plan.model and is_scripted and not plan.config.table("user").player:
+        tell("the user is played by each scenario's script; for a model, give --user-model")
     manifest |= {"trials": trials, "data_dir": str(data_dir)}
     folder = out.absolute() if out else new_folder(data_dir, f"{world.name}-{plan.agent_name}")
     interrupted = False

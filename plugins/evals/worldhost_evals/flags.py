@@ -72,6 +72,20 @@ Retries = Annotated[
 Timeout = Annotated[
     float, Option("--timeout", min=0.001, metavar="SECONDS", help="The wait for each request.")
 ]
+JudgeModel = Annotated[
+    str | None,
+    Option("--judge-model", metavar="NAME", help="Let this model decide what needs a judge."),
+]
+JudgeApi = Annotated[
+    str | None, Option("--judge-api", metavar="API", help="What it speaks. By default, --api.")
+]
+JudgeBaseUrl = Annotated[
+    str | None,
+    Option("--judge-base-url", metavar="URL", help="Its endpoint. By default, --base-url."),
+]
+JudgeOptions = Annotated[
+    str | None, Option("--judge-options", metavar="JSON", help="More of each of its requests.")
+]
 Scenarios = Annotated[
     list[str] | None,
     Option(

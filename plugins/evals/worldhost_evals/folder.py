@@ -22,6 +22,7 @@ _MAY_CHANGE = {
     "agent_sha256": "agent's file",
     "base_url": "endpoint's address",
     "user_base_url": "address of the user's endpoint",
+    "judge_base_url": "address of the judge's endpoint",
 }
 
 
@@ -170,8 +171,11 @@ def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
 def _differences(earlier: Run, asked: Run) -> Iterator[str]:
     """A run may gain trials and scenarios. Any other change would mix two measurements."""
     scored = {each.scenario for each in earlier.results.values() if each.is_scored}
-    for name, value in asked.manifest["settings"].items():
+    for name, value in ({"judge": None} | asked.manifest["settings"]).items():
         before = earlier.manifest["settings"].get(name)
+        # What was scored with no judge had failed without one.
+        if name.startswith("judge") and "judge" not in earlier.manifest["settings"]:
+            continue
         # A model that refused one API is tried on another, in the same folder.
         if before != value and (scored or name != "api"):
             yield f"its {name} is {json.dumps(before)}, not {json.dumps(value)}"

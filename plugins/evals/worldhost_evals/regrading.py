@@ -12,6 +12,7 @@ from worldhost import OptionError, RecordingError, Scenario, World, WorldBug, lo
 from worldhost.recordings import Header, Launcher, Recordings, jsonable
 from worldhost_evals import evaluation, selection
 from worldhost_evals.folder import MANIFEST, Run, open_run
+from worldhost_evals.judges import with_judge
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import describe_error, verdict_of
 from worldhost_evals.summary import check_comparable
@@ -57,11 +58,12 @@ def regrade(
         check_comparable(run, world.name)
     scenarios, files = _todays_scenarios(earlier, world, names, tags)
     launcher = Launcher(world, source or recorded_source, config, scenarios=[*scenarios.values()])
-    grader = _Regrader(earlier, launcher, recordings)
+    manifest = with_judge(earlier.manifest, launcher.judge)
+    grader = _Regrader(earlier, launcher, recordings, manifest["settings"].get("judge"))
     before = [each for each in earlier.results.values() if each.scenario in scenarios]
     tell(f"grading {counted(len(before), 'rollout')} of {earlier.folder} again")
     after = [grader.regraded(each) for each in before]
-    manifest = earlier.manifest | {
+    manifest |= {
         "data_dir": str(recordings.data_dir),
         "scenario_files": files,
         "scenarios": [
@@ -110,7 +112,10 @@ def _todays_scenarios(
 
 
 class _Regrader:
-    def __init__(self, run: Run, launcher: Launcher, recordings: Recordings) -> None:
+    def __init__(
+        self, run: Run, launcher: Launcher, recordings: Recordings, judge: str | None
+    ) -> None:
+        self._judge = judge
         self.not_restored: list[Result] = []
         self._overridden = run.manifest["settings"]["reset_options"]
         self._launcher = launcher
@@ -137,7 +142,12 @@ class _Regrader:
                 return replace(
                     result, status="ungradeable", score=None, reason=reason, grade_lines=[]
                 )
+            # Only verdicts of the judge that the new run names.
+            known = [*episode.verdicts, *(result.verdicts or ())]
+            own = {each["question"]: each for each in known if each["judge"] == self._judge}
+            episode.verdicts = list(own.values())
             grade = episode.grade()
+            result = replace(result, verdicts=episode.verdicts or None)
         status, score, why, _ = verdict_of(grade)
         lines = jsonable(grade.to_dict()["lines"])
         return replace(result, status=status, score=score, reason=why, grade_lines=lines)

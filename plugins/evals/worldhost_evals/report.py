@@ -32,6 +32,8 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     yield "<main>" + tag("h1", title) + tag("p.quiet", _settings(run))
     if summary["user"]:
         yield tag("p.quiet", f"The user was played by {wording.user_spent(summary)}.")
+    if summary["judge"]:
+        yield tag("p.quiet", f"The judge was {summary['judge']}.")
     yield _figures(summary)
     if caveats := list(wording.caveats(summary)):
         yield tag("ul.caveats", (tag("li", each) for each in caveats))

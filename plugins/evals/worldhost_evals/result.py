@@ -19,6 +19,7 @@ class Result:
     `stops_run` that no other rollout could succeed either. `grade_lines` are those of a later
     grade, which takes the place of the one in the recording. `command_failure` says how an
     `--agent-command` that failed ended. The tokens of a scenario's user are not among the agent's.
+    `verdicts` are a judge's for that later grade, which the recording does not hold.
     """
 
     scenario: str
@@ -43,6 +44,7 @@ class Result:
     grade_lines: list[dict[str, Any]] | None = None
     user_input_tokens: int = 0
     user_output_tokens: int = 0
+    verdicts: list[dict[str, Any]] | None = None
 
     @property
     def rollout(self) -> RolloutId:

@@ -16,6 +16,7 @@ from worldhost.models import EndpointRefused
 from worldhost.recordings import Episode, Launcher, jsonable
 from worldhost.users import UserError
 from worldhost_evals.agents import make_agent
+from worldhost_evals.judges import judge_for
 from worldhost_evals.model_agent import ModelAgent
 from worldhost_evals.plan import AgentCommand, EvalPlan, RolloutId
 from worldhost_evals.result import Result, Status
@@ -59,7 +60,8 @@ class Runner:
         self._agent = make_agent(plan, self._scenarios)
         self.model = self._agent.model if isinstance(self._agent, ModelAgent) else None
         self._player = player_for(plan.config, self._scenarios.values())
-        self.user_model = model_of(self._player)
+        self._judge = judge_for(plan.config)
+        self.models = self.model, model_of(self._player), model_of(self._judge)
         # A model keeps its connections between rollouts. Someone's agent gets a loop to itself
         # unless several are to be in flight.
         self.shares_a_loop = self.model is not None or plan.in_flight > 1
@@ -86,6 +88,8 @@ class Runner:
                     episode.call_seconds = None
                 else:
                     episode.call_seconds = self.plan.config.limits.call_seconds
+                # The judge is waited for afterwards, and not inside the agent's last call.
+                episode.grades_at_end = self._judge is None
                 seed = self.seed_of(rollout)
                 episode.user_seed = None if self.plan.seed is None else seed
                 if episode.awaits_user:
@@ -136,6 +140,8 @@ class Runner:
     async def _play(self, task: Task, watchdog: Watchdog) -> _Verdict:
         try:
             answer = await self._act_in_time(task, watchdog)
+            if self._judge is not None:
+                return verdict_of(await self._judged(task, answer, watchdog))
             if task.done:
                 # It has its grade, whatever the agent did afterwards.
                 return verdict_of(task._finish())
@@ -150,6 +156,15 @@ class Runner:
                 task._note(error=reason)
             return _Verdict("error", None, reason, _stops_run(error))
 
+    async def _judged(self, task: Task, answer: Any, watchdog: Watchdog) -> Grade:
+        """Finish the task. The judge's time is not the agent's."""
+        episode = task._episode
+        task._close(answer)
+        watchdog.start_judging()
+        grade = await episode.grade_async() if self.shares_a_loop else episode.grade()
+        task._note(grade=grade.to_dict())
+        return grade
+
     def _start(self, rollout: RolloutId, data_dir: Path) -> Episode:
         plan = self.plan
         server = plan.config.server.model_copy(update={"data_dir": data_dir, "record": True})
@@ -161,7 +176,7 @@ class Runner:
             options["seed"] = plan.seed + rollout.trial - 1
         metadata: dict[str, Any] = {"trial": rollout.trial, "agent": plan.agent_name}
         metadata["label" if plan.model is None else "model"] = plan.agent_name
-        launcher = Launcher(self._world, plan.world, config, user=self._player)
+        launcher = Launcher(self._world, plan.world, config, user=self._player, judge=self._judge)
         return launcher.start(options, metadata, wait_for_user=False)
 
     async def _act_in_time(self, task: Task, watchdog: Watchdog) -> Any:

@@ -169,7 +169,7 @@ class SharedLoop:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks, timeout=_SECONDS_TO_CANCEL)
-        for model in filter(None, (self._runner.model, self._runner.user_model)):
+        for model in filter(None, self._runner.models):
             await model.aclose()
         await self._loop.shutdown_asyncgens()
 

@@ -25,6 +25,7 @@ def summarize(run: Run) -> dict[str, Any]:
         "world": settings["world"],
         "agent": settings["agent"],
         "user": settings.get("user"),
+        "judge": settings.get("judge"),
         "trials": trials,
         **_tally(results),
         "pending": len(rows) * trials - len(results),
@@ -136,6 +137,7 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
             "out": str(run.folder),
             "agent": run.manifest["settings"]["agent"],
             "user": run.manifest["settings"].get("user"),
+            "judge": run.manifest["settings"].get("judge"),
             "pass_rate": _mean([pair[side] for pair in pairs]),
             "unscored": len(run.unscored()),
         }

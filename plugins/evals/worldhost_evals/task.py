@@ -234,6 +234,14 @@ class Task:
         Raises the episode's `failure`, if the host has had one.
         """
         episode = self._episode
+        self._close(answer)
+        grade = episode.grade() if episode.final_grade is None else episode.final_grade
+        self._note(grade=grade.to_dict())
+        return grade
+
+    def _close(self, answer: Any) -> None:
+        """Submit `answer` unless one was submitted, and end a conversation that was stopped."""
+        episode = self._episode
         if answer is not None and not episode.done:
             messages, self._messages = self._messages, []
             scenario = episode.instance.scenario
@@ -247,9 +255,6 @@ class Task:
             episode.cut_off(f"the agent {STOPS.get(self.stopped, 'was stopped')}")
         # An agent may have left without waiting for a reply.
         episode.wait_for_user()
-        grade = episode.grade() if episode.final_grade is None else episode.final_grade
-        self._note(grade=grade.to_dict())
-        return grade
 
     def _note(self, **fields: Any) -> None:
         diff = self._episode.instance.diff()

@@ -47,6 +47,8 @@ def print_summary(summary: Mapping[str, Any], data_dir_flag: bool) -> None:
     figures.append(["Tokens", wording.tokens_spent(summary)])
     if summary["user"]:
         figures.append(["User", wording.user_spent(summary)])
+    if summary["judge"]:
+        figures.append(["Judge", summary["judge"]])
     figures.append(["Report", summary["report"]])
     recorded = [r for row in summary["scenarios"] for r in row["results"] if r["episode"]]
     if recorded:

@@ -60,8 +60,8 @@ def player_for(config: Config, scenarios: Iterable[Scenario]) -> Player | str | 
     return player
 
 
-def model_of(player: Player | str | None) -> Model | None:
-    """The model that plays, if one does."""
+def model_of(player: object) -> Model | None:
+    """The model behind a player or a judge, if there is one."""
     model: Model | None = getattr(player, "model", None)
     return model if isinstance(getattr(model, "settings", None), ModelSettings) else None
 

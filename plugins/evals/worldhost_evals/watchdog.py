@@ -131,6 +131,11 @@ class Watchdog:
         finally:
             self._is_users_turn = False
 
+    def start_judging(self) -> None:
+        """The agent has ended. Whatever time it took, its grade gets `seconds` of its own."""
+        self._limit = self._expiry = self._clock + self._seconds
+        self._problem, self.is_spent, self._interrupts = None, False, 0
+
     def tick(self, *, is_excused: bool) -> bool:
         """Move its clock on. If the rollout or its call is to stop now, ask it to and say so."""
         call, now = self._call, time.monotonic()

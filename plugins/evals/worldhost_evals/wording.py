@@ -143,6 +143,9 @@ def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
             yield f"{side['out']} lacks the scores of {counted(side['unscored'], 'rollout')}."
     if before["user"] and after["user"] and before["user"] != after["user"]:
         yield f"The user was played by {before['user']} before, and by {after['user']} after."
+    if before["judge"] != after["judge"]:
+        old, new = (side["judge"] or "nobody" for side in (before, after))
+        yield f"The judge was {old} before, and {new} after."
     if changed := comparison["settings_changed"]:
         yield f"The runs also differ in: {', '.join(changed)}."
     for why, count in Counter(comparison["left_out"].values()).items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from worldhost import WorldBug
 from worldhost.scenarios import CallMade, Expectation, Line, NoVerdict, Question
@@ -50,6 +50,7 @@ class Judged(Expectation):
     """What `judge` makes."""
 
     statement: str
+    not_audited: ClassVar[str] = "only a judge can decide it"
 
     def __str__(self) -> str:
         return f'the judge to agree: "{self.statement}"'
