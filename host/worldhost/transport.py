@@ -6,9 +6,10 @@ from worldhost.jsontext import dump_json, jsonable, parse_json
 from worldhost.server.app import create_app
 from worldhost.server.held import ServedEpisode
 from worldhost.server.openapi import RESET_SCHEMA
+from worldhost.server.peers import SharedFunction
 from worldhost.server.run import RunningServer, run_in_thread
 from worldhost.server.session import Session
-from worldhost.server.site import Server, Site
+from worldhost.server.site import LiveEpisode, Server, Site
 from worldhost.server.transport import Transport
 from worldhost.server.web import (
     error_response,
@@ -22,11 +23,13 @@ from worldhost.server.web import (
 __all__ = [
     "RESET_SCHEMA",
     "Episode",
+    "LiveEpisode",
     "Outcome",
     "RunningServer",
     "ServedEpisode",
     "Server",
     "Session",
+    "SharedFunction",
     "Site",
     "Transport",
     "TurnOutcome",

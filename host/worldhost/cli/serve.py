@@ -32,6 +32,10 @@ def _announce(app: Starlette) -> None:
         f"  recording   {server.recordings.data_dir if settings.record else 'off'}",
         f"  capacity    {server.capacity} episodes",
     ]
+    if (workers := len(server._sessions.peers.tallies)) > 1:
+        lines.append(f"  workers     {workers}")
+    if settings.public_url is not None:
+        lines.append(f"  public URL  {settings.public_url}")
     banners = [t.banner(server, options) for _, t, options in app.state.transports if t.banner]
     # One-line banners come first, and each longer one follows a blank line.
     for banner in sorted(banners, key=lambda text: text.count("\n")):
@@ -51,6 +55,13 @@ def serve(
     world: flags.WorldOption = None,
     host: Annotated[str | None, Option(help="The address to bind. [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="0 picks a free one. [default: 8000]")] = None,
+    workers: Annotated[
+        str | None,
+        Option(metavar="N", help="Processes, or auto for one on each core. [default: 1]"),
+    ] = None,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="The base of agents' addresses, behind a proxy.")
+    ] = None,
     config: flags.ConfigOption = None,
     token: flags.TokenOption = None,
     enable: Annotated[Names, Option(metavar="NAME", help="Turn a transport on.")] = None,
@@ -79,6 +90,7 @@ def serve(
     Example: worldhost serve projecttracker --fixture small_startup
     """
     from worldhost.server.app import create_app
+    from worldhost.server.cores import usable_cores
     from worldhost.server.run import run_until_signal
 
     toggles = {name: {"enabled": True} for name in enable or ()}
@@ -90,6 +102,8 @@ def serve(
             "server": {
                 "host": host,
                 "port": port,
+                "workers": workers,
+                "public_url": public_url,
                 "token": token,
                 "max_episodes": max_episodes,
                 "session_timeout": session_timeout,
@@ -108,6 +122,12 @@ def serve(
     )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("worldhost").setLevel(logging.INFO)
+    count = usable_cores() if settings.server.workers == "auto" else settings.server.workers
+    if count > 1:
+        from worldhost.server.workers.start import run_workers
+
+        run_workers(settings, count, _announce)
+        return
     app = create_app(config=settings)
     run_until_signal(app, lambda: _announce(app))
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from worldhost.clock import CLOCK_MODES, to_ms
 from worldhost.errors import ConfigError, OptionError, PluginError
@@ -29,12 +31,28 @@ from worldhost.plugins.config_sources import (
 from worldhost.plugins.discovery import find_plugin, find_plugins
 
 _USUAL_CALL_SECONDS = Limits().call_seconds
+_MOST_WORKERS = 1024
 
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("it should be a number")
     return value
+
+
+def _worker_count(value: Any) -> Any:
+    if value == "auto":
+        return value
+    if not (str(value).isascii() and str(value).isdigit() and 1 <= int(value) <= _MOST_WORKERS):
+        raise ValueError(f'it should be a number from 1 to {_MOST_WORKERS}, or "auto"')
+    return int(value)
+
+
+def _base_of_addresses(url: str) -> str:
+    is_plain = re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?", url, re.ASCII)
+    if not is_plain or not urlsplit(url).hostname or urlsplit(url).port == 0:
+        raise ValueError("it should look like https://worlds.example.com or http://host:8080/path")
+    return url.rstrip("/")
 
 
 Names = Annotated[list[str], BeforeValidator(split_commas)]
@@ -51,6 +69,8 @@ class ServerConfig(_Table):
     host: str = Field(default="127.0.0.1", min_length=1)
     port: Count = Field(default=8000, le=65535)
     token: str | None = Field(default=None, pattern=r"^[!-~]+$", repr=False)
+    public_url: Annotated[str, AfterValidator(_base_of_addresses)] | None = None
+    workers: Annotated[int | Literal["auto"], BeforeValidator(_worker_count)] = 1
     allowed_hosts: Names = []
     allowed_origins: Names = []
     max_episodes: Count = Field(default=2000, ge=1)

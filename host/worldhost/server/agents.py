@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-import secrets
+from collections.abc import Mapping
+from typing import Any
 
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -12,7 +13,7 @@ from worldhost.server.guard import refuse
 from worldhost.server.session import Session
 from worldhost.server.web import error_response, route_path
 
-_REMEMBERED_ENDINGS = 10_000
+REMEMBERED_ENDINGS = 10_000
 
 
 class AgentRouter:
@@ -22,6 +23,8 @@ class AgentRouter:
         # By world name, then by transport name.
         self.apps: dict[str, dict[str, ASGIApp]] = {}
         self._sessions: dict[str, Session] = {}
+        # What each token adds to the scope of its requests.
+        self._scopes: dict[str, Mapping[str, Any]] = {}
         # The tokens of the latest episodes to end, oldest first. They answer 410, not 404.
         self._ended: dict[str, None] = {}
 
@@ -31,18 +34,37 @@ class AgentRouter:
         mount.path_regex = re.compile(mount.path_regex.pattern, re.DOTALL)
         return mount
 
-    def admit(self, session: Session, base_url: str) -> dict[str, str]:
-        """Give `session` a token, and return its address on each transport."""
-        token = secrets.token_urlsafe(24)
-        self._sessions[token] = session
-        session.on_close = lambda _: self._end(token)
+    def admit(
+        self, session: Session, base_url: str, scope: Mapping[str, Any] | None = None
+    ) -> dict[str, str]:
+        """Give `session` one more token, and return its address on each transport.
+
+        `scope` is JSON data that is added to the scope of each request with that token.
+        """
+        token = session._sessions.peers.new_key()
+        self.attach(token, session, scope or {})
         offered = self.apps[session.launcher.world.name]
         return {f"{name}_url": f"{base_url}/agent/{token}/{name}" for name in offered}
 
-    def _end(self, token: str) -> None:
-        del self._sessions[token]
+    def attach(self, token: str, session: Session, scope: Mapping[str, Any]) -> None:
+        """Make `token` reach `session`, until that closes."""
+        peers, earlier = session._sessions.peers, session.on_close
+
+        def on_close(reason: str) -> None:
+            self.end(token)
+            peers.note_address(token, None)
+            if earlier is not None:
+                earlier(reason)
+
+        self._sessions[token], self._scopes[token] = session, scope
+        session.on_close = on_close
+        peers.note_address(token, {"session": session, "scope": scope})
+
+    def end(self, token: str) -> None:
+        self._sessions.pop(token, None)
+        self._scopes.pop(token, None)
         self._ended[token] = None
-        if len(self._ended) > _REMEMBERED_ENDINGS:
+        if len(self._ended) > REMEMBERED_ENDINGS:
             del self._ended[next(iter(self._ended))]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,9 +75,8 @@ class AgentRouter:
         if session is not None and app is not None:
             session.touch()
             root_path = f"{scope.get('root_path', '')}/{token}/{name}"
-            await app(
-                {**scope, "root_path": root_path, "worldhost.session": session}, receive, send
-            )
+            inside = {**self._scopes[token], "root_path": root_path, "worldhost.session": session}
+            await app({**scope, **inside}, receive, send)
         elif token in self._ended:
             message = (
                 "this episode was closed; if it was recorded, its harness can get a new address "

@@ -20,6 +20,7 @@ from worldhost.instance.world import World
 from worldhost.plugins.config import Config, read_config
 from worldhost.plugins.discovery import find_plugin
 from worldhost.plugins.worlds import default_world_name, load_world
+from worldhost.server.agents import AgentRouter
 from worldhost.server.guard import RequestGuard, allowed_origins, refuse
 from worldhost.server.routes import all_routes, open_paths
 from worldhost.server.site import Server
@@ -98,17 +99,19 @@ def create_app(*worlds: World | str, config: Config | Mapping[str, Any] | None =
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             for each in enabled:
-                if each.transport.lifespan is not None:
+                runs_here = each.transport.any_worker or server._sessions.peers.number == 0
+                if each.transport.lifespan is not None and runs_here:
                     await stack.enter_async_context(each.transport.lifespan(server, each.options))
             yield
             await server._sessions.close_all("the server is stopping")
 
+    agents = AgentRouter()
     app = Starlette(
-        routes=all_routes(server, enabled),
+        routes=all_routes(server, agents, enabled),
         middleware=_middleware(server, enabled),
         lifespan=lifespan,
         exception_handlers={HTTPException: _on_http_error},
     )
     app.router.default = _not_found
-    app.state.server, app.state.transports = server, enabled
+    app.state.server, app.state.transports, app.state.agents = server, enabled, agents
     return app

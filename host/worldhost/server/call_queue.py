@@ -12,6 +12,7 @@ from typing import Any
 from worldhost.errors import CallTimeout
 from worldhost.server.jobs import Job
 from worldhost.server.scheduler import Scheduler
+from worldhost.server.tally import Tally
 
 # Called at a job's deadline. It stops the job and returns the result to give in its place, or None
 # if the job has just ended and its own result is about to be delivered.
@@ -21,10 +22,11 @@ Expire = Callable[[], Any]
 class CallQueue:
     """Hands the scheduler one job at a time. `seconds` is each job's deadline."""
 
-    def __init__(self, scheduler: Scheduler, seconds: float) -> None:
+    def __init__(self, scheduler: Scheduler, seconds: float, tally: Tally) -> None:
         # The first job is running, or about to run. The rest wait for it.
         self.jobs: deque[Job] = deque()
         self.used_at = time.monotonic()
+        self._tally = tally
         self._scheduler = scheduler
         self._seconds = seconds
 
@@ -58,10 +60,18 @@ class CallQueue:
         return job.future
 
     def _start_next(self) -> None:
-        self.jobs.popleft()
+        job = self.jobs.popleft()
         self.used_at = time.monotonic()
+        if job in self._tally.stuck_since:
+            self._tally.note_returned(job)
+        elif job.is_call:
+            self._count(job, job.result)
         if self.jobs:
             self._scheduler.submit(self.jobs[0])
+
+    def _count(self, call: Job, outcome: Any) -> None:
+        error = {"code": "internal_error"} if outcome is None else outcome.error
+        self._tally.count_call(self.used_at - call.made_at, str(error["code"]) if error else None)
 
     def _set_deadline(self, expire: Expire | None, job: Job) -> None:
         if job.timer is None:
@@ -74,6 +84,10 @@ class CallQueue:
         self.used_at = time.monotonic()
         # A call is stopped even if its caller has gone, or it could commit past its deadline.
         answer = None if expire is None else expire()
+        if answer is not None:
+            self._count(job, answer)
+            if not is_waiting:
+                self._tally.note_stuck(job)
         if job.future.done():
             return
         if answer is not None:

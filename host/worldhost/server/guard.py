@@ -5,7 +5,7 @@ from __future__ import annotations
 import hmac
 import ipaddress
 from collections.abc import Collection
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlsplit
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -45,6 +45,10 @@ class RequestGuard:
         self._hosts = {host.lower() for host in settings.allowed_hosts}
         self._any_host = "*" in self._hosts or not (is_loopback(settings.host) or self._hosts)
         self._origins = allowed_origins(server)
+        if settings.public_url is not None:
+            public = urlsplit(settings.public_url.lower())
+            self._hosts.add(_without_port(public.netloc))
+            self._origins.add(f"{public.scheme}://{public.netloc}")
         self._open = {path for path in open_paths if not path.endswith("*")}
         self._open_below = tuple(path[:-1] for path in open_paths if path.endswith("*"))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -56,6 +57,8 @@ class Harness:
         self._site = site
         self._agents = agents
         self._sites = [site] if site else list(server.sites.values())
+        self._troubles = server.share(self._own_trouble)
+        self._summaries = server.share(self._own_summaries)
 
     def routes(self) -> list[Route]:
         return [
@@ -80,13 +83,17 @@ class Harness:
 
     async def health(self, _: Request) -> Any:
         """Whether the server can run episodes. If it cannot, the answer is 503 with a reason."""
+        for reason in await self._troubles.on_all():
+            if reason is not None:
+                return json_response({"status": "unhealthy", "reason": reason}, 503)
+        return {"status": "healthy"}
+
+    def _own_trouble(self) -> str | None:
         reason, server = present_trouble(), self._server
         if reason is None and server.config.server.record:
             is_data_disk_full = is_full(str(server.recordings.data_dir))
             reason = "the disk for recordings is full" if is_data_disk_full else None
-        if reason is not None:
-            return json_response({"status": "unhealthy", "reason": reason}, 503)
-        return {"status": "healthy"}
+        return reason
 
     async def worlds(self, _: Request) -> Any:
         """The served worlds, with their fixtures, tools, schemas and plans."""
@@ -121,14 +128,19 @@ class Harness:
 
     async def episodes(self, _: Request) -> Any:
         """The live episodes."""
+        server, by_worker = self._server, await self._summaries.on_all()
+        live = [summary for summaries in by_worker for summary in summaries]
+        if len(by_worker) > 1:
+            live.sort(key=lambda summary: summary["episode_id"])
+        return {"episodes": live, "sessions": server.session_count, "capacity": server.capacity}
+
+    def _own_summaries(self) -> list[dict[str, Any]]:
         launchers = [site.launcher for site in self._sites]
-        live = [
+        return [
             _summary(session, session.episode)
             for session in self._server.episodes.values()
             if session.episode is not None and session.launcher in launchers
         ]
-        server = self._server
-        return {"episodes": live, "sessions": server.session_count, "capacity": server.capacity}
 
     async def create(self, request: Request) -> Any:
         """Start an episode from reset options and `ttl`; answers the agent's addresses."""
@@ -152,12 +164,15 @@ class Harness:
             raise
         session.ends_with_episode = True
         root = request.scope.get("root_path", "").removesuffix(self._site.prefix)
-        addresses = self._agents.admit(
-            session, f"{request.url.scheme}://{request.url.netloc}{root}"
-        )
+        reached = f"{request.url.scheme}://{request.url.netloc}{root}"
+        base_url = self._server.config.server.public_url or reached
+        addresses = self._agents.admit(session, base_url)
         task = episode.header["scenario"]
         prompts = {"prompt": episode.prompt, "system": task and task.get("system")}
-        return json_response(_summary(session, episode) | prompts | addresses, 201)
+        response = json_response(_summary(session, episode) | prompts | addresses, 201)
+        location = f"{base_url}{self._site.prefix}/episodes/{episode.id}"
+        response.headers["Location"] = quote(location, safe=":/[]%")
+        return response
 
     def _live(self, request: Request) -> Session:
         episode_id = request.path_params["id"]

@@ -27,17 +27,19 @@ class Job:
     # How many stalled batches it has been in.
     stalls = 0
     has_run = False
+    result: Any = None
     _error: Exception | None = None
 
     def __init__(self, work: Callable[[], Any], is_call: bool = False) -> None:
         self.work = work
         self.is_call = is_call
+        self.made_at = time.monotonic()
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
     def run(self) -> None:
         """Do the work, on a worker thread, and keep its result or error."""
         try:
-            self._result = self.work()
+            self.result = self.work()
         except BaseException as error:
             # These would stop the loop, or cannot be put in a future.
             if isinstance(error, StopIteration) or not isinstance(error, Exception):
@@ -56,7 +58,7 @@ class Job:
         if self.future.done():
             return
         if self._error is None:
-            self.future.set_result(self._result)
+            self.future.set_result(self.result)
         else:
             self.future.set_exception(self._error)
 

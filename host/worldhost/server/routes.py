@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -9,15 +11,15 @@ from starlette.routing import BaseRoute, Mount, Route
 from worldhost.errors import ConfigError
 from worldhost.server.agents import AgentRouter
 from worldhost.server.harness import Harness
+from worldhost.server.metrics import metrics_route
 from worldhost.server.openapi import describe_api
 from worldhost.server.site import Server, Site
-from worldhost.server.transport import Enabled
+from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import json_response
 
 
-def all_routes(server: Server, enabled: list[Enabled]) -> list[BaseRoute]:
+def all_routes(server: Server, agents: AgentRouter, enabled: list[Enabled]) -> list[BaseRoute]:
     """The app's routes. With several worlds, each world's are mounted under its name."""
-    agents = AgentRouter()
     if len(server.sites) == 1:
         routes = _site_routes(next(iter(server.sites.values())), agents, enabled)
     else:
@@ -25,13 +27,23 @@ def all_routes(server: Server, enabled: list[Enabled]) -> list[BaseRoute]:
     routes.append(agents.mount())
     for _, transport, options in enabled:
         if transport.server_routes:
-            routes += transport.server_routes(server, options)
+            routes += _noted(server, transport, transport.server_routes(server, options))
     taken = {getattr(route, "path", "/").split("/")[1] for route in routes}
     for name, site in server.sites.items():
         if site.prefix and name in taken:
             raise ConfigError(f"/{name} is the server's own, so serve world '{name}' alone")
         if site.prefix:
             routes.append(Mount(site.prefix, routes=_site_routes(site, agents, enabled)))
+    # Last, so that a transport's own `/metrics`, or a world of that name, keeps its place.
+    return [*routes, metrics_route(server)]
+
+
+def _noted(
+    server: Server, transport: Transport, routes: Sequence[BaseRoute]
+) -> Sequence[BaseRoute]:
+    """`routes`, after noting those that must stay in the first worker."""
+    if not transport.any_worker:
+        server._first_workers_routes.update(dict.fromkeys(map(id, routes), transport))
     return routes
 
 
@@ -52,7 +64,8 @@ def _host_routes(
         for _, transport, _ in enabled
         if (site and transport.routes) or (at_root and transport.server_routes)
     ]
-    api = describe_api(site.world.name if site else "worldhost", routes, described)
+    own = [*routes, metrics_route(server)] if at_root else routes
+    api = describe_api(site.world.name if site else "worldhost", own, described)
 
     async def openapi(_: Request) -> Response:
         return json_response(api)
@@ -72,7 +85,7 @@ def _site_routes(site: Site, agents: AgentRouter, enabled: list[Enabled]) -> lis
                 f"transport reserves; rename the tool, or serve with --disable {name}"
             )
         if transport.routes:
-            routes += transport.routes(site, options)
+            routes += _noted(site.server, transport, transport.routes(site, options))
         app = transport.agent_app(site, options) if transport.agent_app else None
         if app:
             apps[name] = app

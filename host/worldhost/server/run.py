@@ -22,7 +22,7 @@ from starlette.applications import Starlette
 
 from worldhost.errors import ConfigError, WorldBug
 from worldhost.instance.world import World
-from worldhost.plugins.config import Config
+from worldhost.plugins.config import Config, ServerConfig
 from worldhost.server.app import create_app
 from worldhost.server.site import Server
 from worldhost.server.sockets import WebSockets
@@ -32,6 +32,7 @@ from worldhost.server.sockets import WebSockets
 _TCP_OPTIONS = {
     "TCP_NODELAY": 1,
     "TCP_KEEPIDLE": 30,
+    "TCP_KEEPALIVE": 30,  # The same option on macOS.
     "TCP_KEEPINTVL": 10,
     "TCP_KEEPCNT": 3,
     "TCP_USER_TIMEOUT": 60_000,
@@ -40,9 +41,9 @@ _BACKLOG = 4096
 _M_ARENA_MAX = -8
 
 
-def _listen(server: Server) -> socket.socket:
-    """Bind the configured address, and set `server.url`."""
-    host, port = server.config.server.host, server.config.server.port
+def listen(settings: ServerConfig) -> tuple[socket.socket, str]:
+    """Bind the configured address. Returns the socket, and its URL."""
+    host, port = settings.host, settings.port
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
@@ -58,7 +59,11 @@ def _listen(server: Server) -> socket.socket:
         if hasattr(socket, name):
             listener.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    server.url = f"http://{shown}:{listener.getsockname()[1]}"
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+
+
+def _listen(server: Server) -> socket.socket:
+    listener, server.url = listen(server.config.server)
     return listener
 
 
@@ -130,14 +135,19 @@ def run_until_signal(app: Starlette, on_ready: Callable[[], object]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     runner = _Uvicorn(app, on_ready)
     with _listen(app.state.server) as listener:
-        # uvicorn handles signals only while it serves. These cover the moments before and after.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, runner.handle_exit)
-        logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
-        _tune_memory()
-        # A busy tool can keep the event loop waiting for the GIL this long. The default is 5 ms.
-        sys.setswitchinterval(0.001)
-        runner.run([listener])
+        run_as_process(runner, [listener])
+
+
+def run_as_process(runner: _Uvicorn, listeners: list[socket.socket]) -> None:
+    """Run a server that has this process to itself."""
+    # uvicorn handles signals only while it serves. These cover the moments before and after.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, runner.handle_exit)
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
+    _tune_memory()
+    # A busy tool can keep the event loop waiting for the GIL this long. The default is 5 ms.
+    sys.setswitchinterval(0.001)
+    runner.run(listeners)
     if not runner.started and not runner.should_exit:
         raise _failed_to_start()
 

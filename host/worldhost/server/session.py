@@ -16,11 +16,12 @@ from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.players import Person
 from worldhost.episodes.turn import Turn
-from worldhost.errors import CapacityError, NoEpisode, RecordingError
+from worldhost.errors import NoEpisode, RecordingError
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import Gate, run_behind
 from worldhost.server.call_queue import CallQueue
 from worldhost.server.jobs import Job
+from worldhost.server.peers import Peers
 from worldhost.server.scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Sessions:
         # The episodes that wait for their last jobs before they close, by id.
         self.closing: dict[str, asyncio.Future[None]] = {}
         self.scheduler = Scheduler()
+        self.peers = Peers()
+        self.tally = self.peers.tallies[0]
         self._gate = Gate(concurrency) if concurrency else None
 
     def gated(self, work: Callable[[], T]) -> Callable[[], T]:
@@ -62,16 +65,25 @@ class Sessions:
         return result
 
     def new_queue(self) -> CallQueue:
-        return CallQueue(self.scheduler, self.call_seconds)
+        return CallQueue(self.scheduler, self.call_seconds, self.tally)
+
+    def add_live(self, episode: Episode, session: Session) -> None:
+        self.live[episode.id] = session
+        self.tally.started_episodes += 1
+        self.tally.live_episodes = len(self.live)
+        self.peers.note_held(episode.id)
 
     def retire(self, episode: Episode, queue: CallQueue) -> None:
         """Close `episode` after the jobs in its queue, however long they take."""
 
         def on_closed(closed: asyncio.Future[None]) -> None:
             self.closing.pop(episode.id, None)
+            if episode.id not in self.live:
+                self.peers.note_closed(episode.id)
             if not closed.cancelled() and (error := closed.exception()):
                 log.error("episode %s did not close cleanly", episode.id, exc_info=error)
 
+        self.tally.live_episodes = len(self.live)
         self.closing[episode.id] = queue.add(episode.close, no_deadline=True)
         self.closing[episode.id].add_done_callback(on_closed)
 
@@ -82,6 +94,7 @@ class Sessions:
 
     async def await_handover(self, episode_id: str) -> None:
         """Wait for an episode whose client has left, and for the call that it left running."""
+        await self.peers.await_handover(episode_id)
         deadline = time.monotonic() + _HANDOVER_SECONDS
         while episode_id in self.live and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
@@ -117,8 +130,7 @@ class Session:
         ttl: float | None,
         on_close: Callable[[str], object] | None,
     ) -> None:
-        if len(sessions.open) >= sessions.limit:
-            raise CapacityError(len(sessions.open), sessions.limit)
+        sessions.peers.take_slot(sessions.limit)
         sessions.open.add(self)
         self.launcher = launcher
         self.attached = attached
@@ -188,6 +200,9 @@ class Session:
                 raise NoEpisode(self._why_no_episode)
             if fork is not None and fork in sessions.live:
                 starting = sessions.live[fork]._fork_for(self.launcher, at, options.get("user"))
+            elif fork is not None and (turns := await sessions.peers.recording_elsewhere(fork, at)):
+                start = partial(self.launcher.fork, turns, at, user=options.get("user"))
+                starting = self._start_outside_queue(start)
             else:
                 # Not in this session's queue: a stuck tool must not block a fresh start.
                 starting = self._start_outside_queue(
@@ -208,7 +223,8 @@ class Session:
             self.touch()
         episode = starting.result()
         self._drop_episode()
-        self.episode, sessions.live[episode.id] = episode, self
+        self.episode = episode
+        sessions.add_live(episode, self)
         if "user" in episode.header:
             from worldhost.server.talk import Talk
 
@@ -313,6 +329,7 @@ class Session:
             self._why_no_episode = self._with_resume_hint(reason or "the session was closed")
             self._drop_episode()
             self._sessions.open.discard(self)
+            self._sessions.tally.sessions -= 1
             if self._idle_timer is not None:
                 self._idle_timer.cancel()
             if reason is not None and self.on_close is not None:

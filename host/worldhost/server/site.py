@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
+import io
 import resource
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 from urllib.parse import quote
 
 from worldhost.clock import Clock
 from worldhost.episodes.launcher import Launcher
-from worldhost.episodes.recording import Recordings
+from worldhost.episodes.recording import Recording, Recordings
 from worldhost.episodes.reset import choose_scenarios, with_defaults
 from worldhost.errors import ConfigError, OptionError
 from worldhost.instance.options import outer_middleware, resolve
 from worldhost.instance.state import find_format
 from worldhost.instance.world import World
 from worldhost.plugins.config import Config
+from worldhost.server.peers import SharedFunction
 from worldhost.server.session import Session, Sessions
 
 T = TypeVar("T")
 
 
-def _raise_open_file_limit() -> int:
+def raise_open_file_limit() -> int:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # macOS reports no hard limit, but refuses more than this.
     wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
@@ -33,8 +37,8 @@ def _raise_open_file_limit() -> int:
 
 
 def _capacity(config: Config, worlds: Sequence[World]) -> int:
-    """How many episodes fit: `max_episodes`, or fewer if the limit on open files demands it."""
-    files = _raise_open_file_limit()
+    """How many episodes fit in a process: `max_episodes`, or fewer for lack of open files."""
+    files = raise_open_file_limit()
     # A socket, a recording, and for each store a log and perhaps a private copy.
     each = 1 + config.server.record + 2 * max(len(world.plan().nodes) for world in worlds)
     # The rest is for /health, and for telling other clients that the server is full.
@@ -42,17 +46,30 @@ def _capacity(config: Config, worlds: Sequence[World]) -> int:
     return max(1, min(config.server.max_episodes, (files - spare) // each))
 
 
+class LiveEpisode(NamedTuple):
+    """A live episode in any worker: its `Session.status`, and a way to read its turns.
+
+    `recording()` blocks, so call it inside `Server.run`.
+    """
+
+    status: str
+    recording: Callable[[], Recording]
+
+
 class Server:
     """What all the transports of one app share.
 
     `sites` has the served worlds, by name. `episodes` has the session of each live episode, by the
-    episode's id. `capacity` is how many sessions may be open at once.
+    episode's id; with several workers, only of this worker's. `capacity` is how many sessions may
+    be open at once.
     """
 
     def __init__(self, worlds: Sequence[tuple[str, World]], config: Config) -> None:
         self.config = config
         self.recordings = Recordings(config.server.data_dir)
         self.transports: list[str] = []
+        # The transport of each route that is not for any worker, by the route's `id()`.
+        self._first_workers_routes: dict[int, Any] = {}
         # Known once the socket is bound; empty in someone else's ASGI server.
         self.url = ""
         self.capacity = _capacity(config, [world for _, world in worlds])
@@ -63,6 +80,8 @@ class Server:
             config.server.concurrency,
         )
         self.episodes: Mapping[str, Session] = MappingProxyType(self._sessions.live)
+        self._statuses = self.share(self._own_statuses)
+        self._recorded = self.share(self._own_recording)
         self.sites: dict[str, Site] = {}
         for source, world in worlds:
             if world.name in self.sites:
@@ -73,7 +92,52 @@ class Server:
     @property
     def session_count(self) -> int:
         """How many of the `capacity` slots are taken."""
-        return len(self._sessions.open)
+        return sum(tally.sessions for tally in self._sessions.peers.tallies)
+
+    @overload
+    def share(self, function: Callable[..., Awaitable[T]]) -> SharedFunction[T]: ...
+    @overload
+    def share(self, function: Callable[..., T]) -> SharedFunction[T]: ...
+    def share(self, function: Callable[..., Any]) -> SharedFunction[Any]:
+        """Let the server's workers run `function` in each other. Call it while making routes."""
+        return SharedFunction(self._sessions, function)
+
+    def new_key(self) -> str:
+        """A secret, fit for an address, by which any worker can find the one that made it."""
+        return self._sessions.peers.new_key()
+
+    async def live_episodes(self) -> dict[str, LiveEpisode]:
+        """The live episodes of all workers, by id."""
+        loop, found = asyncio.get_running_loop(), {}
+        for statuses in await self._statuses.on_all():
+            for key, (status, is_ephemeral) in statuses.items():
+                session = self.episodes.get(key)
+                if session is not None and session.episode is not None:
+                    found[key] = LiveEpisode(status, session.episode.recording)
+                elif is_ephemeral:
+                    found[key] = LiveEpisode(status, partial(self._fetch_recording, key, loop))
+                else:
+                    found[key] = LiveEpisode(status, partial(self.recordings.open, key))
+        return found
+
+    def _own_statuses(self) -> dict[str, tuple[str, bool]]:
+        live = self.episodes.items()
+        return {key: (each.status, each.episode.ephemeral) for key, each in live if each.episode}
+
+    def _own_recording(self, episode_id: str) -> bytes | None:
+        """The text of a live episode's recording, if it is only in this worker's memory."""
+        session = self.episodes.get(episode_id)
+        if session is None or session.episode is None or not session.episode.ephemeral:
+            return None
+        return session.episode._journal.read().read()
+
+    async def _recording_anywhere(self, episode_id: str) -> Recording | None:
+        text = await self._recorded.on_owner(episode_id, episode_id)
+        return None if text is None else Recording(episode_id, partial(io.BytesIO, text), None)
+
+    def _fetch_recording(self, episode_id: str, loop: asyncio.AbstractEventLoop) -> Recording:
+        fetching = asyncio.run_coroutine_threadsafe(self._recording_anywhere(episode_id), loop)
+        return fetching.result() or self.recordings.open(episode_id)
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run blocking work, such as reading a recording, off the event loop."""

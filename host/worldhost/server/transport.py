@@ -44,6 +44,11 @@ class Transport:
     reserved_tools: Collection[str] = ()
     # Static files among `server_routes`, which need no token. A trailing `*` matches any ending.
     static_paths: Collection[str] = ()
+    # Whether it can run in every process of `serve --workers`. If not, its routes and its lifespan
+    # stay in the first. A path with `/episodes/ID` in it always goes to that episode's process.
+    any_worker: bool = False
+    # Query parameters that hold a key from `Server.new_key`. Such a request goes to its maker.
+    key_parameters: Collection[str] = ()
 
 
 class Enabled(NamedTuple):

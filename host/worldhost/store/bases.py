@@ -1,8 +1,16 @@
-"""Turning a fixture's files into the bases that its instances share, once per process."""
+"""Turning a fixture's files into the bases that its instances share, once per process.
+
+The workers of one server copy it once between them, and each links that copy into its own folder.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
+import hashlib
+import os
 import shutil
+from pathlib import Path
 
 import apsw
 
@@ -11,6 +19,14 @@ from worldhost.store.fixtures import Fixture, FrozenNode, file_sha256
 from worldhost.store.schema import Schema, adopt_as_base, definitions
 from worldhost.store.vfs import Base
 from worldhost.store.workdir import workdir
+
+_shared_folder: Path | None = None
+
+
+def share_with_children(folder: str) -> None:
+    """Have the processes that are forked from now on keep one copy of each fixture, in `folder`."""
+    global _shared_folder
+    _shared_folder = Path(folder)
 
 
 def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
@@ -27,6 +43,33 @@ def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
 
 
 def load_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
+    """The base for a fixture's database. Raises `OptionError` if that is damaged or outdated."""
+    if _shared_folder is None:
+        return _copy_base(fixture, node, schema)
+    name = _digest(fixture.directory / node.file)
+    shared = _shared_folder / f"{name}-{_digest((node.file_sha256, schema.definitions))}.sqlite"
+    # Sharing only saves time and space, so where any step of it fails, a private copy will do.
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):
+            lock = held.enter_context(open(_shared_folder / f"{name}.lock", "w"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            folder = workdir()
+            path = folder.new_path(".sqlite")
+            os.link(shared, path)
+            return Base(folder, path)
+        base = _copy_base(fixture, node, schema)
+        with contextlib.suppress(OSError):
+            for outdated in _shared_folder.glob(f"{name}-*"):
+                outdated.unlink()
+            os.link(base.path, shared)
+        return base
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+
+
+def _copy_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
     """Copy a fixture's database to the working folder, and check its hash and schema.
 
     The copy is what is checked, so a change to the original meanwhile cannot get through.

@@ -1,0 +1,155 @@
+"""`Crew`: the `Peers` of a server with several workers."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import random
+import re
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from worldhost.episodes.recording import Recording
+from worldhost.errors import CapacityError, UnknownEpisode
+from worldhost.server.agents import AgentRouter
+from worldhost.server.peers import Peers
+from worldhost.server.site import Server
+from worldhost.server.workers import exchanges
+from worldhost.server.workers.addresses import Addresses, ToParent
+from worldhost.server.workers.board import DRAINING, READY, Seat
+from worldhost.server.workers.links import LinkPool, WorkerLost
+
+# A key is its maker's number and 32 random characters.
+_KEY = re.compile(r"([0-9]{4})[\w-]{32}")
+_FROZEN_SECONDS = 3.0
+_POLL_SECONDS = 0.1
+_TRIES_FOR_LAST_SLOT = 5
+
+
+class Crew(Peers):
+    """Making one joins `server` to the other workers."""
+
+    def __init__(
+        self, server: Server, agents: AgentRouter, seats: list[Seat], number: int, parent: ToParent
+    ) -> None:
+        sessions = server._sessions
+        self.number, self.seats, self.seat = number, seats, seats[number]
+        self.tallies = list(seats)
+        self.functions = sessions.peers.functions
+        self.pool = LinkPool(seats)
+        self.addresses = Addresses(server, agents, self.seat, parent)
+        self._server = server
+        # The limit on open files is each process's own.
+        self._room = server.capacity
+        # The requests for new episodes that this worker has sent to each, and that are under way.
+        self._placing = [0] * len(seats)
+        server.capacity = min(server.config.server.max_episodes, self._room * len(seats))
+        sessions.peers, sessions.tally, sessions.limit = self, self.seat, server.capacity
+        self._hand_over = server.share(self._hand_over_here)
+        self._settle = server.share(self._settle_here)
+
+    def take_slot(self, limit: int) -> None:
+        # With no lock, a slot is taken first and counted after. Two workers that reach for the last
+        # one at once both give it back, and try again at different moments.
+        for _ in range(_TRIES_FOR_LAST_SLOT):
+            if self._server.session_count >= limit or self.seat.sessions >= self._room:
+                break
+            self.seat.sessions += 1
+            if self._server.session_count <= limit:
+                return
+            self.seat.sessions -= 1
+            time.sleep(random.SystemRandom().random() / 2000)
+        raise CapacityError(min(limit, self._server.session_count), limit)
+
+    def note_held(self, episode_id: str) -> None:
+        self.seat.hold(episode_id)
+
+    def note_closed(self, episode_id: str) -> None:
+        self.seat.release(episode_id)
+
+    def note_address(self, token: str, address: Mapping[str, Any] | None) -> None:
+        self.addresses.note(token, address)
+
+    def new_key(self) -> str:
+        return f"{self.number:04}{super().new_key()}"
+
+    def owner(self, key: object) -> int:
+        if not isinstance(key, str):
+            return self.number
+        made = _KEY.fullmatch(key)
+        if made and int(made[1]) < len(self.seats):
+            return int(made[1])
+        holders = (seat for seat in (self.seat, *self.seats) if seat.holds(key))
+        return next(holders, self.seat).number
+
+    async def await_handover(self, episode_id: str) -> None:
+        if self.owner(episode_id) != self.number:
+            with contextlib.suppress(WorkerLost):
+                await self._hand_over.on_owner(episode_id, episode_id)
+
+    async def _hand_over_here(self, episode_id: str) -> None:
+        self.addresses.give_up(episode_id)
+        await self._server._sessions.await_handover(episode_id)
+
+    async def recording_elsewhere(self, episode_id: str, at: int | None) -> Recording | None:
+        if self.owner(episode_id) == self.number:
+            return None
+        with contextlib.suppress(WorkerLost, UnknownEpisode):
+            if at is None:
+                await self._settle.on_owner(episode_id, episode_id)
+            return await self._server._recording_anywhere(episode_id)
+        return None
+
+    async def _settle_here(self, episode_id: str) -> None:
+        """Wait for an episode's running calls, as a fork in its own worker would."""
+        session = self._server.episodes.get(episode_id)
+        if session is not None and not session._queue.is_stuck:
+            await session.run(lambda _: None)
+
+    @contextlib.contextmanager
+    def placing(self) -> Iterator[int]:
+        """The worker for a new episode. The block counts as one more episode of that worker."""
+        # This worker comes first, so that a tie costs no hop.
+        in_order = self.seats[self.number :] + self.seats[: self.number]
+        number = min(
+            (seat for seat in in_order if seat.takes_work),
+            key=lambda seat: seat.sessions + self._placing[seat.number],
+            default=self.seat,
+        ).number
+        # An episode that starts here is counted at once, by its slot.
+        on_its_way = number != self.number
+        self._placing[number] += on_its_way
+        try:
+            yield number
+        finally:
+            self._placing[number] -= on_its_way
+
+    async def ask(self, worker: int, function: int, arguments: tuple[Any, ...]) -> Any:
+        if worker == self.number:
+            return await super().ask(worker, function, arguments)
+        return await exchanges.call(self.pool, worker, function, arguments)
+
+    async def ask_least_busy(self, function: int, arguments: tuple[Any, ...]) -> Any:
+        with self.placing() as worker:
+            return await self.ask(worker, function, arguments)
+
+    async def ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
+        def can_answer(seat: Seat) -> bool:
+            is_awake = patient or seat.silent_seconds < _FROZEN_SECONDS
+            return seat is self.seat or (seat.stage in (READY, DRAINING) and is_awake)
+
+        asked = {
+            asyncio.create_task(self.ask(seat.number, function, arguments)): seat
+            for seat in filter(can_answer, self.seats)
+        }
+        try:
+            waiting = set(asked)
+            while waiting:
+                _, waiting = await asyncio.wait(waiting, timeout=_POLL_SECONDS)
+                waiting = {task for task in waiting if can_answer(asked[task])}
+            ended = [task for task in asked if task.done()]
+            return [task.result() for task in ended if not isinstance(task.exception(), WorkerLost)]
+        finally:
+            for task in asked:
+                task.cancel()

@@ -1,0 +1,57 @@
+"""Emptying a worker that has a stuck tool, since only the end of its process can stop one."""
+
+from __future__ import annotations
+
+import time
+
+from worldhost.episodes.outcome import log
+from worldhost.server.session import Session
+from worldhost.server.site import Server
+from worldhost.server.workers.board import DRAINING, LEAVING, READY
+from worldhost.server.workers.crew import Crew
+
+# A worker waits for its episodes to end for this many times `limits.call_seconds`.
+_DEADLINES_TO_DRAIN = 10
+_LEAST_GRACE_SECONDS = 2.0
+# A job that has run for longer would probably outlast the time that a stopping worker gives it.
+_SLOW_JOB_SECONDS = 0.5
+
+
+def grace_seconds(call_seconds: float) -> float:
+    """How long a tool may run past its deadline before its worker is replaced."""
+    return max(call_seconds, _LEAST_GRACE_SECONDS)
+
+
+class Drain:
+    def __init__(self, server: Server, crew: Crew) -> None:
+        self._sessions, self._crew, self._seat = server._sessions, crew, crew.seat
+        self._grace = grace_seconds(server.config.limits.call_seconds)
+        self._until = 0.0
+
+    def is_complete(self) -> bool:
+        """Begin or end draining as the tools demand, and say whether the worker should stop now."""
+        seat, now = self._seat, time.monotonic()
+        stuck_since = next(iter(seat.stuck_since.values()), now)
+        if now - stuck_since < self._grace:
+            if seat.stage == DRAINING:
+                seat.stage = READY
+                log.info("worker %d takes work again: its stuck tool has returned", seat.number)
+            return False
+        if seat.stage == READY:
+            seat.stage, self._until = DRAINING, now + _DEADLINES_TO_DRAIN * self._grace
+            log.warning("worker %d has a stuck tool; it is drained, then replaced", seat.number)
+        return now > self._until or not any(map(self._is_worth_waiting_for, self._sessions.open))
+
+    def _is_worth_waiting_for(self, session: Session) -> bool:
+        jobs = session._queue.jobs
+        if jobs and jobs[0] in self._seat.stuck_since:
+            return False
+        is_busy = bool(jobs) and time.monotonic() - jobs[0].made_at > _SLOW_JOB_SECONDS
+        return is_busy or session not in self._crew.addresses.revivable
+
+    def close_sockets(self) -> None:
+        """Tell the clients that are left why their episodes end, and how to resume them."""
+        self._seat.stage = LEAVING
+        for session in list(self._sessions.open):
+            if session.attached:
+                session.close("the episode's worker was replaced, because a tool was stuck")

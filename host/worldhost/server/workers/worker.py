@@ -1,0 +1,155 @@
+"""One worker: uvicorn with no port of its own, which takes connections from its inboxes."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, cast
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+
+from worldhost.server.run import _Uvicorn
+from worldhost.server.workers import exchanges
+from worldhost.server.workers.addresses import ToParent
+from worldhost.server.workers.board import LEAVING, READY, Seat
+from worldhost.server.workers.crew import Crew
+from worldhost.server.workers.draining import Drain
+from worldhost.server.workers.links import Link
+from worldhost.server.workers.routing import WorkerRouter
+
+
+class _CountedSet(set[Any]):
+    """uvicorn's open connections, whose number the parent reads to place the next."""
+
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
+
+    def add(self, connection: Any) -> None:
+        super().add(connection)
+        self._seat.connections = len(self)
+
+    def discard(self, connection: Any) -> None:
+        super().discard(connection)
+        self._seat.connections = len(self)
+
+    remove = discard
+
+
+class Worker(_Uvicorn):
+    """`announce` is called once every worker is ready."""
+
+    def __init__(
+        self,
+        app: Starlette,
+        seats: list[Seat],
+        number: int,
+        parent: ToParent,
+        announce: Callable[[], object] | None,
+    ) -> None:
+        self._crew = Crew(app.state.server, app.state.agents, seats, number, parent)
+        self._router = WorkerRouter(app, self._crew)
+        self._drain = Drain(app.state.server, self._crew)
+        self._seat, self._parent, self._announce = seats[number], parent.socket, announce
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._idle_links: set[Link] = set()
+        app.user_middleware.append(Middleware(self._router.around))
+        super().__init__(app, self._open_inboxes)
+        self.server_state.connections = _CountedSet(self._seat)
+
+    def _open_inboxes(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_reader(self._seat.clients.exit, self._take_clients)
+        loop.add_reader(self._seat.links.exit, self._take_links)
+        # The parent sends nothing, so this is readable only when it has died.
+        loop.add_reader(self._parent, self._follow_parent)
+        self._crew.addresses.start_idle_timers()
+        self._seat.beat()
+        self._seat.stage = READY
+
+    def _follow_parent(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._parent)
+        self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        self._seat.beat()
+        if self._announce is not None and all(seat.stage == READY for seat in self._crew.seats):
+            self._announce()
+            self._announce = None
+        if self._drain.is_complete():
+            self._drain.close_sockets()
+            self.should_exit = True
+        return await super().on_tick(counter)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # What this worker leaves unread goes to its replacement.
+        self._seat.stage = LEAVING
+        for inbox in (self._seat.clients, self._seat.links):
+            asyncio.get_running_loop().remove_reader(inbox.exit)
+        for link in self._idle_links:
+            link.stop_reading()
+        await super().shutdown(sockets)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _take_clients(self) -> None:
+        for connection in self._seat.clients.take_all():
+            self._start(self._serve_client(connection))
+
+    async def _serve_client(self, connection: socket.socket | None) -> None:
+        protocol = partial(
+            cast(Any, self.config.http_protocol_class),
+            config=self.config,
+            server_state=self.server_state,
+            app_state=self.lifespan.state,
+        )
+        try:
+            if connection is not None:
+                await asyncio.get_running_loop().connect_accepted_socket(protocol, connection)
+        except OSError:
+            pass  # The client has gone already.
+        finally:
+            self._seat.clients_taken += 1
+
+    def _take_links(self) -> None:
+        for end in self._seat.links.take_all():
+            if end is not None:
+                self._start(self._serve_link(end))
+
+    async def _serve_link(self, end: socket.socket) -> None:
+        link = await Link.over(end)
+        try:
+            while True:
+                self._idle_links.add(link)
+                if self._seat.stage == LEAVING:
+                    link.stop_reading()
+                frame = await link.receive()
+                self._idle_links.discard(link)
+                if frame is None:
+                    return
+                # Anything else is the end of a request that has been answered.
+                if isinstance(frame, tuple):
+                    await self._answer(link, *frame)
+        finally:
+            link.transport.close()
+
+    async def _answer(self, link: Link, kind: str, what: Any, given: Any) -> None:
+        if kind == exchanges.REQUEST:
+            scope = {**what, "state": self.lifespan.state.copy()}
+            work = exchanges.answer_request(link, self._router.answer_here, scope, given)
+        else:
+            work = exchanges.answer_call(
+                link, partial(self._crew.ask, self._crew.number, what, given)
+            )
+        # As one of uvicorn's tasks, it is given time to end when the worker stops.
+        task = asyncio.create_task(work)
+        self.server_state.tasks.add(task)
+        try:
+            await task
+        finally:
+            self.server_state.tasks.discard(task)
