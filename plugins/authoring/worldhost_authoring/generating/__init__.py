@@ -1,0 +1,1 @@
+"""Writes a world package from an API description or a database."""

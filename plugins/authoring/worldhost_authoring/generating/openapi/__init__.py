@@ -1,0 +1,1 @@
+"""Turns an API description into a blueprint."""
