@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -34,7 +34,7 @@ _RESERVED = frozenset({"build", "conftest", "dist", "hatchling", "pytest", "src"
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com[1-9]|lpt[1-9]")
 
 
-def _package(name: str) -> str:
+def package_name(name: str) -> str:
     return name.replace("-", "_")
 
 
@@ -49,7 +49,7 @@ def _is_importable(package: str) -> bool:
 
 
 def _objection(name: str, kind: str, parent: Path) -> str | None:
-    package = _package(name)
+    package = package_name(name)
     if not _NAME.fullmatch(name) or len(name) > _LONGEST_NAME:
         return (
             f"a name has up to {_LONGEST_NAME} lower-case letters and digits, with '-' or '_' "
@@ -87,23 +87,27 @@ def _suggestions(name: str, kind: str) -> Iterator[str]:
     stem = "_".join(re.findall("[a-z0-9]+", plain.lower()[: _LONGEST_NAME - 24])) or "my"
     if stem[0].isdigit():
         stem = f"{kind}_{stem}"
-    if stem not in ("my", _package(name)):
+    if stem not in ("my", package_name(name)):
         yield stem
     yield f"{stem}_{kind}"
     yield from (f"{stem}_{kind}{number}" for number in count(2))
 
 
-def _render(name: str, kind: str) -> dict[str, str]:
-    package = _package(name)
+def render(
+    name: str, kind: str, folders: Iterable[str], more: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The text of each file in `templates/common` and in these folders, by its path."""
+    package = package_name(name)
     values = {
         "name": name,
         "package": package,
         "group": _GROUPS[kind],
         "kind": kind,
         "code": f"{package.replace('_', '').upper()[:10]}001",
+        **(more or {}),
     }
     files = {}
-    for folder in (_TEMPLATES / "common", _TEMPLATES / kind):
+    for folder in (_TEMPLATES / each for each in ("common", *folders)):
         for template in folder.rglob("*.tmpl"):
             path = template.relative_to(folder).as_posix().removesuffix(".tmpl")
             path = re.sub("^dot-", ".", path).replace("PACKAGE", package)
@@ -112,8 +116,8 @@ def _render(name: str, kind: str) -> dict[str, str]:
     return dict(sorted(files.items()))
 
 
-def make_project(name: str, kind: str, parent: Path) -> list[str]:
-    """Write the project as `parent/name`, whole or not at all. Returns its files."""
+def require_usable_name(name: str, kind: str, parent: Path) -> None:
+    """Raise `WorldBug`, and suggest another name, if the project cannot be `parent/name`."""
     if objection := _objection(name, kind, parent):
         other = next(
             each for each in _suggestions(name, kind) if not _objection(each, kind, parent)
@@ -121,7 +125,11 @@ def make_project(name: str, kind: str, parent: Path) -> list[str]:
         raise WorldBug(
             printable(f"cannot use the name '{name}': {objection}; try '{other}' instead")
         )
-    folder, files, made = parent / name, _render(name, kind), False
+
+
+def write_project(folder: Path, files: Mapping[str, str]) -> None:
+    """Make the folder and its files, whole or not at all."""
+    made = False
     try:
         folder.mkdir(parents=True)
         made = True
@@ -134,4 +142,11 @@ def make_project(name: str, kind: str, parent: Path) -> list[str]:
         raise WorldBug(
             f"cannot write {folder}: {error.strerror}; pass a --dir that can be written"
         ) from error
+
+
+def make_project(name: str, kind: str, parent: Path) -> list[str]:
+    """Write the project as `parent/name`, whole or not at all. Returns its files."""
+    require_usable_name(name, kind, parent)
+    files = render(name, kind, [kind])
+    write_project(parent / name, files)
     return list(files)

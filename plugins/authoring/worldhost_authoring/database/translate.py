@@ -50,7 +50,7 @@ def translate(database: Database, part: Part | None = None) -> Translation:
     with closing(apsw.Connection(":memory:")) as trial:
         for name in names:
             table = _kept(database, database.tables[name], notes)
-            statements.append(_create_table(table))
+            statements.append(create_table(table))
             refusal = _refusal(trial, statements[-1])
             if refusal:
                 raise WorldBug(
@@ -63,7 +63,7 @@ def translate(database: Database, part: Part | None = None) -> Translation:
             for index in table.indexes:
                 index = replace(index, name=_unused(index.name, taken))
                 kind = "UNIQUE INDEX" if index.unique else "INDEX"
-                sql = f"CREATE {kind} {_name(index.name)} ON {_name(name)} {index.sql};"
+                sql = f"CREATE {kind} {sql_name(index.name)} ON {sql_name(name)} {index.sql};"
                 if _refusal(trial, sql):
                     notes.append(f"not kept: the {kind.lower()} {index.name} on {name} {index.sql}")
                 else:
@@ -141,19 +141,21 @@ def _fault(database: Database, table: Table, key: ForeignKey) -> str | None:
     return None
 
 
-def _name(name: str) -> str:
+def sql_name(name: str) -> str:
+    """A name as SQL, in quotes only if it needs them."""
     is_plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.upper() not in apsw.keywords
     return name if is_plain else quote(name)
 
 
 def _names(names: Collection[str]) -> str:
-    return ", ".join(map(_name, names))
+    return ", ".join(map(sql_name, names))
 
 
-def _create_table(table: Table) -> str:
+def create_table(table: Table) -> str:
+    """The statement that makes the table, without its indexes."""
     lines = []
     for column in table.columns:
-        line = f"{_name(column.name)} {column.type}"
+        line = f"{sql_name(column.name)} {column.type}"
         if table.key == (column.name,):
             counts_on = table.last_id is not None and column.type == "INTEGER"
             line += " PRIMARY KEY AUTOINCREMENT" if counts_on else " PRIMARY KEY"
@@ -165,15 +167,15 @@ def _create_table(table: Table) -> str:
             line += f" COLLATE {column.collation}"
         if column.choices:
             choices = ", ".join(map(text_literal, column.choices))
-            line += f" CHECK ({_name(column.name)} IN ({choices}))"
+            line += f" CHECK ({sql_name(column.name)} IN ({choices}))"
         lines.append(line)
     if len(table.key) > 1:
         lines.append(f"PRIMARY KEY ({_names(table.key)})")
     for key in table.foreign_keys:
-        line = f"FOREIGN KEY ({_names(key.columns)}) REFERENCES {_name(key.parent)}"
+        line = f"FOREIGN KEY ({_names(key.columns)}) REFERENCES {sql_name(key.parent)}"
         line += f" ({_names(key.parent_columns)})"
         for event, action in (("DELETE", key.on_delete), ("UPDATE", key.on_update)):
             if action in _ACTIONS:
                 line += f" ON {event} {action}"
         lines.append(line + (" DEFERRABLE INITIALLY DEFERRED" if key.deferred else ""))
-    return f"CREATE TABLE {_name(table.name)} (\n    " + ",\n    ".join(lines) + "\n) STRICT;"
+    return f"CREATE TABLE {sql_name(table.name)} (\n    " + ",\n    ".join(lines) + "\n) STRICT;"

@@ -138,7 +138,9 @@ class _Tools:
         operation = self._on_a_row("update", description)
         # A table of links has only its key, so there the key is what can change.
         for column in self._others or self._key:
-            self._add_input(operation, column, required=False, prefix="" if self._others else "new_")
+            self._add_input(
+                operation, column, required=False, prefix="" if self._others else "new_"
+            )
             operation.values[column.name] = operation.arguments[-1].name
         return operation
 

@@ -71,7 +71,12 @@ def package_files(name: str, blueprint: Blueprint) -> dict[str, str]:
 
 
 def _tables(blueprint: Blueprint) -> str:
-    lines = ['"""How the tools see each table of the schema."""', "", "from .store import Table", ""]
+    lines = [
+        '"""How the tools see each table of the schema."""',
+        "",
+        "from .store import Table",
+        "",
+    ]
     for entity in blueprint.entities:
         keywords = {key: literal(value) for key, value in entity.declaration.items() if value}
         table = call("Table", literal(entity.table), noun=literal(entity.noun), **keywords)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import json
 import re
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -75,10 +74,14 @@ class _Builder:
         written = {each.label for storage in storages for each, _ in storage.resource.endpoints}
         for endpoint in self._endpoints:
             if endpoint.label not in written:
-                operation = self._signature(endpoint, "unwritten", default_name(endpoint)).unwritten()
+                operation = self._signature(
+                    endpoint, "unwritten", default_name(endpoint)
+                ).unwritten()
                 self._module_for(endpoint, storages).operations.append(operation)
         convention = None if self._wire_name is str else self._wire_name.__name__
-        api = call("Api", "world", on_error="render_error", unknown='"ignore"', wire_name=convention)
+        api = call(
+            "Api", "world", on_error="render_error", unknown='"ignore"', wire_name=convention
+        )
         title = one_line(self._document.get("info", {}).get("title", "")) or "an HTTP API"
         return Blueprint(
             "openapi",
@@ -106,7 +109,9 @@ class _Builder:
         one = singular(entity.table.rstrip("_"))
         items = Items(storage, self._names.take(f"{one}_body", "item"))
         summary = f"The operations on {plural(entity.noun)}."
-        module = self._modules[entity.table] = Module(entity.table, summary, entity, [items.helper()])
+        module = self._modules[entity.table] = Module(
+            entity.table, summary, entity, [items.helper()]
+        )
         for endpoint, action in storage.resource.endpoints:
             verb = "replace" if endpoint.method == "PUT" else action
             name = f"{verb}_{entity.table if action == 'list' else one}"
@@ -114,7 +119,9 @@ class _Builder:
             if not one_line(endpoint.description):
                 noun = plural(entity.noun) if action == "list" else f"one {entity.noun}"
                 signature.operation.description = f"{action.capitalize()} {noun}."
-            module.operations.append(Working(signature, storage, items, rows[0]).operation(self._notes))
+            module.operations.append(
+                Working(signature, storage, items, rows[0]).operation(self._notes)
+            )
 
     def _module_for(self, endpoint: Endpoint, storages: list[Storage]) -> Module:
         """That of the resource whose path it is under, or else one for its path's first word."""
@@ -123,7 +130,9 @@ class _Builder:
             if collection and endpoint.segments[: len(collection)] == collection:
                 return self._modules[storage.entity.table]
         parts = [snake(each) for each in re.split(r"[/.:]", "/".join(endpoint.segments))]
-        telling = (each for each in parts if each and not re.fullmatch(r"v?[\d_]+\w*|api|rest", each))
+        telling = (
+            each for each in parts if each and not re.fullmatch(r"v?[\d_]+\w*|api|rest", each)
+        )
         name = Names().take(next(telling, snake(endpoint.tag)), "other")
         return self._modules.setdefault(name, Module(name, f"The {words(name)} operations."))
 

@@ -115,7 +115,9 @@ def _endpoint(
         method=method,
         path=path,
         name=operation.get("operationId", ""),
-        description=more if more.startswith(summary.rstrip(".")) else f"{summary}\n\n{more}".strip(),
+        description=more
+        if more.startswith(summary.rstrip("."))
+        else f"{summary}\n\n{more}".strip(),
         tag=next(iter(operation.get("tags", ())), ""),
         in_path=in_path,
         fields=list(fields.values()),

@@ -61,5 +61,7 @@ def _forms(column: Column, example: Any) -> list[tuple[str, int, str]]:
     if prefixed:
         forms.append((prefixed[1], max(len(prefixed[2]), 12), _HEX))
     if not shape.fits(_A_UUID):
-        forms.append(("", max(min(shape.get("maxLength", 24), 24), shape.get("minLength", 0)), _HEX))
+        forms.append(
+            ("", max(min(shape.get("maxLength", 24), 24), shape.get("minLength", 0)), _HEX)
+        )
     return forms

@@ -74,7 +74,11 @@ class Listing:
         for parameter in self._endpoint.fields:
             self._add(parameter)
         has_start = self._paging.keys() - {"size"}
-        if not has_start and "size" in self._paging and self._in_reply.keys() & {"next", "next_url"}:
+        if (
+            not has_start
+            and "size" in self._paging
+            and self._in_reply.keys() & {"next", "next_url"}
+        ):
             # The link to the next page needs some way to say where that starts.
             text = Shapes({}).of({"type": "string", "description": "Where the page starts."})
             self._add(Parameter("cursor", "query", text, False))
@@ -83,7 +87,9 @@ class Listing:
 
     def _add(self, parameter: Parameter) -> None:
         shape, role = parameter.shape, _role(parameter.name, _PARAMETERS)
-        column = self._storage.named(parameter.name, shape.items if shape.kind == "array" else shape)
+        column = self._storage.named(
+            parameter.name, shape.items if shape.kind == "array" else shape
+        )
         if role == "page" and shape.kind == "string" and "cursor" in self._in_reply:
             role = "cursor"
         if role == "cursor" and not self._in_reply.keys() & {"cursor", "next", "next_url"}:

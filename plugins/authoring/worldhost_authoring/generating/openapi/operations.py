@@ -114,7 +114,11 @@ class Working:
         sends_whole = body is not None and list(body.properties) == list(resource.shape.properties)
         has_patch = any(each.method == "PATCH" for each in resource.doing("update"))
         operation.replaces = endpoint.method == "PUT" and (sends_whole or has_patch)
-        kept = [each.name for each in self._optional if each is storage.lookup or each.stamp == "created"]
+        kept = [
+            each.name
+            for each in self._optional
+            if each is storage.lookup or each.stamp == "created"
+        ]
         if operation.replaces and kept:
             operation.options["keep"] = literal(tuple(kept))
 
@@ -127,7 +131,9 @@ class Working:
             example = self._example.get(column.name)
             if column.stamp == "updated" or (column.stamp and is_new):
                 made = present_time(column, example)
-            elif is_new and column.name not in keys and column in (storage.identity, storage.lookup):
+            elif (
+                is_new and column.name not in keys and column in (storage.identity, storage.lookup)
+            ):
                 may_be_null = sent and not column.required and column not in storage.key
                 made = None if may_be_null else new_id(storage, column, keys, example)
             if sent and made and column in self._optional:

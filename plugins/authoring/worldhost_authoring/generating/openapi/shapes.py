@@ -103,7 +103,9 @@ def _kind(flat: Schema) -> str:
     if "options" in flat:
         return "union"
     if "type" in flat:
-        return "file" if (flat["type"], flat.get("format")) == ("string", "binary") else flat["type"]
+        return (
+            "file" if (flat["type"], flat.get("format")) == ("string", "binary") else flat["type"]
+        )
     if "properties" in flat or "additionalProperties" in flat:
         return "object"
     if "items" in flat:

@@ -29,7 +29,9 @@ class Signature:
     ) -> None:
         self.endpoint = endpoint
         has_text = bool(one_line(endpoint.description))
-        self.operation = Operation(name, action, endpoint.description if has_text else endpoint.label)
+        self.operation = Operation(
+            name, action, endpoint.description if has_text else endpoint.label
+        )
         self._annotations, self._wire_name = annotations, wire_name
         self._arguments = Names(IN_A_TOOL)
         self._placeholders: list[str] = []

@@ -126,7 +126,9 @@ class Storage:
             is_required = name in resource.shape.required and column.wire is not None
             column.required = is_required and not shape.nullable
             if shape.kind in ("string", "integer", "number") and not shape.choices:
-                stamps = (kind for kind, form in _STAMPS.items() if re.fullmatch(form, folded(name)))
+                stamps = (
+                    kind for kind, form in _STAMPS.items() if re.fullmatch(form, folded(name))
+                )
                 column.stamp = next(stamps, None)
             if valid(shape.get("default"), shape):
                 column.default = shape.get("default")
@@ -135,7 +137,9 @@ class Storage:
 
     def _add_lookup(self) -> Column:
         """A column for an item's placeholder that no property shows."""
-        items = [each for each, _ in self.resource.endpoints if each.segments == self.resource.items]
+        items = [
+            each for each, _ in self.resource.endpoints if each.segments == self.resource.items
+        ]
         shape = items[0].in_path[-1].shape if items else Shapes({}).of({"type": "integer"})
         column = self._add(self.resource.placeholder, _as_key(shape))
         self.columns.insert(0, self.columns.pop())
