@@ -161,7 +161,7 @@ class _Tools:
             said.append(f"The column {column.name}.")
         if column.name in self._parents:
             table, theirs = self._parents[column.name]
-            said.append(f"The {words(theirs)} of {with_article(singular(words(table)))}.")
+            said.append(f"Refers to {table}.{theirs}.")
         if column.type == "BLOB":
             said.append("In base64.")
         annotation = _annotation(column) + (" | None" if column.nullable else "")
@@ -175,7 +175,7 @@ def _annotation(column: Column) -> str:
         return "bool"
     if column.type == "ANY":
         is_number = re.match(r"(?i)dec|num|money", column.declared)
-        return "int | float" if is_number else "str | int | float"
+        return "Number" if is_number else "str | Number"
     return {"INTEGER": "int", "REAL": "float", "TEXT": "str", "BLOB": "Base64"}[column.type]
 
 
@@ -214,7 +214,7 @@ def _samples(column: Column) -> tuple[Any, ...]:
         return "aGVsbG8=", "d29ybGQ="
     if column.type == "INTEGER":
         return 7, 4200, 987654321
-    if _annotation(column).endswith("float") and "str" not in _annotation(column):
+    if _annotation(column) in ("float", "Number"):
         return 12.5, 4200.75
     if "date" in declared or "timestamp" in declared:
         time = "" if declared == "date" else " 09:00:00"

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 # What the generated modules import or define, and the names that their tools use inside.
 _HELPERS = """
-    ALL Annotated Any AnyItem Base64 Ctx Date Field File Int32 Literal NotRequired OMITTED Row Table
-    Timestamp ToolError TypedDict Uuid api current_time or_else random_id url_of with_query
+    ALL Annotated Any AnyItem Base64 Ctx Date Field File Int32 Literal NotRequired Number OMITTED Row
+    Table Timestamp ToolError TypedDict Uuid api current_time or_else random_id url_of with_query
     without_nulls world
 """
 IN_A_MODULE = frozenset([*_HELPERS.split(), *dir(builtins), "submit", "http_request"])
@@ -82,7 +82,7 @@ class Names:
         return name in self._given
 
     def take(self, name: str, kind: str) -> str:
-        """`name`, changed as little as is needed. `kind` helps out one that is empty or a number."""
+        """`name`, changed as little as needed. `kind` helps out one that is empty or numeric."""
         name = name[:_LONGEST] or kind
         if name[0].isdigit():
             name = f"{kind}_{name}"[:_LONGEST]

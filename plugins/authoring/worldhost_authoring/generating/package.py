@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from worldhost import Ctx, ToolError
 from worldhost_http import File
 
-from {dots}fields import AnyItem, Base64, Date, Int32, OMITTED, Timestamp, Uuid
+from {dots}fields import AnyItem, Base64, Date, Int32, Number, OMITTED, Timestamp, Uuid
 """
 _HELPERS = """\
 from ..fields import current_time, or_else, random_id

@@ -24,7 +24,7 @@ def literal(value: Any) -> str:
 def long_text(text: str) -> str:
     """A text as Python, in pieces that fit on a line."""
     pieces = textwrap.wrap(text, 76, drop_whitespace=False, replace_whitespace=False)
-    if len(pieces) < 2 or "".join(pieces) != text:
+    if len(text) <= 80 or "".join(pieces) != text:
         return literal(text)
     return f"({' '.join(map(literal, pieces))})"
 

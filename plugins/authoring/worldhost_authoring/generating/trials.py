@@ -43,7 +43,7 @@ def follow(value: Any, steps: Steps) -> Any:
 
 
 def try_out(world: World, fixture: str, entity: Entity, operation: Operation) -> Trial | None:
-    """The first call that works, else the last that failed. None if it needs a row, and has none."""
+    """The first call that works, else the last that failed. None if no call can be made."""
     trial = None
     with world.instance(fixture=fixture) as start:
         for key, given, arguments in _attempts(start.inspect(), entity, operation):

@@ -76,7 +76,10 @@ class Annotations:
             return f"list[{'AnyItem' if item == 'Any' else item}]"
         if shape.kind == "union":
             types = dict.fromkeys(self.of(each, hint, inside) for each in shape.options)
-            return "Any" if "Any" in types else " | ".join(types).replace(" | None", "")
+            if "int" in types and "float" in types:
+                types = dict.fromkeys("Number" if t in ("int", "float") else t for t in types)
+            options = (each.removesuffix(" | None") for each in types)
+            return "Any" if "Any" in types else " | ".join(options)
         if shape.kind != "object":
             return "Any"
         if shape.extras and not shape.properties:

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 def example_rows(storage: Storage, parents: list[Row]) -> list[Row]:
     """Rows by column. Those of a nested resource belong to the first of `parents`."""
-    given = [row for row in map(lambda item: _row(storage, item), _items(storage)) if row]
+    given = [_row(storage, item) for item in _items(storage)]
     own = {each.name: example_of(each.shape) for each in storage.columns if each.wire}
     given.append({name: value for name, value in own.items() if value is not None})
     rows: list[Row] = []
@@ -58,6 +58,8 @@ def _completed(storage: Storage, row: Row, earlier: list[Row], parents: list[Row
     for column in storage.columns:
         is_plain = column.shape.kind in SCALARS and not column.name.endswith("id")
         is_wanted = column.stamp or (is_invented and column.wire and is_plain)
+        if column in (*storage.scope, storage.identity, storage.lookup):
+            continue
         if column.name not in row and (is_wanted or (column.required and column.default is None)):
             value = _invented(column, number)
             if column.required or valid(value, column.shape):
@@ -67,8 +69,10 @@ def _completed(storage: Storage, row: Row, earlier: list[Row], parents: list[Row
     if storage.entity.parent:
         row |= {ours: parents[0][theirs] for theirs, ours in storage.entity.parent[1].items()}
     for column in (storage.identity, storage.lookup):
-        taken = [None, "", *(each[column.name] for each in earlier)]
-        options = [row.get(column.name), *(_key(column, n) for n in range(number, number + 9))]
+        taken: list[Any] = [None, "", *(each[column.name] for each in earlier)]
+        # The description's own example keeps the first place in a table that is ordered by id.
+        start = taken[-1] + 1 if type(taken[-1]) is int and 0 <= taken[-1] < 2**62 else number
+        options = [row.get(column.name), *(_key(column, n) for n in range(start, start + 9))]
         row[column.name] = next((each for each in options if each not in taken), f"{number}")
     return {each.name: row[each.name] for each in storage.columns if each.name in row}
 
@@ -81,5 +85,7 @@ def _invented(column: Column, number: int) -> Any:
 
 def _key(column: Column, number: int) -> Any:
     value = made_up(column.name, column.shape, number)
-    is_free_text = isinstance(value, str) and " " in value and not column.shape.choices
+    is_free_text = isinstance(value, str) and not (
+        column.shape.choices or column.shape.get("pattern")
+    )
     return value.lower().replace(" ", "-") if is_free_text else value

@@ -108,6 +108,11 @@ class Listing:
             name = self._signature.add(parameter, use_default=True)
             self._operation.values[column.name] = self._filters[parameter.name] = name
             self._signature.add_input(parameter, None, name)
+        elif sorted(str(each).lower() for each in shape.choices) == ["asc", "desc"]:
+            name = self._filters[parameter.name] = self._signature.add(parameter, use_default=True)
+            self._signature.add_input(parameter, None, name)
+            down = max(shape.choices, key=str.lower)
+            self._operation.options["descending"] = f"{name} == {literal(down)}"
         else:
             self.ignored.append(parameter)
 
@@ -144,7 +149,7 @@ class Listing:
             "offset": self._argument("offset") or start,
             "after": after and dict_of({self._storage.lookup.name: after}),
         }
-        self._operation.options = {name: value for name, value in options.items() if value}
+        self._operation.options |= {name: value for name, value in options.items() if value}
 
     def _set_result(self) -> None:
         operation, response = self._operation, self._endpoint.response

@@ -75,7 +75,8 @@ class Items:
         storage = self._storage
         said = f"{with_article(storage.entity.noun).capitalize()}, as the API gives it."
         body = self._members(storage.resource.shape, {}, ())
-        return f"def {self.function}(row: Row) -> Row:\n{docstring(said, indent='    ')}\n    return {body}"
+        heading = f"def {self.function}(row: Row) -> Row:"
+        return "\n".join([heading, docstring(said, indent=" " * 4), f"    return {body}"])
 
     def reply(self, shape: Shape | None, shown: dict[str, Steps], steps: Steps = ()) -> str:
         """`row` in this shape. `shown` is told where each column went."""

@@ -22,6 +22,7 @@ _ON_A_COLLECTION: dict[str, Action] = {
     "PUT": "update",
     "PATCH": "update",
 }
+_ORDER = ("create", "get", "list", "update", "delete")
 _ENVELOPES = ("data", "result", "item", "record", "resource", "response", "payload", "value")
 _IDS = ("id", "uuid", "sid", "uid", "gid", "guid")
 
@@ -105,6 +106,8 @@ def find_resources(endpoints: list[Endpoint]) -> list[Resource]:
         if resource:
             found.append(resource)
     _join_shallow_paths(found)
+    for resource in found:
+        resource.endpoints.sort(key=lambda each: _ORDER.index(each[1]))
     found = [each for each in found if _stands_alone(each, found)]
     return sorted(found, key=lambda each: len(each.collection))
 

@@ -32,6 +32,7 @@ _CHECKED_FORMATS = {
     "date": r"\d{4}-\d\d-\d\d",
     "uuid": r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
 }
+_WORDS = ("Alder", "Birch", "Cedar", "Hazel", "Juniper", "Laurel", "Maple", "Rowan", "Willow")
 _ALPHABET = string.digits + string.ascii_letters
 _ATOM = re.compile(r"(\[(?:\\.|[^\]])+\]|\\.|[^\\\[()|])(?:\{(\d+)(?:,(\d*))?\}|([+*?]))?")
 
@@ -159,6 +160,7 @@ def _text(name: str, shape: Shape, number: int) -> str:
             missing -= extra
             text += run.alphabet[number % len(run.alphabet)] * (run.least + extra)
         return text
-    text = f"{words(name).capitalize()} {number}" if number else ""
+    word = _WORDS[(number + len(name)) % len(_WORDS)]
+    text = "" if not number else word if words(name).endswith("name") else f"{word} {words(name)}"
     longest = shape.get("maxLength", _LONGEST)
-    return (text if len(text) <= longest else str(number)[:longest]).ljust(shortest, "x")
+    return text[:longest].ljust(shortest, "x")

@@ -61,7 +61,7 @@ class Storage:
         if name in tables and self.parent:
             name = f"{singular(self.parent.entity.table)}_{name}"
         table = tables.take(re.sub("^(?=sqlite_|worldhost_)", "api_", name), "table")
-        self.entity = Entity(table, names.take(table.upper(), "T"), words(singular(table)))
+        self.entity: Entity = Entity(table, names.take(table.upper(), "T"), words(singular(table)))
         self.columns: list[Column] = []
         self._names = Names(["rowid", "oid"])
         # For each parameter of a create or an update, the column that it fills.
@@ -174,27 +174,32 @@ class Storage:
             column = self._add(parameter.name, parameter.shape)
         self._filled[endpoint.label, parameter.name] = column
 
-    def is_chosen_by_client(self, column: Column) -> bool:
-        """Whether whoever makes an item must give this column."""
-        creates = self.resource.doing("create")
-        return not creates or any(
-            each.required and self.column_for(endpoint, each) is column
-            for endpoint in creates
-            for each in self.sent_in(endpoint)[1]
+    def _is_always_given(self, column: Column) -> bool:
+        """Whether each request that makes or replaces an item must give this column a value."""
+        replacing = [each for each in self.resource.doing("update") if each.method == "PUT"]
+        return all(
+            any(
+                each.required
+                and not each.shape.nullable
+                and self.column_for(endpoint, each) is column
+                for each in self.sent_in(endpoint)[1]
+            )
+            for endpoint in self.resource.doing("create")
+            + ([] if column is self.lookup else replacing)
         )
 
     def _key(self) -> list[Column]:
         is_local = self.identity.shape.kind != "string" and self.identity.name != "id"
-        if self.identity is self.lookup and (is_local or self.is_chosen_by_client(self.lookup)):
+        if self.identity is self.lookup and (is_local or self._is_always_given(self.lookup)):
             return self.address
         return [self.identity]
 
     def _declare(self) -> None:
         for column in self.columns:
-            if column.stamp or column in (*self.scope, self.lookup, self.identity):
-                column.default = None
             if column in (*self.scope, self.lookup, self.identity):
-                column.stamp = None
+                column.stamp = column.default = None
+            if column.stamp or self._is_always_given(column):
+                column.default = None
         self.entity.declaration = {
             "numbered": self.key[0].name if self.is_numbered else None,
             "json": tuple(each.name for each in self.columns if each.shape.kind not in SCALARS),
