@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from environments import ROOT
+from fake_distributions import add_distribution
 from worldhost import ToolError
 from worldhost.command import main
 from worldhost_http import Request, send
@@ -127,7 +128,7 @@ def test_the_tools_of_a_database_work(tmp_path):
     ("flags", "wanted"),
     [
         (["--openapi", API, "--only", "/v3/*"], "--only '/v3/*' fits no path"),
-        (["--openapi", DATABASE], "awkward_database.sql: it is not YAML at line"),
+        (["--openapi", DATABASE], "awkward_database.sql: it has no `openapi`"),
         (["--openapi", API, "--database", DATABASE], "not both"),
         (["--openapi", API, "--mask", "a.b"], "only with --database"),
         (["--openapi", API, "--kind", "lint"], "leave --kind out"),
@@ -139,3 +140,22 @@ def test_a_refusal_says_why_and_leaves_nothing(cli, tmp_path, flags, wanted):
     result = cli("new", "refused", "--dir", tmp_path, *flags)
     assert result.code != 0 and wanted in result.err
     assert list(tmp_path.iterdir()) == []
+
+
+READER = """
+    import worldhost
+
+    @worldhost.hookimpl(tryfirst=True)
+    def worldhost_read_api(path):
+        if path.suffix == ".routes":
+            return {"paths": {line: {"get": {}} for line in path.read_text().split()}}
+"""
+
+
+def test_another_distribution_can_read_another_format(cli, tmp_path, monkeypatch):
+    add_distribution(tmp_path / "site", "route_lists", ["api_readers:routes"], READER)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    (tmp_path / "api.routes").write_text("/ping /users/{id}/avatar")
+    result = cli("new", "listed", "--dir", tmp_path, "--openapi", tmp_path / "api.routes")
+    assert "0 working tools, 2 unwritten tools (501)" in result.out, result.err
+    assert "def get_users_by_id_avatar(" in (tmp_path / "listed/listed/tools/users.py").read_text()

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 
 # What the generated modules import or define, and the names that their tools use inside.
 _HELPERS = """
-    ALL Annotated Any AnyItem Base64 Ctx Date Field File Int32 Literal NotRequired Number OMITTED Row
-    Table Timestamp ToolError TypedDict Uuid api current_time or_else random_id url_of with_query
-    without_nulls world
+    ALL Annotated Any AnyItem Base64 Ctx Date Field File Int32 Literal NotRequired Number OMITTED
+    Row Table Timestamp ToolError TypedDict Uuid api current_time or_else random_id url_of
+    with_query without_nulls world
 """
 IN_A_MODULE = frozenset([*_HELPERS.split(), *dir(builtins), "submit", "http_request"])
 IN_A_TOOL = frozenset([*_HELPERS.split(), "ctx", "found", "here", "row"]) - {"api", "world"}
