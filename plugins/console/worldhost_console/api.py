@@ -77,7 +77,7 @@ class Api:
     async def episodes(self, request: Request) -> Any:
         """A page of live and stored episodes, newest first."""
         server, query = self._server, _checked(EpisodeQuery, request.query_params)
-        live = {key: session.episode for key, session in server.episodes.items() if session.episode}
+        live = await server.live_episodes()
         return await server.run(partial(list_episodes, server.recordings, live, query))
 
     async def episode(self, request: Request) -> Any:

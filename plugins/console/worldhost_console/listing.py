@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from worldhost import RecordingError, UnknownEpisode
 from worldhost.recordings import Recording, Recordings, episode_summary
-from worldhost.transport import Episode
+from worldhost.transport import LiveEpisode
 
 # A filter that matches little answers with what it has so far, and a cursor to go on from.
 _MOST_OPENED = 2_000
@@ -74,7 +74,7 @@ def summarize(recording: Recording, *, live: bool) -> dict[str, Any]:
 
 
 def list_episodes(
-    recordings: Recordings, live: Mapping[str, Episode], query: EpisodeQuery
+    recordings: Recordings, live: Mapping[str, LiveEpisode], query: EpisodeQuery
 ) -> dict[str, Any]:
     """Newest first. A recording that cannot be read is listed with its `problem`."""
     live_ids = sorted(

@@ -29,4 +29,5 @@ def worldhost_transport() -> Transport:
         banner=lambda server, _: f"  console     {server.url}/console",
         openapi=path_items(),
         static_paths=OPEN_PATHS,
+        any_worker=True,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from starlette.requests import Request as WireRequest
 from starlette.responses import Response as WireResponse
@@ -30,7 +30,7 @@ _STATUS_OF_HOST_ERROR: dict[tuple[str, ...], int] = {
 
 @hookimpl
 def worldhost_transport() -> Transport:
-    return Transport(agent_app=_agent_app)
+    return Transport(agent_app=_agent_app, any_worker=True)
 
 
 def _agent_app(site: Site, _: object) -> ASGIApp | None:
@@ -75,10 +75,15 @@ async def _take_turn(wire: WireRequest) -> WireResponse:
 
 
 def _address(wire: WireRequest) -> Address:
-    """The episode's address as this client reached it. Its path ends in `/TOKEN/http`."""
+    """The episode's address as this client reached it. Its path ends in `/agent/TOKEN/http`."""
     root = wire.scope["root_path"]
+    token = root.split("/")[-2]
+    public_url = wire.scope["worldhost.server"].config.server.public_url
+    if public_url is not None:
+        scheme, host, path, *_ = urlsplit(public_url)
+        return Address(f"{scheme}://{host}", f"{path}/agent/{token}/http", token=token)
     host = quote(wire.headers.get("host") or wire.url.netloc, safe=":[]")
-    return Address(f"{wire.scope['scheme']}://{host}", quote(root), token=root.split("/")[-2])
+    return Address(f"{wire.scope['scheme']}://{host}", quote(root), token=token)
 
 
 def _host_status(error: dict[str, Any]) -> int | None:

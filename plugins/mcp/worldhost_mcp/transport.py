@@ -70,4 +70,4 @@ def _misdirected(scope: Scope) -> Response | None:
 
 @hookimpl
 def worldhost_transport() -> Transport:
-    return Transport(agent_app=lambda site, _options: McpApp(site))
+    return Transport(agent_app=lambda site, _options: McpApp(site), any_worker=True)

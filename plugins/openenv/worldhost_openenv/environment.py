@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -67,7 +66,7 @@ class NamedSessions:
         self._ended: dict[str, str] = {}
 
     def create(self, session_id: str | None = None) -> tuple[str, Environment]:
-        name = session_id or secrets.token_urlsafe(24)
+        name = session_id or self._site.server.new_key()
         self._open[name] = environment = Environment(self._site, attached=False)
         environment.watchers.append(lambda reason: self._remember(name, reason))
         self._ended.pop(name, None)

@@ -19,10 +19,11 @@ from worldhost.jsonrpc import (
     parse_frame,
     result_frame,
 )
-from worldhost.transport import Site, dump_json, harness_error, jsonable, read_body
+from worldhost.transport import SharedFunction, Site, dump_json, harness_error, jsonable, read_body
 from worldhost_openenv.environment import Environment, NamedSessions, NoSession
 from worldhost_openenv.replies import task_of
 
+_CREATE = "openenv/session/create"
 _CODES = {"capacity_reached": -32000, "invalid_options": INVALID_PARAMS}
 _CALLED = (
     b'{"content":[{"type":"text","text":%b}],"structured_content":%b,"data":%b,'
@@ -55,11 +56,12 @@ class Rpc:
         self._site = site
         self._sessions = sessions
         self._methods = {
-            "openenv/session/create": self._create,
+            _CREATE: self._create,
             "openenv/session/close": self._close,
             "tools/list": self._list,
             "tools/call": self._call,
         }
+        self._in_worker: SharedFunction[bytes] = site.server.share(self._run)
 
     async def post(self, request: Request) -> Response:
         try:
@@ -100,7 +102,7 @@ class Rpc:
                 )
             if not isinstance(params, dict | None):
                 raise RpcError("params must be an object", INVALID_PARAMS)
-            result = await self._methods[method](params or {}, own)
+            result = await self._run_with_session(method, params or {}, own)
         except RpcError as refusal:
             return _failed(request_id, refusal)
         except NoSession as error:
@@ -108,6 +110,21 @@ class Rpc:
         except Exception as error:
             return _failed(request_id, _refusal_of(harness_error(error)))
         return result_frame(request_id, result)
+
+    async def _run_with_session(
+        self, method: str, params: dict[str, Any], own: Environment | None
+    ) -> bytes:
+        """Run a method in the worker that has its session, or that should have the new one."""
+        if method == _CREATE:
+            return await self._in_worker.on_least_busy(method, params)
+        if params.get("session_id") is not None:
+            return await self._in_worker.on_owner(params["session_id"], method, params)
+        return await self._run(method, params, own)
+
+    async def _run(
+        self, method: str, params: dict[str, Any], own: Environment | None = None
+    ) -> bytes:
+        return await self._methods[method](params, own)
 
     def _environment(self, params: dict[str, Any], own: Environment | None) -> Environment:
         if own is not None and params.get("session_id") is None:

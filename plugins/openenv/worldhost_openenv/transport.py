@@ -82,4 +82,6 @@ def worldhost_transport() -> Transport:
         banner=_banner,
         openapi=_OPENAPI,
         reserved_tools=("reset", "step", "state", "close"),
+        any_worker=True,
+        key_parameters=("session_id",),
     )

@@ -11,6 +11,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from worldhost import hookimpl
 from worldhost.transport import Server, Transport, dump_json, jsonable
 from worldhost_threads.protocol.conversation import Conversation
+from worldhost_threads.protocol.live import LiveThreads
 
 
 def _encode(reply: Any) -> str:
@@ -21,9 +22,11 @@ def _encode(reply: Any) -> str:
 
 
 def _routes(server: Server, _: Any) -> list[WebSocketRoute]:
+    threads = LiveThreads(server)
+
     async def converse(socket: WebSocket) -> None:
         await socket.accept()
-        conversation = Conversation(server)
+        conversation = Conversation(server, threads)
         with contextlib.suppress(WebSocketDisconnect):
             while (message := await socket.receive())["type"] == "websocket.receive":
                 frame = message.get("text") or message.get("bytes") or ""
@@ -39,4 +42,4 @@ def _banner(server: Server, _: Any) -> str:
 
 @hookimpl
 def worldhost_transport() -> Transport:
-    return Transport(server_routes=_routes, banner=_banner)
+    return Transport(server_routes=_routes, banner=_banner, any_worker=True)
