@@ -79,6 +79,14 @@ RUNS = {
             ]
         },
     ],
+    "conversation": [
+        {"world": "shop_world:world", "scenarios": "cancel"},
+        {"Please cancel order 1.": ["Do you confirm?", ["cancel", {"id": 1}], "Done."]},
+    ],
+    "endless conversation": [
+        {"world": "shop_world:world", "scenarios": "cancel", "max_steps": 2},
+        {"Please cancel order 1.": ["Do you confirm?", ["cancel", {"id": 1}], "Done."]},
+    ],
     "tracker": [
         {"world": "projecttracker", "scenarios": "tasks.yaml"},
         {"Look.": [["list_issues", {"status": "todo"}], "Seen."], "Break.": ["No."]},
@@ -120,3 +128,9 @@ def test_reasoning_is_no_answer(runs):
 
 def test_a_large_result_reaches_the_model_whole(runs):
     assert runs["large"]["longest"] == len(json.dumps(["k" * 20_000]))
+
+
+def test_plain_text_is_said_to_the_user(runs):
+    assert runs["conversation"]["scores"] == {"cancel": "1.0"}
+    assert "say" not in runs["conversation"]["offered"]
+    assert runs["endless conversation"]["scores"] == {"cancel": "0.0"}

@@ -26,8 +26,8 @@ def vf_eval(env, tmp_path):
     _, *words = shlex.split(re.search(r"^vf-eval .*", manual, re.MULTILINE)[0])
     assert "--no-push" in words
 
-    def evaluate(model, *flags):
-        filled = {"projecttracker": "eval_desk:world", "NAME": model}
+    def evaluate(model, *flags, world="eval_desk:world"):
+        filled = {"projecttracker": world, "NAME": model}
         arguments = ["{url}" if "://" in word else filled.get(word, word) for word in words]
         home = tmp_path / model
         home.mkdir()
@@ -91,3 +91,12 @@ def test_an_endpoint_that_fails_gives_an_error_and_no_reward(vf_eval):
     traces, _ = vf_eval("refusing", "--env.taskset.tags", "edit")
     [trace] = traces.values()
     assert not trace["ok"] and not trace["rewards"] and "no such account" in str(trace["errors"])
+
+
+def test_a_model_talks_with_a_user_whose_words_are_not_its_own(vf_eval):
+    user = "--env.taskset.user-model", "customer", "--env.taskset.user-base-url", "{url}"
+    chosen = "--env.taskset.scenarios", '["cancel"]'
+    traces, requests = vf_eval("clerk", *user, *chosen, world="shop_world:world")
+    assert outcomes(traces)["cancel"][:2] == (True, 1.0)
+    assert [each["model"] for each in requests].count("customer") == 3
+    assert "You are Ada" not in json.dumps(traces)

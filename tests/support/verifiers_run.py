@@ -31,6 +31,11 @@ def answer(body):
             closes = calls("move", {"key": "T-1", "status": "done"})
             return 200, calls("submit", {}) if replies else closes
         return 200, {"content": "2"} if replies else calls("get", {"key": "T-2"})
+    if body["model"] == "clerk":
+        lines = [{"content": "Sure?"}, calls("cancel", {"id": 1}), {"content": "Done."}]
+        return 200, lines[replies]
+    if body["model"] == "customer":
+        return 200, {"content": ["Cancel order 1.", "Yes.", "###STOP###"][replies]}
     if body["model"] == "refusing":
         return 403, "no such account"
     # The wanderer never stops, overflows the context, or garbles a call, by scenario.
