@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from sample_world import SAMPLES, world
-from worldhost import Grade, Scenario, WorldhostError, expect
+from worldhost import Grade, Scenario, User, WorldhostError, expect
 from worldhost.command import load_config
 from worldhost.fixtures import load_fixture
 from worldhost.recordings import Launcher
@@ -130,6 +130,18 @@ def test_the_recording_with_time_replays_and_resumes(copy):
     with launcher.start({"resume": episode_id}) as episode:
         assert [each.actor for each in episode.instance.world_log()] == ["clerk"]
         assert episode.call("submit", {}).reward == 1.0
+
+
+def test_the_recording_with_a_user_replays_and_forks(copy):
+    scenario = Scenario("talk", user=User("Borrow a book.", ["Hi.", "Yes."]))
+    config = load_config(None, {"server": {"data_dir": copy / "with_user"}})
+    launcher = Launcher(world, SOURCE, config, scenarios=[scenario])
+    (episode_id,) = launcher.recordings.ids()
+    recording = launcher.recordings.open(episode_id)
+    assert [each["kind"] for each in recording.entries()] == ["opening", "turn", "turn", "cut_off"]
+    assert launcher.replay(recording) is None
+    with launcher.start({"fork": episode_id, "at": 0}) as episode:
+        assert (episode.prompt, episode.call("say", {"message": "Sure?"}).result) == ("Hi.", "Yes.")
 
 
 @pytest.mark.parametrize("variant", ["", "+last_step", "+calls", "+diff"])

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from fake_distributions import add_distribution
 from shop_world import SECRET, make_world, scenario, world
 from worldhost import OptionError, Scenario, ToolError, User, UserReply, World, WorldBug, expect
 from worldhost.command import read_config
@@ -169,6 +170,20 @@ def test_a_user_with_no_script_needs_a_player(launch):
         launch(world=silent).start({"scenario": "silent"})
     with silent.instance(scenario="silent") as instance:
         assert instance.call("say", message="Hello") == instance.call("say", message="Hi") == ""
+
+
+def test_another_distribution_supplies_the_player(launch, tmp_path, monkeypatch):
+    source = """
+    import worldhost
+
+    @worldhost.hookimpl
+    def worldhost_user():
+        return lambda turn: "From a plugin."
+    """
+    add_distribution(tmp_path, "polite_users", ["users:polite"], source)
+    monkeypatch.syspath_prepend(tmp_path)
+    with launch().start({"scenario": "cancel"}) as episode:
+        assert episode.prompt == "From a plugin."
 
 
 def test_say_is_reserved_only_where_there_is_a_user():
