@@ -13,8 +13,10 @@ from worldhost_grading.audit.samples import Samples
 from worldhost_grading.audit.variation import Move
 from worldhost_grading.outcome import Change
 
-_TRIES = 24
+_TRIES = 90
 _TRIES_FOR_AN_OPTION = 4
+_QUIET_CALLS_OF_A_READ = 20
+_NO_ROWS = Samples(None)
 
 
 class Repertoire:
@@ -54,10 +56,15 @@ class Repertoire:
                 self.writes.append(made.move)
             return made.is_write or made.is_barrier
 
+        # A write may succeed and change nothing, so one quiet call does not show a read.
+        enough = _QUIET_CALLS_OF_A_READ if required else 1
         for number in range(_TRIES):
             # Some tools need one of their optional arguments.
             extra = generator.sample(optional, min(len(optional), number % 2))
-            if attempt(self._arguments(tool, required + extra, generator)) or len(accepted) > 3:
+            if (
+                attempt(self._arguments(tool, required + extra, generator))
+                or len(accepted) > enough
+            ):
                 break
         for name in optional if accepted else ():
             for _ in range(_TRIES_FOR_AN_OPTION):
@@ -71,12 +78,14 @@ class Repertoire:
             self.reads.append(accepted[0])
 
     def _arguments(self, tool: str, names: list[str], generator: random.Random) -> dict[str, Any]:
-        """Draw a value for each name. Half of the time, those that can are taken from one row."""
+        """Draw a value for each name. At times all are new, or as many as can be share a row."""
         schema = self.schemas[tool]
         parts = schema.get("properties", {})
-        drawn = {n: self.samples.draw(n, parts.get(n, {}), schema, generator) for n in names}
+        way = generator.choice(["new", "separate", "separate", "one row", "one row", "one row"])
+        samples = _NO_ROWS if way == "new" else self.samples
+        drawn = {name: samples.draw(name, parts.get(name, {}), schema, generator) for name in names}
         tables = {place: rows for place, rows in self.samples.rows.items() if rows}
-        if not tables or generator.random() < 0.5:
+        if not tables or way != "one row":
             return drawn
         words = tool.lower().replace(".", "_").split("_")
         place = max(

@@ -36,7 +36,10 @@ def right_work(
     own = [m.move for m in solved.made if not (m.records or m.is_barrier or m.error)]
     writers = {each.tool for each in repertoire.writes}
     writers |= {made.move.tool for made in solved.made if made.records}
-    others = generator.sample(repertoire.reads, len(repertoire.reads))
+    # A tool that takes arguments may be a write that had nothing to do, so it is a last resort.
+    others = [each for each in repertoire.reads if not each.arguments]
+    others = others if others or own else repertoire.reads
+    others = generator.sample(others, len(others))
     reads: dict[str, Move] = {}
     for move in own + others:
         if move.tool not in restricted | writers:

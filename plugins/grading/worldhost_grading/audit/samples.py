@@ -57,13 +57,15 @@ def nearby(value: Any) -> list[Any]:
 
 
 class Samples:
-    """The first rows of each table of a starting state."""
+    """The first rows of each table of a starting state. With no instance, there are none."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance | None) -> None:
         self.rows: dict[Place, list[dict[str, Any]]] = {}
         self.keys: dict[Place, list[str]] = {}
         # For each field, its values, each with the first row that holds it.
         self._values: dict[Field, dict[Any, dict[str, Any]]] = {}
+        if instance is None:
+            return
         db = instance.inspect()
         for node in instance.composition():
             schema = quote(schema_name(node.path))
@@ -210,7 +212,8 @@ class Samples:
             return max(form.get("minimum", 1), 1)
         made_up = {"date": "2031-02-03", "date-time": "2031-02-03T04:05:06Z"}
         is_email = "email" in name.lower() or form.get("format") == "email"
-        return made_up.get(form.get("format", ""), "stray@example.com" if is_email else "stray")
+        word = "stray@example.com" if is_email else generator.choice(["stray", "stray", "STR"])
+        return made_up.get(form.get("format", ""), word)
 
 
 def _in_turn(lists: Sequence[Sequence[Any]]) -> list[Any]:
