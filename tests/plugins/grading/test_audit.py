@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass, replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -270,3 +271,12 @@ def test_a_result_depends_only_on_the_seed(audit):
     brittle, other = BRITTLE["other_seed"], task([HELD], [HOLD], id="other")
     assert variations(brittle, seed=3) == variations(other, brittle, seed=3)
     assert variations(brittle, seed=3) != variations(brittle, seed=4)
+
+
+def test_the_report_keeps_the_keys_of_its_first_version(audit):
+    sample = json.loads((Path(__file__).parents[2] / "samples/audits/v1.json").read_text())
+    _, report = audit(task([e.updated("tickets", to={"status": "held"}), e.answer(2)], [HOLD], 2))
+    assert report["format"] == sample["format"]
+    assert report.keys() >= sample.keys()
+    for listed in ("false_passes", "guesses"):
+        assert report[listed][0].keys() >= sample[listed][0].keys()

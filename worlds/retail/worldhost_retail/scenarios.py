@@ -103,6 +103,7 @@ def _scenario(
         answer="; ".join(facts) or None,
         doing_nothing_passes=number in declared.pass_by_doing_nothing,
         partial_credit=False,
+        accepted_findings=declared.accepted_findings.get(number, {}),
     )
 
 

@@ -1,4 +1,4 @@
-"""What `worldhost check` finds weak in the original's tasks, declared so that it passes."""
+"""What `worldhost check` and `audit` find weak in the original's tasks, declared so they pass."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ class Weaknesses:
     pass_by_doing_nothing: frozenset[str] = frozenset()
     # For each task, the error code of each reference action that fails, by its number from 1.
     failing_steps: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    # For each task, the findings of `worldhost audit` that it accepts, with the reasons.
+    accepted_findings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 _MISSING = "not_found"
@@ -37,5 +39,11 @@ KNOWN = Weaknesses(
         "67": {1: _MISSING, 2: _MISSING},
         "68": {1: _MISSING},
         "105": {1: "insufficient_balance"},
+    },
+    accepted_findings={
+        "43": {
+            "stuffed_answer": "The parts of its address have no listed rivals, and listing some "
+            "would change the task's fingerprint. The original accepts any list too."
+        }
     },
 )
