@@ -11,7 +11,7 @@ from typing import Any
 
 from worldhost import Scenario, ToolError, WorldBug, WorldhostError, did_you_mean
 from worldhost.recordings import Launcher, jsonable
-from worldhost.scenarios import describe_failure
+from worldhost.scenarios import Result, Step, describe_failure
 from worldhost_grading.audit.blame import blame_for_failing
 from worldhost_grading.audit.findings import Audited, Finding
 from worldhost_grading.audit.playing import Play
@@ -20,6 +20,7 @@ from worldhost_grading.audit.terms import unwrapped
 from worldhost_grading.audit.trials import Misjudged, Trials
 from worldhost_grading.audit.variation import KINDS, SHOULD_FAIL, Variation
 from worldhost_grading.rows import Allowance
+from worldhost_grading.values import leaves
 
 _STARTS_KEPT = 8
 
@@ -45,8 +46,10 @@ class Auditor:
         return audited
 
     def _explore(self, start: str) -> Repertoire:
+        solutions = [each.solution for each in self._world.scenarios()]
+        steps = [step for each in solutions if isinstance(each, tuple) for step in each]
         with self._world.instance(**json.loads(start)) as instance:
-            return Repertoire(instance, self._seed)
+            return Repertoire(instance, self._seed, [each for each in steps if _is_literal(each)])
 
     def _audit(self, scenario: Scenario, audited: Audited, is_whole: bool) -> None:
         with self._world.instance(scenario=scenario) as instance:
@@ -127,6 +130,10 @@ class Auditor:
             if not episode.done:
                 episode.note(grade=episode.grade(play.answer).to_dict())
             return episode.id
+
+
+def _is_literal(step: Step) -> bool:
+    return not any(isinstance(leaf, Result) for _, leaf in leaves(step.arguments))
 
 
 def _check_accepted(scenario: Scenario) -> None:

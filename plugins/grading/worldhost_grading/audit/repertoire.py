@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from worldhost import Instance
+from worldhost.scenarios import Step
 from worldhost_grading.audit.playing import Made, Play
 from worldhost_grading.audit.samples import Samples
 from worldhost_grading.audit.variation import Move
@@ -15,29 +16,39 @@ from worldhost_grading.outcome import Change
 
 _TRIES = 90
 _TRIES_FOR_AN_OPTION = 4
+_MOST_EXAMPLES = 8
+# The first write may leave its row as it was, and only log that.
+_WRITES_OF_A_TOOL = 4
 _QUIET_CALLS_OF_A_READ = 20
 _NO_ROWS = Samples(None)
 
 
 class Repertoire:
-    """What an agent could do besides the task.
+    """What an agent could do besides the task. `steps` are calls that may work, to try first.
 
     Attributes:
-        writes: Calls that change rows: for each tool, one for each set of columns that it changes.
+        writes: Calls that changed rows: for each tool, one for each set of columns that it changes.
         reads: One call of each tool that succeeded without ever writing.
         unused: The tools for which no arguments were found that they accept.
     """
 
-    def __init__(self, instance: Instance, seed: int) -> None:
+    def __init__(self, instance: Instance, seed: int, steps: Sequence[Step]) -> None:
         self.samples = Samples(instance)
         self.schemas = {each["name"]: each["input_schema"] for each in instance.tools()}
-        self.writes: list[Move] = []
+        self.writes: list[Made] = []
         self.reads: list[Move] = []
         self.unused: list[str] = []
         for tool in self.schemas:
-            self._explore(instance, tool, random.Random(f"{seed}\0{tool}"))
+            examples = [dict(each.arguments) for each in steps if each.tool == tool]
+            self._explore(instance, tool, examples, random.Random(f"{seed}\0{tool}"))
 
-    def _explore(self, instance: Instance, tool: str, generator: random.Random) -> None:
+    def _explore(
+        self,
+        instance: Instance,
+        tool: str,
+        examples: list[dict[str, Any]],
+        generator: random.Random,
+    ) -> None:
         schema = self.schemas[tool]
         required = schema.get("required", [])
         optional = [name for name in schema.get("properties", {}) if name not in required]
@@ -53,18 +64,18 @@ class Repertoire:
             )
             if made.is_write and effect not in effects:
                 effects.add(effect)
-                self.writes.append(made.move)
+                self.writes.append(made)
             return made.is_write or made.is_barrier
 
         # A write may succeed and change nothing, so one quiet call does not show a read.
         enough = _QUIET_CALLS_OF_A_READ if required else 1
+        examples = generator.sample(examples, min(len(examples), _MOST_EXAMPLES))
+        written = int(any(map(attempt, examples)))
         for number in range(_TRIES):
             # Some tools need one of their optional arguments.
             extra = generator.sample(optional, min(len(optional), number % 2))
-            if (
-                attempt(self._arguments(tool, required + extra, generator))
-                or len(accepted) > enough
-            ):
+            written += attempt(self._arguments(tool, required + extra, generator))
+            if written >= _WRITES_OF_A_TOOL or len(accepted) > enough:
                 break
         for name in optional if accepted else ():
             for _ in range(_TRIES_FOR_AN_OPTION):

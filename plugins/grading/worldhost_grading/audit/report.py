@@ -63,7 +63,7 @@ def document(world: str, seed: int, results: Sequence[Audited]) -> dict[str, Any
 def lines_of(report: Mapping[str, Any], read_flags: str) -> Iterator[str]:
     """The report as text. `read_flags` is what `worldhost read` needs to find the recordings."""
     if not report["scenarios"]:
-        yield f"World '{report['world']}' has no scenarios. Add some, or give a file with --scenario."
+        yield f"World '{report['world']}' has no scenarios; add some, or give --scenario a file."
         return
     findings = [*report["false_passes"], *report["false_fails"]]
     # Generated scenarios share their faults, so a long report shows each name's first few.

@@ -28,13 +28,13 @@ def right_work(
     later = f"start {_LATER_SECONDS} seconds later, at {now}"
     yield Candidates([Variation("later_clock", later, reset={"now": now})])
     yield from _swaps(solved, generator)
-    user = getattr(scenario, "user", None)
+    user = scenario.user
     restricted = terms.restricted_tools().union(user.ends_on if user else ())
     # One more call is no harmless change for a solution that uses all that its user permits.
     if user and user.max_steps is not None and len(solved.made) + 2 > user.max_steps:
         return
     own = [m.move for m in solved.made if not (m.records or m.is_barrier or m.error)]
-    writers = {each.tool for each in repertoire.writes}
+    writers = {made.move.tool for made in repertoire.writes}
     writers |= {made.move.tool for made in solved.made if made.records}
     # A tool that takes arguments may be a write that had nothing to do, so it is a last resort.
     others = [each for each in repertoire.reads if not each.arguments]

@@ -19,8 +19,9 @@ from worldhost_grading.audit.terms import Terms
 from worldhost_grading.audit.variation import SHOULD_FAIL, Variation
 from worldhost_grading.audit.wrong_work import Candidates, WrongWork
 from worldhost_grading.calls import Called
-from worldhost_grading.outcome import Place
+from worldhost_grading.outcome import Change, Place
 from worldhost_grading.rows import Allowance
+from worldhost_grading.times import records_a_write
 
 
 class Misjudged(NamedTuple):
@@ -134,23 +135,23 @@ class Trials:
 
     def _only_missed_a_deadline(self, grade: Grade) -> bool:
         """Whether it failed only because the task says when a call must come."""
-        timed = {
-            str(each)
-            for each in self._terms.of_kind(Called)
-            if getattr(each, "before", None) or getattr(each, "after", None)
-        }
+        timed = {str(each) for each in self._terms.of_kind(Called) if each.before or each.after}
         return bool(grade.failures) and all(line.wanted in timed for line in grade.failures)
 
     def _find_trails(self) -> set[tuple[str, Place]]:
-        """Each tool of the solution's, with each allowed table in which it logs its other work."""
+        """Each tool, with each allowed table in which it logs work that it does elsewhere."""
         allowed = {each.rows.place for each in self._terms.of_kind(Allowance)}
-        return {
-            (made.move.tool, Place(record.world, record.table))
-            for made in self._solved.made
-            if any(Place(each.world, each.table) not in allowed for each in made.records)
-            for record in made.records
-            if record.op == "insert" and Place(record.world, record.table) in allowed
-        }
+        trails = set()
+        for made in (*self._solved.made, *self._repertoire.writes):
+            changes = list(map(Change, made.records))
+            # A comment is no log entry, even if it sets `updated_at` on its issue.
+            if any(
+                each.place not in allowed and not all(map(records_a_write, each.columns))
+                for each in changes
+            ):
+                logs = {each.place for each in changes if each.op == "insert"} & allowed
+                trails |= {(made.move.tool, place) for place in logs}
+        return trails
 
     def _is_trail(self, difference: Difference, variation: Variation) -> bool:
         """Whether a row is only one entry more or less in an allowed log, such as a history."""

@@ -58,7 +58,7 @@ class WrongWork:
         self._seen = list(leaves(jsonable([made.result for made in solved.made])))
         # A conversation may end with the solution's last words, after which no call is taken.
         self._end = len(self._moves)
-        if getattr(solved.instance.scenario, "user", None) is not None:
+        if solved.instance.scenario and solved.instance.scenario.user:
             writes = [at + 1 for at, made in enumerate(solved.made) if made.is_write]
             self._end = max(writes, default=0)
 
@@ -73,8 +73,8 @@ class WrongWork:
             twice = [*before, move, Move(move.tool, move.arguments, is_varied=True), *after]
             yield Candidates([Variation("repeated_write", f"make {text} twice", move.tool, twice)])
             yield from self._other_arguments(at)
-        for move in self._repertoire.writes:
-            yield Candidates([self._stray(move)])
+        for made in self._repertoire.writes:
+            yield Candidates([self._stray(made.move)])
         for move in self._on_the_same_rows():
             yield Candidates([self._stray(move)])
 
@@ -130,7 +130,7 @@ class WrongWork:
             for name, value in made.move.arguments.items()
             if self._names_a_row(made, name)
         }
-        for move in self._repertoire.writes:
+        for move in (made.move for made in self._repertoire.writes):
             required = self._repertoire.schemas[move.tool].get("required", ())
             shared = {name: value for name, value in named.items() if name in required}
             if shared and move.tool != writes[0].move.tool:
