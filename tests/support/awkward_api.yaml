@@ -26,6 +26,10 @@ paths:
       description: "Ends a docstring: \"\"\"; raise SystemExit #\n\nArgs:\n\n\\N \0 \u202e \""
       requestBody: {$ref: "#/components/requestBodies/Class"}
       responses: {201: {$ref: "#/components/responses/Class"}}
+    # The key is in the body, with another type than in the item.
+    put:
+      requestBody: {content: {application/json: {schema: {properties: {ID: {type: integer}, name: {type: string}}}}}}
+      responses: {204: {}}
   /v2/classes/{class-id}:
     parameters: [{name: class-id, in: path, schema: {type: string}}]
     get:
@@ -47,6 +51,7 @@ paths:
   /v2/classes/{id}/issues.json:
     get:
       parameters:
+        - {name: state, in: query, schema: {enum: [open, closed, all], default: all}}
         - {name: page, in: query, schema: {type: integer}}
         - {name: per_page, in: query, schema: {type: integer}}
       responses:

@@ -63,6 +63,7 @@ def test_the_operations_of_an_api_work(tmp_path):
 
         for name in "DE":
             http("POST", "/v2/classes", {"name": name, "from": "no"})
+        assert http("PUT", "/v2/classes", {"ID": made["id"], "name": "B"}).status == 204
         first = http("GET", "/v2/classes").data
         rest = http("GET", f"/v2/classes?cursor={first['paging']['next_cursor']}").data
         assert [each["name"] for each in first["data"] + rest["data"]] == ["B", "D", "E"]
@@ -75,6 +76,7 @@ def test_the_operations_of_an_api_work(tmp_path):
         assert issue == {"number": 3, "title": "z", "state": "open"}
         assert http("GET", f"{issues}.json?page=2&per_page=2").data == [issue]
         assert http("GET", f"{rest['data'][0]['self']}/issues/3.json").status == 404
+        assert http("GET", f"{issues}.json?state=closed").data == []
         for body in "12":
             comment = http("POST", f"{issues}/3/comments/", {"body": body}).data
         following = http("GET", http("GET", f"{issues}/3/comments/?limit=1").data["next"]).data

@@ -146,13 +146,13 @@ def _body(operation: Operation, entity: Entity) -> list[str]:
         step = call(method, "ctx", dict_of(keys), dict_of(values), **operation.options)
     else:
         step = call(f"{table}.{operation.action}", "ctx", dict_of(keys))
+    assign = "row = " if re.search(r"\brow[\[)]", operation.result or "") else ""
     if operation.inserts is not None:
         first = call(f"{table}.insert", "ctx", dict_of(keys | operation.inserts))
-        lines += [f"if {table}.find(ctx, {dict_of(keys)}):", f"    row = {step}"]
-        return [*lines, "else:", f"    row = {first}", f"return {operation.result}"]
+        lines += [f"if {table}.find(ctx, {dict_of(keys)}):", f"    {assign}{step}"]
+        return [*lines, "else:", f"    {assign}{first}", f"return {operation.result}"]
     if operation.result == "row":
         return [*lines, f"return {step}"]
     if operation.result is None:
         return [*lines, step]
-    uses_row = re.search(r"\brow[\[)]", operation.result)
-    return [*lines, f"row = {step}" if uses_row else step, f"return {operation.result}"]
+    return [*lines, assign + step, f"return {operation.result}"]

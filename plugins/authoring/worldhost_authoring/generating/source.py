@@ -76,7 +76,7 @@ def comment(text: str) -> list[str]:
 
 def tidy(folder: Path) -> None:
     """Drop the unused imports of a project's modules, sort the rest, and format them."""
-    for command in (["check", "--fix-only", "--select", "F401,I,RUF022"], ["format"]):
+    for command in (["check", "--fix-only", "--select", "F401,I,PYI030,RUF022"], ["format"]):
         # Named one by one, since ruff skips a folder that an outer .gitignore hides.
         files = sorted(str(path.relative_to(folder)) for path in folder.rglob("*.py"))
         done = subprocess.run(

@@ -107,6 +107,11 @@ class Listing:
         ):
             name = self._signature.add(parameter, use_default=True)
             self._operation.values[column.name] = self._filters[parameter.name] = name
+            for word in ("all", "any"):
+                if word in shape.choices and word not in column.shape.choices:
+                    self._operation.values[column.name] = (
+                        f'OMITTED if {name} == "{word}" else {name}'
+                    )
             self._signature.add_input(parameter, None, name)
         elif sorted(str(each).lower() for each in shape.choices) == ["asc", "desc"]:
             name = self._filters[parameter.name] = self._signature.add(parameter, use_default=True)

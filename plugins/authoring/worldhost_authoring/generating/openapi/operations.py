@@ -62,15 +62,16 @@ class Working:
         """Give each field its column, and return the parameters that have none."""
         endpoint, operation, storage = self._endpoint, self._operation, self._storage
         outer, fields = storage.sent_in(endpoint)
-        ignored = [each for each in endpoint.fields if each is not outer] if outer else []
-        wrapper = self._signature.add(replace(outer, required=True)) if outer else None
         is_update = operation.action == "update"
-        for parameter in fields:
+        key = storage.resource.key_in_body(endpoint) if is_update and not self._is_on_item else None
+        if key is not None:
+            self._add_key(key, storage.lookup)
+        ignored = [each for each in endpoint.fields if each not in (outer, key)] if outer else []
+        wrapper = self._signature.add(replace(outer, required=True)) if outer else None
+        for parameter in (each for each in fields if each is not key):
             column = storage.column_for(endpoint, parameter)
             if column is None:
                 ignored.append(parameter)
-            elif is_update and column is storage.lookup and not self._is_on_item and not wrapper:
-                self._add_key(parameter, column)
             elif not self._is_writable(parameter, column):
                 if wrapper and parameter.required:
                     self._signature.add_input(parameter, None, wrapper, parameter.name)

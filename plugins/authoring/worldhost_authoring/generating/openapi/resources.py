@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from worldhost_authoring.generating.blueprint import Action, Steps
 from worldhost_authoring.generating.names import folded, singular, snake
-from worldhost_authoring.generating.openapi.endpoints import Endpoint
+from worldhost_authoring.generating.openapi.endpoints import Endpoint, Parameter
 from worldhost_authoring.generating.openapi.shapes import Shape
 
 _ON_AN_ITEM: dict[str, Action] = {
@@ -42,6 +42,13 @@ class Resource:
 
     def doing(self, *actions: Action) -> list[Endpoint]:
         return [endpoint for endpoint, action in self.endpoints if action in actions]
+
+    def key_in_body(self, endpoint: Endpoint) -> Parameter | None:
+        """The field that says which item a request to the collection is about."""
+        if self.items is None or self.lookup is None:
+            return None
+        sent = (each for each in endpoint.fields if each.place == "body")
+        return next((each for each in sent if folded(each.name) == folded(self.lookup)), None)
 
 
 def id_property(shape: Shape, noun: str) -> str | None:
@@ -164,11 +171,8 @@ def _fits(endpoint: Endpoint, action: Action, resource: Resource, *, is_item: bo
     if action == "list":
         found = listed(response, resource.noun)
         return found is not None and _overlaps(unwrapped(found[1], resource.noun), resource)
-    if action == "update" and not is_item:
-        # The body has to say which item it is.
-        sent = [folded(each.name) for each in endpoint.fields if each.place == "body"]
-        if resource.items is None or folded(resource.lookup or "?") not in sent:
-            return False
+    if action == "update" and not is_item and resource.key_in_body(endpoint) is None:
+        return False
     if action == "update" and not endpoint.fields:
         return False
     if action == "get":

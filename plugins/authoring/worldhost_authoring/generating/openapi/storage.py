@@ -125,7 +125,7 @@ class Storage:
             column = self._add(name, shape, None if shape.get("writeOnly") else name)
             is_required = name in resource.shape.required and column.wire is not None
             column.required = is_required and not shape.nullable
-            if shape.kind in ("string", "integer", "number") and not shape.choices:
+            if shape.kind in ("string", "integer", "number") and _can_hold_a_time(shape):
                 stamps = (
                     kind for kind, form in _STAMPS.items() if re.fullmatch(form, folded(name))
                 )
@@ -235,6 +235,10 @@ class Storage:
             listed = ", ".join(sql_name(each.name) for each in self.address)
             sql += f"\nCREATE UNIQUE INDEX {name}__address ON {sql_name(name)} ({listed});"
         return sql
+
+
+def _can_hold_a_time(shape: Shape) -> bool:
+    return shape.fits("2026-06-01T09:00:00Z") or shape.fits(1780304400)
 
 
 def _as_key(shape: Shape) -> Shape:
