@@ -280,3 +280,17 @@ def test_the_report_keeps_the_keys_of_its_first_version(audit):
     assert report.keys() >= sample.keys()
     for listed in ("false_passes", "guesses"):
         assert report[listed][0].keys() >= sample[listed][0].keys()
+
+
+def test_lines_that_need_a_judge_are_listed_and_the_rest_is_audited(audit):
+    weak = WEAK["other_row:move.key"]
+    talking = replace(
+        weak,
+        expectations=[*weak.expectations, e.judge("It is polite."), e.confirmed("move")],
+        solution=[e.step("say", {"message": "Shall I?"}), HOLD],
+        user=User("Have a ticket held."),
+    )
+    _, report = audit(talking)
+    assert report["errors"] == []
+    assert names(report["false_passes"]) == {"other_row:move.key"}
+    assert [each["why"] for each in report["not_tried"]] == ["only a judge can decide it"] * 2

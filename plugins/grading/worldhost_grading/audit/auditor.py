@@ -23,6 +23,7 @@ from worldhost_grading.rows import Allowance
 from worldhost_grading.values import leaves
 
 _STARTS_KEPT = 8
+_NEEDS_A_JUDGE = "only a judge can decide it"
 
 
 class Auditor:
@@ -62,6 +63,8 @@ class Auditor:
             solved = Play(instance)
             solved.solve(scenario)
             grade = instance.grade(solved.answer)
+            audited.not_tried += [{"what": e.wanted, "why": _NEEDS_A_JUDGE} for e in grade.untried]
+            grade = grade.without_untried()
             if grade.ungradeable is not None:
                 raise WorldBug(f"its solution is ungradeable: {grade.ungradeable}")
             if grade.passed:
@@ -96,7 +99,7 @@ class Auditor:
         trials = Trials(scenario, options, solved, repertoire)
         trials.try_calls(random.Random(f"{self._seed}\0{scenario.id}\0calls"))
         # An expectation that was left out may be the one that reads the answer.
-        if is_whole or not solved.instance.grade().passed:
+        if is_whole or not solved.instance.grade().without_untried().passed:
             trials.try_answers(random.Random(f"{self._seed}\0{scenario.id}\0answers"))
         audited.attempts = +trials.attempts
         called = {made.move.tool for made in solved.made}
@@ -105,7 +108,7 @@ class Auditor:
             with solved.instance.sibling() as idle:
                 audited.guess = {
                     "answer": solved.answer,
-                    "reward": idle.grade(solved.answer).score,
+                    "reward": idle.grade(solved.answer).without_untried().score,
                     "solution_writes": bool(solved.changes()),
                 }
         return list(trials.misjudged.values())
@@ -115,6 +118,8 @@ class Auditor:
     ) -> str:
         """Play the variation once more, as a recorded episode, and return its id."""
         reset = {"scenario": scenario, **options, **variation.reset}
+        if scenario.user and scenario.user.script:
+            reset["user"] = "script"
         with self._launcher.start(reset, {"label": f"audit: {variation.name}"}) as episode:
 
             def call(tool: str, arguments: dict[str, Any]) -> Any:

@@ -40,9 +40,14 @@ class Request:
         config = load_config(self.config, {"server": {"data_dir": self.data_dir, "record": True}})
         world = find_world(self.world, None, config)
         scenarios = _chosen(world, self.names, self.tags)
-        # A finding is recorded as it was played: without the config's middleware or reset options.
-        plain = config.model_copy(update={"middleware": type(config.middleware)(), "reset": {}})
-        return Auditor(Launcher(world, self.world, plain), self.seed), scenarios
+        # A finding is recorded as it was played: without the config's middleware, reset or models.
+        plain = type(config)(server=config.server, limits=config.limits)
+        return Auditor(Launcher(world, self.world, plain, user=_listen), self.seed), scenarios
+
+
+def _listen(turn: object) -> str:
+    """Plays a user that has no script, and so only hears what the solution says."""
+    return "(no reply)"
 
 
 def _chosen(world: World, names: Sequence[str], tags: Sequence[str]) -> list[Scenario]:

@@ -40,6 +40,7 @@ class Trials:
         self._scenario, self._options, self._solved = scenario, options, solved
         self._repertoire, self._terms = repertoire, Terms(scenario.expectations)
         self._trails = self._find_trails()
+        self._untried = {line.wanted for line in solved.instance.grade(solved.answer).untried}
         self.attempts = Counter[str]()
         # For each name, the variation with the fewest rows that differ.
         self.misjudged: dict[str, Misjudged] = {}
@@ -51,8 +52,10 @@ class Trials:
 
     def try_answers(self, generator: random.Random) -> None:
         scenario, solved = self._scenario, self._solved
-        is_checked = not solved.instance.grade().passed
-        if solved.answer is None or not (is_checked or asks_for_an_answer(scenario)):
+        is_checked = not solved.instance.grade().without_untried().passed
+        # In a conversation, the user may have been told already.
+        is_due = scenario.user is None and asks_for_an_answer(scenario)
+        if solved.answer is None or not (is_checked or is_due):
             return
         replies = Replies(scenario, solved.answer, self._repertoire.samples, self._terms, generator)
         variations = [*replies.wrong(), *replies.right()]
@@ -63,7 +66,7 @@ class Trials:
                 scenario.read_answer(variation.reply[0])
             except ArgumentError:
                 continue  # `submit` would refuse it.
-            grade = solved.instance.grade(variation.reply[0])
+            grade = solved.instance.grade(variation.reply[0]).without_untried()
             self.attempts[variation.kind] += 1
             should_fail = variation.kind in SHOULD_FAIL
             if grade.ungradeable is not None or not (should_fail or grade.passed):
@@ -104,6 +107,9 @@ class Trials:
         if not all(made.is_write for made in varied.made if made.move.is_varied):
             return False
         grade = varied.instance.grade(varied.answer)
+        if any(line.wanted not in self._untried for line in grade.untried) and not grade.failures:
+            return False  # Only a judge could tell.
+        grade = grade.without_untried()
         if grade.ungradeable is None and not grade.passed:
             return True
         differences = Comparison(self._solved, varied, self._terms).differences()
@@ -123,7 +129,7 @@ class Trials:
         comparison = Comparison(self._solved, varied, self._terms)
         if not comparison.has_same_errors():
             return False
-        grade = varied.instance.grade(varied.answer)
+        grade = varied.instance.grade(varied.answer).without_untried()
         if grade.passed:
             return True
         if comparison.differences(with_worlds=True) or self._only_missed_a_deadline(grade):
