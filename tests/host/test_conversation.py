@@ -186,6 +186,22 @@ def test_another_distribution_supplies_the_player(launch, tmp_path, monkeypatch)
         assert episode.prompt == "From a plugin."
 
 
+@pytest.mark.parametrize("events", [[], [expect.event("cancel", {"id": 2})]])
+def test_the_users_rows_are_graded_whatever_the_world_does_meanwhile(events):
+    script = ["Hi.", UserReply("Signed.", calls=[expect.step("sign", {"id": 1})])]
+    signing = Scenario(
+        "signing",
+        user=User(script=script, tools=["sign"]),
+        events=events,
+        expectations=[expect.updated("orders", {"id": 1}, to={"changed_by": "user"})],
+    )
+    with world.instance(scenario=signing) as instance:
+        instance.call("transfer")
+        assert not instance.grade()
+        instance.call("say", message="Sign, please.")
+        assert instance.grade()
+
+
 def test_say_is_reserved_only_where_there_is_a_user():
     own = World("own", "1.0.0", "")
 

@@ -24,17 +24,13 @@ if TYPE_CHECKING:
     from worldhost.instance.instance import Instance
 
 
-def _is_the_worlds(changes: ChangeSet) -> bool:
-    is_event = isinstance(changes, CallRecord) and changes.event is not None
-    return is_event or isinstance(changes, Firing)
-
-
 class Attribution:
     """What `Evidence.attribution` is. It keeps an instance's logs, and not the instance."""
 
     def __init__(self, instance: Instance) -> None:
         engine, origin = instance._engine, instance._origin
         self.firings = instance.world_log()
+        self._event_calls = {each.i for each in self.firings if each.kind == "event"}
         self._sets = list(engine.change_sets)
         self._world, self._start, self._now = origin.world, origin.start, instance.clock.ms()
         self._options = replace(origin.options, scenario=None, middleware=[])
@@ -65,7 +61,7 @@ class Attribution:
             ledger = Ledger(is_increment)
             for changes in self._sets:
                 for record in changes.records:
-                    if _is_the_worlds(changes) and id(record) not in counted:
+                    if self._is_the_worlds(changes) and id(record) not in counted:
                         ledger.add_worlds(record)
                     else:
                         log.append(self._renumbered(record))
@@ -83,11 +79,11 @@ class Attribution:
         final = Ledger()
         for changes in self._sets:
             for record in changes.records:
-                (final.add_worlds if _is_the_worlds(changes) else final.add_agents)(record)
+                (final.add_worlds if self._is_the_worlds(changes) else final.add_agents)(record)
         with self._stage() as stage:
             causes = Causes(stage, judged_rows(final, allowed))
             for changes in self._sets:
-                if _is_the_worlds(changes):
+                if self._is_the_worlds(changes):
                     firing = changes if isinstance(changes, Firing) else None
                     causes.add_worlds(changes.records, firing)
                 else:
@@ -110,6 +106,11 @@ class Attribution:
             # An experiment that the machine cut short has shown nothing.
             if stage.cache_info().currsize and stage().instance._engine.activity.host_error:
                 raise HostError("the machine failed while the world's timers were run again")
+
+    def _is_the_worlds(self, changes: ChangeSet) -> bool:
+        """What a scenario's user writes is not the world's: the agent has talked it into that."""
+        is_event = isinstance(changes, CallRecord) and changes.i in self._event_calls
+        return is_event or isinstance(changes, Firing)
 
     def _renumbered(self, record: LogRecord) -> LogRecord:
         """`record`, with its call numbered among the agent's calls alone."""

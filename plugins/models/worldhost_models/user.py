@@ -40,11 +40,12 @@ class ModelUser:
         try:
             return await self._ask(turn, turn.messages)
         except EndpointError as error:
-            if not any(map(_is_the_agents, turn.messages)):
+            said = sum(map(_is_the_agents, turn.messages))
+            if not said:
                 raise
             # An error would take the rollout out of every score, so the agent must not be able
-            # to bring one about.
-            if isinstance(error, ContextFull):
+            # to bring one about. A context that has no room for one exchange is not its doing.
+            if isinstance(error, ContextFull) and said > 1:
                 raise CutOff("it no longer fits in the context of the user's model") from None
             if not await self._works_without_the_agents_words(turn):
                 raise

@@ -62,3 +62,12 @@ def test_an_endpoint_that_fails_by_itself_is_not_held_against_the_agent(server, 
     server.play(error(500, "oops"), chat("To the probe."), chat("To the agent."))
     with launcher.start({"scenario": "prompted"}) as episode:
         assert episode.call("say", {"message": "Hello"}).result == "To the agent."
+
+
+def test_a_full_context_is_the_agents_doing_unless_nothing_fits(server, launcher):
+    full = error(400, "too long", code="context_length_exceeded")
+    for script, is_unscored in ([full], True), ([chat("Go on."), full], False):
+        server.play(*script)
+        with launcher.start({"scenario": "prompted"}) as episode:
+            outcomes = [episode.call("say", {"message": "Hello"}) for _ in script]
+            assert outcomes[-1].is_unscored is is_unscored
