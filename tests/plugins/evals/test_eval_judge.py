@@ -171,7 +171,7 @@ def test_a_server_has_its_judge_in_config_and_waits_for_it(serve, endpoint, endi
     judge = {"model": "judge", "base_url": endpoint.url}
     server = serve(world, judge=judge, limits={"call_seconds": 0.5})
     with httpx.Client(base_url=server.url, timeout=60, verify=False) as http:
-        id = http.post("/episodes", json={"scenario": "talking"}).json()["id"]
+        id = http.post("/episodes", json={"scenario": "talking"}).json()["episode_id"]
         for tool, arguments in [("say", {"message": "confirm?"}), ("cancel", {"id": 1}), ending]:
             last = http.post(f"/episodes/{id}/calls", json={"tool": tool, "arguments": arguments})
         assert (last.json().get("error"), last.json()["reward"]) == (None, 1)
@@ -194,7 +194,8 @@ JUDGE = """
 
 
 def test_another_package_can_be_the_judge(evaluate, tmp_path, monkeypatch):
-    add_distribution(tmp_path, monkeypatch, "lenient", JUDGE, judges="lenient")
+    add_distribution(tmp_path / "site", "acme_judge", ["judges:lenient"], JUDGE)
+    monkeypatch.syspath_prepend(tmp_path / "site")
     summary = evaluate("--agent", "solution", "--data-dir", "data", world=WORLD)
     assert (summary["passed"], summary["judge"]) == (2, "lenient")
 

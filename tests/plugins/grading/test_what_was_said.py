@@ -132,7 +132,7 @@ version: 1
 scenarios:
   - id: s
     user: {{instructions: Be brief.}}
-    expect:
+    expectations:
       - said: [327, blue]
       - said: {{facts: ["4"], substring: true}}
       - confirmed: cancel

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from worldhost.scenarios import Expectation
+from worldhost_grading.agreement import Confirmed
 from worldhost_grading.answers import Answer, Mentions
 from worldhost_grading.calls import Called, InOrder
 from worldhost_grading.custom import Guard
@@ -91,6 +92,7 @@ class Terms:
     def restricted_tools(self) -> set[str]:
         """The tools of which one more call is forbidden, or would come out of turn."""
         forbidden = {each.tool for each in self.of_kind(Called) if each.count.high == 0}
+        forbidden |= {each.attempts.tool for each in self.of_kind(Confirmed)}
         return forbidden | {step.tool for each in self.of_kind(InOrder) for step in each.steps[1:]}
 
     def facts(self) -> list[Any]:
