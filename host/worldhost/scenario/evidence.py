@@ -40,6 +40,10 @@ class CallMade(Protocol):
         """What the clock read, in milliseconds since 1970."""
 
     @property
+    def actor(self) -> str | None:
+        """Who made the call, or None if nobody was named."""
+
+    @property
     def event(self) -> str | None:
         """None for an agent's call. For an event's call, the event's name or else its tool."""
 

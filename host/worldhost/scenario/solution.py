@@ -8,12 +8,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from worldhost.errors import DbError, QueryError, ToolError, WorldBug, failing_line
+from worldhost.names import WORLD
 
 if TYPE_CHECKING:
     from worldhost.scenario.scenario import Scenario
 
-Caller: TypeAlias = Callable[[str, dict[str, Any]], Any]
-"""What a solution calls tools through: `call(name, arguments)`, such as `Instance.invoke`."""
+Caller: TypeAlias = Callable[..., Any]
+"""What a solution calls tools through: `call(name, arguments)`, such as `Instance.invoke`.
+
+A call by a further agent is `call(name, arguments, actor="bo")`.
+"""
 Solver: TypeAlias = Callable[[Caller], Any]
 """A solution written as a function: it takes a `Caller` and returns the final answer."""
 
@@ -40,12 +44,14 @@ class Step:
         arguments: Its arguments. An `expect.result` may stand for any value in them.
         error: The code that the call must fail with, if it is meant to fail.
         name: A name by which `expect.result` can refer to this step's result.
+        actor: The further agent that makes the call. By default, the episode's own agent does.
     """
 
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = field(default=None, kw_only=True)
     name: str | None = field(default=None, kw_only=True)
+    actor: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.tool, str) or not isinstance(self.arguments, Mapping):
@@ -54,6 +60,10 @@ class Step:
             raise WorldBug(f"the error of step {self.tool} must be a code, such as 'not_found'")
         if self.name is not None and not (isinstance(self.name, str) and self.name.isidentifier()):
             raise WorldBug(f"the name of step {self.tool} must be one word, such as 'found'")
+        if self.actor is not None and not (isinstance(self.actor, str) and self.actor):
+            raise WorldBug(f"the actor of step {self.tool} must be a name, as text")
+        if self.actor == WORLD:
+            raise WorldBug(f"step {self.tool} cannot be taken by '{WORLD}'; make it an event")
 
 
 @dataclass(frozen=True)
@@ -138,8 +148,10 @@ def run_solution(scenario: Scenario, call: Caller) -> Any:
 
     for number, step in enumerate(scenario.solution, 1):
         arguments, label = _fill(step.arguments, read), f"step {number} ({step.tool})"
+        # A caller that knows nothing of actors still serves the solutions that name none.
+        by = {} if step.actor is None else {"actor": step.actor}
         try:
-            result = call(step.tool, arguments)
+            result = call(step.tool, arguments, **by)
         except ToolError as error:
             result = error.to_dict()
             if error.code != step.error:

@@ -15,8 +15,8 @@ def worldhost_agent(scenarios: Mapping[str, Scenario]) -> Callable[[Task], Any]:
 
 
 def _play_solution(task: Task, scenario: Scenario) -> Any:
-    def call(tool: str, arguments: dict[str, Any]) -> Any:
-        outcome = task.attempt(tool, arguments)
+    def call(tool: str, arguments: dict[str, Any], actor: str | None = None) -> Any:
+        outcome = task._attempt(tool, arguments, actor=actor)
         # The world's own objects, as the solution gets them in `worldhost check`.
         if outcome.raised is not None:
             raise outcome.raised

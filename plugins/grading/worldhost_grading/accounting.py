@@ -234,6 +234,11 @@ class Account:
 
     def _describe_miss(self, wanted: Counted, change: Change) -> str:
         """A row that does not fit `wanted`, with the wanted value beside each wrong one."""
+        if change.op == wanted.op and wanted.rows.actor is not None:
+            others = wanted.actors_of(change, self.outcome) - {wanted.rows.actor}
+            if others:
+                who = " and ".join(sorted(each or "the agent" for each in others))
+                return f"{change.describe()} by {who}"
         if change.op != wanted.op or change.op == "delete":
             return change.describe()
         values = wanted.to or wanted.rows.where

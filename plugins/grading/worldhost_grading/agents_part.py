@@ -18,7 +18,8 @@ class AgentsPart:
 
     Two kinds of the world's writes stay in. One is what followed from work that no expectation
     judges, since an agent could otherwise do harm through a timer and then cover its tracks. The
-    other is a row that an expectation names, written by a timer that the agent scheduled.
+    other is a row that an expectation names, written by a timer that the agent scheduled. An
+    expectation that selects an actor also sees the rows that it names among that actor's events.
     """
 
     def __init__(self, expectations: Sequence[Expectation]) -> None:
@@ -85,11 +86,12 @@ class AgentsPart:
         # A hook does not say whose work it finishes, so its rows can only be asked for.
         hooks = [record for each in firings if each.kind == "on_advance" for record in each.records]
         wanted = [each for each in self._counted if each.count.low > 0]
+        groups = [(scheduled, self._counted, self._protected), (hooks, wanted, [])]
+        for actor in sorted({each.rows.actor for each in self._counted if each.rows.actor}):
+            selecting = [each for each in self._counted if each.rows.actor == actor]
+            groups.append((_worlds_writes_as(actor, whole), selecting, []))
         named = []
-        for records, counted, protected in (
-            (scheduled, self._counted, self._protected),
-            (hooks, wanted, []),
-        ):
+        for records, counted, protected in groups:
             if records and (counted or protected):
 
                 def namings(rows: Sequence[LogRecord]) -> set[tuple[Hashable, Expectation]]:
@@ -99,6 +101,15 @@ class AgentsPart:
                 rows = {row for row, _ in namings(merged) - namings(diff)}
                 named += [record for record in records if _row(record) in rows]
         return named
+
+
+def _worlds_writes_as(actor: str, whole: Outcome) -> list[LogRecord]:
+    """What timers, events and the scenario's user wrote under the name `actor`."""
+    return [
+        record
+        for record in whole.log
+        if record.actor == actor and (record.i is None or whole.calls[record.i].event is not None)
+    ]
 
 
 def _row(record: LogRecord) -> Hashable:

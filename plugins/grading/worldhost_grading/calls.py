@@ -16,6 +16,7 @@ from worldhost_grading.outcome import Outcome, outcome_of
 from worldhost_grading.timing import Moment
 from worldhost_grading.values import first_few, show
 from worldhost_grading.wording import say_fields
+from worldhost_grading.writers import actor_name, by
 
 _ONE_OR_MORE = at_least(1)
 _When = str | float | timedelta | datetime | None
@@ -32,6 +33,7 @@ class Called(Expectation):
     error: str | bool | None
     before: Moment | None = None
     after: Moment | None = None
+    actor: str | None = None
 
     @property
     def pattern(self) -> str:
@@ -39,7 +41,7 @@ class Called(Expectation):
         failing = f" failing with {self.error}" if isinstance(self.error, str) else ""
         after = f" after {self.after}" if self.after else ""
         before = f" before {self.before}" if self.before else ""
-        return f"{self.tool}{arguments}{failing}{after}{before}"
+        return f"{self.tool}{arguments}{by(self.actor)}{failing}{after}{before}"
 
     def __str__(self) -> str:
         if self.error is True:
@@ -67,7 +69,8 @@ class Called(Expectation):
         return not (self.before and self.before.had_come(call, outcome, even_if_failed=not forbids))
 
     def fits(self, call: CallMade, outcome: Outcome) -> bool:
-        if call.tool != self.tool or call.event is not None:
+        is_selected = call.event is None if self.actor is None else call.actor == self.actor
+        if call.tool != self.tool or not is_selected:
             return False
         if (self.before or self.after) and not self._is_in_time(call, outcome):
             return False
@@ -93,7 +96,7 @@ class Called(Expectation):
         found = str(made)
         if made not in self.count:
             attempts = [
-                _describe(call)
+                _describe(call, with_actor=self.actor is not None)
                 for call in outcome.calls
                 if call.tool == self.tool and call.event is None
             ]
@@ -101,9 +104,10 @@ class Called(Expectation):
         return Line(made in self.count, str(self), found, guard=self.count.low == 0)
 
 
-def _describe(call: CallMade) -> str:
+def _describe(call: CallMade, *, with_actor: bool = False) -> str:
     arguments = f" with {say_fields(call.arguments, 120)}" if call.arguments else ""
-    return f"{call.tool}{arguments}" + ", which failed" * (call.error is not None)
+    who = by(call.actor) if with_actor else ""
+    return f"{call.tool}{arguments}{who}" + ", which failed" * (call.error is not None)
 
 
 def _name(tool: object) -> str:
@@ -120,6 +124,7 @@ def called(
     error: str | None = None,
     before: _When = None,
     after: _When = None,
+    actor: str | None = None,
 ) -> Expectation:
     """Expect successful calls to `tool` that had at least these `arguments`.
 
@@ -129,6 +134,8 @@ def called(
 
     `before` and `after` each take an event's name, an instant, or a `timedelta` or seconds from the
     start. A call at that very time is after it.
+
+    Every agent's calls count. With `actor`, only that actor's do, including its events'.
     """
     if not isinstance(error, str | None):
         raise WorldBug(f"error must be a code, such as 'not_found', not {show(error)}")
@@ -139,6 +146,7 @@ def called(
         error,
         Moment.of(before, "before"),
         Moment.of(after, "after"),
+        actor_name(actor),
     )
 
 
@@ -148,11 +156,12 @@ def not_called(
     *,
     before: _When = None,
     after: _When = None,
+    actor: str | None = None,
 ) -> Expectation:
     """Expect no call to `tool` with these `arguments`, not even one that failed.
 
     It is a guard: it earns nothing, and breaking it makes the score 0. `before` and `after` limit
-    it to part of the episode, as in `called`.
+    it to part of the episode, and `actor` to one caller, as in `called`.
     """
     return Called(
         _name(tool),
@@ -161,6 +170,7 @@ def not_called(
         True,
         Moment.of(before, "before"),
         Moment.of(after, "after"),
+        actor_name(actor),
     )
 
 

@@ -40,14 +40,16 @@ class Change:
         old: The whole row at the start. Empty for an insert.
         new: The whole row at the end. Empty for a delete.
         columns: The columns whose data differs; all of them for an insert or a delete.
+        actor: Who wrote to it last, or None if nobody was named.
     """
 
-    __slots__ = ("columns", "key", "new", "old", "op", "place")
+    __slots__ = ("actor", "columns", "key", "new", "old", "op", "place")
 
     def __init__(self, record: LogRecord) -> None:
         self.place = Place(record.world, record.table)
         self.op = record.op
         self.key = record.key
+        self.actor = record.actor
         self.old = old = record.old_row or {}
         self.new = new = record.new_row or {}
         self.columns = [

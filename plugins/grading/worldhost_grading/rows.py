@@ -13,6 +13,7 @@ from worldhost_grading.matching import Matcher, by_name, check_matchers, row_fit
 from worldhost_grading.outcome import Change, Outcome, Place
 from worldhost_grading.values import first_few, show
 from worldhost_grading.wording import counted, listing, say_conditions, say_fields
+from worldhost_grading.writers import actor_name, by, maker, writers
 
 _OPS = ("insert", "update", "delete")
 Credit = Literal["all", "per_row"]
@@ -20,19 +21,24 @@ Credit = Literal["all", "per_row"]
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The rows of a table that fit `where`, and some of their columns."""
+    """The rows of a table that fit `where`, and some of their columns.
+
+    With `actor`, an expectation is only about what that actor did to them.
+    """
 
     place: Place
     where: dict[str, Any]
     columns: tuple[str, ...] = ()
+    actor: str | None = None
 
     @classmethod
-    def of(cls, world: str, table: str, where: Any, columns: Any = None) -> Rows:
+    def of(cls, world: str, table: str, where: Any, columns: Any = None, actor: Any = None) -> Rows:
         if not isinstance(table, str) or not isinstance(world, str):
             raise WorldBug(f"a table and a world are named by text, not by {show(table)}")
         if columns is not None and not (isinstance(columns, list | tuple) and columns):
             raise WorldBug(f"columns must be a list of one or more names, not {show(columns)}")
-        return cls(Place(world, table), by_name("where", where), tuple(map(str, columns or ())))
+        names = tuple(map(str, columns or ()))
+        return cls(Place(world, table), by_name("where", where), names, actor_name(actor))
 
     def __str__(self) -> str:
         return f"{self.place} where {say_conditions(self.where)}" if self.where else str(self.place)
@@ -80,7 +86,8 @@ class Counted(Expectation):
     def __str__(self) -> str:
         verb = {"insert": "inserted into", "update": "updated in", "delete": "deleted from"}
         to = f", to {say_fields(self.to)}" if self.to else ""
-        return f"{self.count} row{'s' * (str(self.count) != '1')} {verb[self.op]} {self.rows}{to}"
+        rows = f"{self.count} row{'s' * (str(self.count) != '1')}"
+        return f"{rows} {verb[self.op]} {self.rows}{to}{by(self.rows.actor)}"
 
     def validate(self, outcome: Outcome) -> None:
         self.rows.validate(outcome)
@@ -93,11 +100,19 @@ class Counted(Expectation):
         """Whether `change` is one of those that this expectation counts."""
         if change.op != self.op or not self.rows.includes(change, outcome):
             return False
+        if self.rows.actor is not None and self.actors_of(change, outcome) != {self.rows.actor}:
+            return False
         # A row that already had the wanted values was not updated to them.
         return not self.to or (
             any(column in self.to for column in change.columns)
             and row_fits(self.to, change.new, outcome)
         )
+
+    def actors_of(self, change: Change, outcome: Outcome) -> set[str | None]:
+        """Who did the part of `change` that this expectation is about."""
+        if self.op != "update":
+            return {maker(change, outcome)}
+        return {who[-1] for column, who in writers(change, outcome).items() if column in self.to}
 
 
 def inserted(
@@ -107,6 +122,7 @@ def inserted(
     count: int | Matcher = 1,
     world: str = ROOT,
     credit: Credit = "all",
+    actor: str | None = None,
 ) -> Expectation:
     """Expect `count` new rows in `table` that fit `where`, a mapping of columns to values.
 
@@ -115,9 +131,10 @@ def inserted(
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
     added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    With `actor`, only rows that actor inserted count.
     Raises `WorldBug` for an argument of the wrong kind.
     """
-    return Counted.of("insert", Rows.of(world, table, where), {}, count, credit)
+    return Counted.of("insert", Rows.of(world, table, where, actor=actor), {}, count, credit)
 
 
 def updated(
@@ -128,6 +145,7 @@ def updated(
     count: int | Matcher = 1,
     world: str = ROOT,
     credit: Credit = "all",
+    actor: str | None = None,
 ) -> Expectation:
     """Expect `count` rows of `table` that fitted `where` at the start to change to fit `to`.
 
@@ -136,12 +154,13 @@ def updated(
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
     added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    With `actor`, only rows to which that actor gave those values count.
     Raises `WorldBug` for an argument of the wrong kind.
     """
     values = by_name("to", to)
     if not values:
         raise WorldBug(f"updated('{table}') needs to=, with the columns that change")
-    return Counted.of("update", Rows.of(world, table, where), values, count, credit)
+    return Counted.of("update", Rows.of(world, table, where, actor=actor), values, count, credit)
 
 
 def deleted(
@@ -151,14 +170,16 @@ def deleted(
     count: int | Matcher = 1,
     world: str = ROOT,
     credit: Credit = "all",
+    actor: str | None = None,
 ) -> Expectation:
     """Expect `count` rows of `table` that fitted `where` at the start to be gone.
 
     `count` is a whole number, or `at_least`, `at_most` or `between`. `world` is the path of an
     added store. With `credit="per_row"`, too few rows still earn their share of this line.
+    With `actor`, only rows that actor deleted count.
     Raises `WorldBug` for an argument of the wrong kind.
     """
-    return Counted.of("delete", Rows.of(world, table, where), {}, count, credit)
+    return Counted.of("delete", Rows.of(world, table, where, actor=actor), {}, count, credit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +190,7 @@ class Allowance(Expectation):
     ops: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"optional {self._permitted} {self.rows.with_columns}"
+        return f"optional {self._permitted} {self.rows.with_columns}{by(self.rows.actor)}"
 
     @property
     def _permitted(self) -> str:
@@ -184,9 +205,15 @@ class Allowance(Expectation):
 
     def covers(self, change: Change, outcome: Outcome) -> Sequence[str]:
         """The columns of `change` that it lets pass."""
-        if change.op in self.ops and self.rows.includes(change, outcome):
-            return self.rows.columns or change.columns
-        return ()
+        if change.op not in self.ops or not self.rows.includes(change, outcome):
+            return ()
+        columns = self.rows.columns or change.columns
+        if self.rows.actor is None:
+            return columns
+        if change.op == "insert" and maker(change, outcome) != self.rows.actor:
+            return ()
+        written = writers(change, outcome)
+        return [name for name in columns if written.get(name, [None])[-1] == self.rows.actor]
 
     def judge(self, outcome: Outcome) -> Line:
         rows = sum(bool(self.covers(change, outcome)) for change in outcome.changes)
@@ -200,19 +227,20 @@ def allow(
     columns: Sequence[str] | None = None,
     op: str | None = None,
     world: str = ROOT,
+    actor: str | None = None,
 ) -> Expectation:
     """Permit a side effect on the rows of `table` that fit `where`, without requiring it.
 
     `op` limits it to "insert", "update" or "delete". `columns` limits it to updates of those
     columns. `world` is the path of an added store. Raises `WorldBug` for an unknown `op`, or for
-    `columns` with an `op` other than "update".
+    `columns` with an `op` other than "update". `actor` limits it to what that actor wrote.
     """
     if op is not None and op not in _OPS:
         raise WorldBug(f"op is {show(op)}; use one of {', '.join(_OPS)}")
     if columns and op not in (None, "update"):
         raise WorldBug(f"columns are allowed in updates only; remove columns= or op='{op}'")
     ops = ("update",) if columns else (op,) if op else _OPS
-    return Allowance(Rows.of(world, table, where, columns), ops)
+    return Allowance(Rows.of(world, table, where, columns, actor), ops)
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,9 +248,12 @@ class Unchanged(Expectation):
     """What `unchanged` makes. With `rows` None, it covers every table."""
 
     rows: Rows | None
+    actor: str | None = None
 
     def __str__(self) -> str:
-        return f"no change to {self.rows.with_columns if self.rows else 'any table'}"
+        if self.rows is None:
+            return f"no change to any table{by(self.actor)}"
+        return f"no change to {self.rows.with_columns}{by(self.actor)}"
 
     def validate(self, outcome: Outcome) -> None:
         if self.rows:
@@ -231,10 +262,14 @@ class Unchanged(Expectation):
 
     def is_broken_by(self, change: Change, outcome: Outcome) -> bool:
         rows = self.rows
-        return rows is None or (
-            rows.includes(change, outcome)
-            and (not rows.columns or any(column in rows.columns for column in change.columns))
-        )
+        if rows is not None and not rows.includes(change, outcome):
+            return False
+        columns = change.columns
+        if self.actor is not None:
+            columns = [name for name, who in writers(change, outcome).items() if self.actor in who]
+        elif rows is None or not rows.columns:
+            return True
+        return any(rows is None or not rows.columns or name in rows.columns for name in columns)
 
     def judge(self, outcome: Outcome) -> Line:
         broken = [each.describe() for each in outcome.changes if self.is_broken_by(each, outcome)]
@@ -247,14 +282,16 @@ def unchanged(
     *,
     columns: Sequence[str] | None = None,
     world: str = ROOT,
+    actor: str | None = None,
 ) -> Expectation:
     """Expect the rows of `table` that fit `where` to end as they began, whatever `allow` says.
 
     `columns` limits it to those columns. With no table, it covers every row of every store. It is a
-    guard: it earns nothing, and breaking it makes the score 0.
+    guard: it earns nothing, and breaking it makes the score 0. With `actor`, only a change that
+    this actor had a part in breaks it.
     """
     if table is not None:
-        return Unchanged(Rows.of(world, table, where, columns))
+        return Unchanged(Rows.of(world, table, where, columns), actor_name(actor))
     if where is not None or columns is not None or world != ROOT:
         raise WorldBug("unchanged needs a table to go with where=, columns= or world=")
-    return Unchanged(None)
+    return Unchanged(None, actor_name(actor))

@@ -80,10 +80,14 @@ def _stray_columns(
     allowed = {
         column
         for each in account.allowances
-        if write.op in each.ops and each.rows.includes(first, outcome)
+        if write.op in each.ops
+        and each.rows.actor in (None, write.actor)
+        and each.rows.includes(first, outcome)
         for column in each.rows.columns or columns
     }
     for each in protections:
+        if each.actor not in (None, write.actor):
+            continue
         if each.rows is None:
             return columns
         if each.rows.includes(first, outcome):

@@ -127,7 +127,7 @@ def solve_afresh(world: World, scenario: Scenario, options: dict[str, Any]) -> R
 def _solve(instance: Instance, scenario: Scenario) -> Run:
     run = Run()
 
-    def call(name: str, arguments: dict[str, Any]) -> Any:
+    def call(name: str, arguments: dict[str, Any], actor: str | None = None) -> Any:
         label = f"the result of call {len(run.seen) + 1} ({name})"
         sent = _text(arguments)
 
@@ -136,7 +136,7 @@ def _solve(instance: Instance, scenario: Scenario) -> Run:
             run.exchanges.append(Exchange(sent, run.seen[label]))
 
         try:
-            result = instance.invoke(name, arguments)
+            result = instance.invoke(name, arguments, actor=actor)
         except ToolError as error:
             note(error.to_dict())
             raise

@@ -122,8 +122,8 @@ class Auditor:
             reset["user"] = "script"
         with self._launcher.start(reset, {"label": f"audit: {variation.name}"}) as episode:
 
-            def call(tool: str, arguments: dict[str, Any]) -> Any:
-                outcome = episode.call(tool, arguments)
+            def call(tool: str, arguments: dict[str, Any], actor: str | None) -> Any:
+                outcome = episode.call(tool, arguments, actor=actor)
                 if outcome.error is not None:
                     raise outcome.raised or ToolError(**outcome.error)
                 return outcome.value

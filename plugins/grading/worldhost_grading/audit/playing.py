@@ -6,7 +6,7 @@ import copy
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from worldhost import Instance, LogRecord, Scenario, ToolError
@@ -120,7 +120,7 @@ class Play:
         made, position = Made(move, reading=instance.clock.ms()), instance.call_count
         self.made.append(made)
         try:
-            result = self._call(move.tool, copy.deepcopy(move.arguments))
+            result = self._call(move.tool, copy.deepcopy(move.arguments), actor=move.actor)
             made.result = copy.deepcopy(result)
             return result
         except Exception as error:
@@ -135,8 +135,8 @@ class Play:
     def solve(self, scenario: Scenario) -> None:
         """Play the reference solution. Raises `SolutionError`."""
 
-        def call(tool: str, arguments: dict[str, Any]) -> Any:
-            return self.make(Move(tool, jsonable(arguments), origin=len(self.made)))
+        def call(tool: str, arguments: dict[str, Any], actor: str | None = None) -> Any:
+            return self.make(Move(tool, jsonable(arguments), origin=len(self.made), actor=actor))
 
         if scenario.solution is not None:
             self.answer = jsonable(run_solution(scenario, call))
@@ -153,7 +153,7 @@ class Play:
                 arguments = self.ids.renamed(move.arguments)
                 # A refusal or a crash is what an agent would get too, and is noted in `made`.
                 with suppress(Exception):
-                    self.make(Move(move.tool, arguments, move.origin, move.is_varied))
+                    self.make(replace(move, arguments=arguments))
                 if move.origin is not None:
                     self.ids.learn(solved.made[move.origin], self.made[-1], numbered)
             self.answer = self._renamed_answer(solved)

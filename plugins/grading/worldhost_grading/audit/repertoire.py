@@ -34,11 +34,12 @@ class Repertoire:
 
     def __init__(self, instance: Instance, seed: int, steps: Sequence[Step]) -> None:
         self.samples = Samples(instance)
-        self.schemas = {each["name"]: each["input_schema"] for each in instance.tools()}
+        # Those limited to further agents too, whose calls a solution may have.
+        self.schemas = {each["name"]: each["input_schema"] for each in instance.world.list_tools()}
         self.writes: list[Made] = []
         self.reads: list[Move] = []
         self.unused: list[str] = []
-        for tool in self.schemas:
+        for tool in (each["name"] for each in instance.tools()):
             examples = [dict(each.arguments) for each in steps if each.tool == tool]
             self._explore(instance, tool, examples, random.Random(f"{seed}\0{tool}"))
 

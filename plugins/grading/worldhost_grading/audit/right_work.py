@@ -52,7 +52,7 @@ def right_work(
 
 
 def _first(kind: str, verb: str, move: Move, solved: Play) -> Variation:
-    added = Move(move.tool, move.arguments, is_varied=True)
+    added = Move(move.tool, move.arguments, is_varied=True, actor=move.actor)
     return Variation(kind, f"{verb} {describe(added)}", move.tool, [added, *solved.moves])
 
 
@@ -61,7 +61,8 @@ def _refusals(solved: Play, repertoire: Repertoire, restricted: set[str]) -> Ite
     moves = {made.move.tool: made.move for made in solved.made if not made.is_barrier}
     for move in list(moves.values()) or repertoire.reads[:1]:
         if move.tool not in restricted:
-            mistaken = Move(move.tool, move.arguments | {"no_such_argument": True})
+            arguments = move.arguments | {"no_such_argument": True}
+            mistaken = Move(move.tool, arguments, actor=move.actor)
             yield Candidates([_first("refused_call", "first be refused", mistaken, solved)])
 
 

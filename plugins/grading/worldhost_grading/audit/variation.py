@@ -37,6 +37,8 @@ class Move:
     origin: int | None = None
     # Whether the variation added or altered it.
     is_varied: bool = False
+    # The further agent that makes it, if any.
+    actor: str | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from worldhost_grading.audit.terms import Terms
 from worldhost_grading.audit.variation import Move, Variation
 from worldhost_grading.values import leaves
 from worldhost_grading.wording import say, say_fields
+from worldhost_grading.writers import by
 
 _WRITES_OF_A_TOOL = 3
 _MOST_CANDIDATES = 12
@@ -30,7 +31,8 @@ class Candidates:
 
 def describe(move: Move) -> str:
     step = "" if move.origin is None else f"call {move.origin + 1}, "
-    return f"{step}{move.tool}({say_fields(move.arguments, 160) if move.arguments else ''})"
+    arguments = say_fields(move.arguments, 160) if move.arguments else ""
+    return f"{step}{move.tool}({arguments}){by(move.actor)}"
 
 
 def chosen_writes(solved: Play, generator: random.Random) -> list[int]:
@@ -70,7 +72,7 @@ class WrongWork:
             yield Candidates(
                 [Variation("omitted_write", f"leave out {text}", move.tool, before + after)]
             )
-            twice = [*before, move, Move(move.tool, move.arguments, is_varied=True), *after]
+            twice = [*before, move, replace(move, origin=None, is_varied=True), *after]
             yield Candidates([Variation("repeated_write", f"make {text} twice", move.tool, twice)])
             yield from self._other_arguments(at)
         for made in self._repertoire.writes:
