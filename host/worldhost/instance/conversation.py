@@ -133,7 +133,8 @@ class Conversation:
         line, reply = self.scripted_reply()
         for step in reply.calls:
             self.call_as_user(engine, step.tool, dict(step.arguments), engine.activity.clock.ms())
-        self.hear(engine, reply.text or "", reply.agrees, line)
+        # With no script, nothing says whether the user would have agreed.
+        self.hear(engine, reply.text or "", reply.agrees if self.user.script else None, line)
         return reply.text or ""
 
     def open_by_script(self, engine: Engine) -> None:
