@@ -5,7 +5,10 @@ Importing it is cheap: the JSON parser loads when a frame is first read or writt
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from worldhost.limits import Limits
 
 __all__ = [
     "INTERNAL_ERROR",
@@ -48,12 +51,15 @@ class RpcError(Exception):
         return {"code": self.code, "message": jsonable(self.message), **self.members}
 
 
-def parse_frame(frame: str | bytes) -> Any:
-    """The JSON value in a frame. Raises `RpcError`, with `PARSE_ERROR`, if it is not JSON."""
+def parse_frame(frame: str | bytes, limits: Limits | None = None) -> Any:
+    """The JSON value in a frame. Raises `RpcError`, with `PARSE_ERROR`, if it is not JSON.
+
+    `limits` bounds the work, as in `parse_json`.
+    """
     from worldhost.jsontext import parse_json
 
     try:
-        return parse_json(frame)
+        return parse_json(frame, limits)
     except ValueError as error:
         raise RpcError(f"the message is not JSON ({error}); send UTF-8 JSON", PARSE_ERROR) from None
 

@@ -6,9 +6,12 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json, to_jsonable_python
+
+if TYPE_CHECKING:
+    from worldhost.limits import Limits
 
 # Python will not print an integer of more than 4,300 digits.
 LONGEST_INTEGER_BITS = 13_000
@@ -16,7 +19,8 @@ LONGEST_INTEGER_BITS = 13_000
 UNIT_BYTES = 6
 _PARSED_DEPTH = 250
 _SCANNED_TOKENS = 500_000
-_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"|([\[{]+)|([\]}]+)', re.DOTALL)
+# A string need not end: otherwise each escaped quote in it would be scanned to the end again.
+_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{]+)|([\]}]+)', re.DOTALL)
 
 
 def dump_json(value: Any) -> bytes:
@@ -24,12 +28,20 @@ def dump_json(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="strings")
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, limits: Limits | None = None) -> Any:
     """Parse a frame, or raise ValueError.
 
     Lone surrogates, NaN, huge integers and very deep nesting are accepted here. The call then
-    refuses them as `invalid_arguments`, so the agent gets an error that it can read.
+    refuses them as `invalid_arguments`, so the agent gets an error that it can read. Give `limits`
+    for what a client sent: arguments far past `argument_bytes` are then not parsed, and a stand-in
+    that is also too large takes their place.
     """
+    if limits is not None and len(text) > limits.argument_bytes:
+        from worldhost.oversize import without_excess
+
+        data = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+        kept = without_excess(data, limits.argument_bytes)
+        text = text if kept is data else kept
     try:
         return from_json(text)
     except (ValueError, TypeError):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 _SPACE = r"[ \t\n\f\r\ufeff]+"
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 # A doubled quote stands for itself, so 'it''s' is two quoted parts with nothing between them.
-_QUOTED = r"""(?:'[^']*+')++|(?:"[^"]*+")++|(?:`[^`]*+`)++|\[[^\]]*+\]"""
+_BRACKETED = r"|\[[^\]]*+\]"
+_QUOTED = r"""(?:'[^']*+')++|(?:"[^"]*+")++|(?:`[^`]*+`)++""" + _BRACKETED
 _LETTER = r"(?:[A-Za-z0-9_$]++|[^\x00-\x7f])"
 # SQLite lets a named parameter end in a bracketed suffix, in which quotes have no meaning.
 _PARAMETER = rf"\?[0-9]*|[$@:#](?:{_LETTER}|::)++(?:\([^\s)]*\)?)?"
@@ -43,23 +44,33 @@ class Token(NamedTuple):
     offset: int
 
 
+def _pieces(pattern: re.Pattern[str], sql: str) -> Iterator[re.Match[str]]:
+    for match in pattern.finditer(sql):
+        yield match
+        if match[0] == "[":
+            # No `]` follows. Without this, each later `[` would search to the end for one.
+            rest = re.compile(pattern.pattern.replace(_BRACKETED, ""), pattern.flags)
+            yield from rest.finditer(sql, match.end())
+            return
+
+
 def tokens(sql: str) -> Iterator[Token]:
     """The words, strings, quoted names, parameters and punctuation of `sql`, in order.
 
     Strings, names and comments begin and end where SQLite says they do. Punctuation comes one
     character at a time, and so does a quote that is never closed. Any text is accepted.
     """
-    return (Token(m[0], m.start()) for m in _PIECE.finditer(sql) if m.lastgroup == "token")
+    return (Token(m[0], m.start()) for m in _pieces(_PIECE, sql) if m.lastgroup == "token")
 
 
 def comments(sql: str) -> Iterator[Token]:
     """The `--` and `/* */` comments of `sql`, with their markers."""
-    return (Token(m[0], m.start()) for m in _PIECE.finditer(sql) if m.lastgroup == "comment")
+    return (Token(m[0], m.start()) for m in _pieces(_PIECE, sql) if m.lastgroup == "comment")
 
 
 def hashed_form(sql: str) -> str:
     """`sql` without its comments and layout, as a schema's hash reads it."""
-    return " ".join(filter(None, _HASHED_PIECE.findall(sql)))
+    return " ".join(m[1] for m in _pieces(_HASHED_PIECE, sql) if m[1])
 
 
 def unquote(token: str) -> str:

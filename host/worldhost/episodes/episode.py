@@ -298,7 +298,7 @@ class Episode(Recorder):
             if turn.keeps_objects and isinstance(error, ToolError):
                 outcome.raised = error
         if turn.record is not None and turn.record.records:
-            outcome.changes = [record.to_dict() for record in turn.record.records]
+            outcome._set_records(turn.record.records)
         self._conclude(turn, outcome)
         with self._answering:
             self._stop_if_troubled()

@@ -53,6 +53,8 @@ def describe(instance: Instance, source: str, metadata: Mapping[str, Any] | None
         "forked_from": None,
         "metadata": jsonable(dict(metadata)) if metadata else {},
     }
+    if (log_bytes := instance._engine.activity.space.limit) is not None:
+        header["log_bytes"] = log_bytes
     if recorded["startup"] != options["startup"]:
         header["startup_is_inexact"] = True
     if scenario and scenario.user:
@@ -122,6 +124,7 @@ def start_again(world: World, header: Header, scenario: Scenario | None) -> Inst
     options = dataclasses.replace(resolve(world, recorded), scenario=scenario)
     limits = Limits(**header["limits"])
     instance = world._create(options, header["clock"], limits, ids_of(header)[0][1])
+    instance._engine.activity.space.limit = header.get("log_bytes")
     instance._conversation = None
     if "user" in header:
         from worldhost.instance.conversation import Conversation

@@ -62,6 +62,8 @@ class Header(TypedDict):
     clock: int
     # The fields of `Limits`.
     limits: dict[str, Any]
+    # The most that the log may hold. Present if a server started the episode.
+    log_bytes: NotRequired[int]
     # The hash of each of the fixture's files, by node path.
     fixture_sha256: dict[str, str]
     # These two are None where they do not apply. They are typed with `Any` in place of `None`, so

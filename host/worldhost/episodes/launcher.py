@@ -90,6 +90,8 @@ class Launcher:
         self.scenarios = tuple(scenarios)
         self.recordings = Recordings(self.config.server.data_dir)
         self._given_player = user
+        # The most that a new episode's log may hold. Only a server sets it.
+        self._log_bytes: int | None = None
         self._given_judge = judge
         remember_context(world)
 
@@ -139,6 +141,7 @@ class Launcher:
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
         context = new_context(self.world)
         instance = context.run(self._new_instance, given, self.config.instance_limits())
+        instance._engine.activity.space.limit = self._log_bytes
         header = describe(instance, self.source, metadata)
         episode = self._episode(instance, header, MemoryJournal(), context)
         episode.user_seed = given.get("seed")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worldhost.errors import (
     CapacityError,
@@ -18,7 +19,8 @@ from worldhost.errors import (
     UserError,
 )
 from worldhost.instance.calllog import INTERNAL_ERROR
-from worldhost.jsontext import jsonable, parse_json
+from worldhost.jsontext import dump_json, jsonable, parse_json
+from worldhost.store.records import LogRecord
 
 log = logging.getLogger("worldhost")
 
@@ -33,8 +35,40 @@ _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
 )
 
 
+class _LazyChanges:
+    """Makes `changes` when it is first read, which a server seldom does. Dicts take much room."""
+
+    __slots__ = ("_records",)
+    changes: list[dict[str, Any]]
+
+    def _set_records(self, records: list[LogRecord]) -> None:
+        self._records = records
+        del self.changes
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name != "changes":
+                raise AttributeError(f"'{type(self).__name__}' object has no attribute {name!r}")
+            self.changes = [record.to_dict() for record in self._records]
+            return self.changes
+
+    def _around_changes(self, before: bytes, *after: bytes) -> bytes:
+        """`before`, `changes` as JSON, then `after`. Only one row is a dict at any time."""
+        try:
+            return b"".join((before, dump_json(object.__getattribute__(self, "changes")), *after))
+        except AttributeError:
+            text = io.BytesIO()
+        text.write(before)
+        for number, record in enumerate(self._records):
+            text.write(b"," if number else b"[")
+            text.write(dump_json(record.to_dict()))
+        text.writelines((b"]", *after))
+        return text.getvalue()
+
+
 @dataclass(slots=True)
-class TurnOutcome:
+class TurnOutcome(_LazyChanges):
     """What one turn gave: a result or an error, and what it did to the episode.
 
     - `result_json` is the result as JSON text, and `result` the same as data.

@@ -76,7 +76,6 @@ class Turn(SupervisedCall):
             "tool": tool,
             "arguments": arguments,
             "error": outcome.error,
-            "changes": outcome.changes,
         }
         if self.hidden:
             entry["hidden"] = True
@@ -109,5 +108,5 @@ class Turn(SupervisedCall):
             text = dump_json(entry)
         except ValueError:
             text = dump_json(jsonable(entry))
-        # The result may be large, so it is spliced in before the closing brace, not encoded again.
-        return b'%s,"result":%s}\n' % (text[:-1], result)
+        # The rows and the result may be large, so they are spliced in before the closing brace.
+        return outcome._around_changes(text[:-1] + b',"changes":', b',"result":', result, b"}\n")

@@ -18,7 +18,9 @@ from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import here
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.instance.transactions import commit_all, left_open, others_unwritten, wrote_rows
+from worldhost.jsontext import dump_json, jsonable
 from worldhost.store.capture import ChangeSet
+from worldhost.store.log_space import LOG_FULL, LogSpace
 from worldhost.store.records import sort_records
 from worldhost.store.store import Store
 from worldhost.world.argument_limits import Refused, admit
@@ -39,6 +41,15 @@ class Sealable(Protocol):
     @property
     def tools(self) -> Mapping[str, Tool]: ...
     def _chains(self) -> Chains: ...
+
+
+def _find_room(arguments: dict[str, Any], space: LogSpace) -> None:
+    try:
+        size = len(dump_json(arguments))
+    except ValueError:
+        size = len(dump_json(jsonable(arguments)))
+    if not space.admit_arguments(size):
+        raise Refused("", space.full().message, LOG_FULL, {})
 
 
 class Engine:
@@ -190,6 +201,8 @@ class Engine:
         actor, refusal, size = delivery or (None, None, None)
         try:
             logged_arguments = admit(arguments, activity.limits, size)
+            if activity.space.limit is not None:
+                _find_room(logged_arguments, activity.space)
         except Refused as error:
             refused, logged_arguments = error, error.shown
         record = CallRecord(len(self.calls), name, logged_arguments, actor or self.actor)
@@ -213,6 +226,8 @@ class Engine:
                 if supervised is not None and supervised.skip:
                     activity.cancel()
                     raise CallTimeout
+                if refused is not None and refused.violation["type"] == LOG_FULL:
+                    raise activity.space.full()
                 if refused is not None:
                     raise ArgumentError(name, [refused.violation])
                 if refusal is not None:

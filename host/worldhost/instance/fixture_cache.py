@@ -6,7 +6,8 @@ import fcntl
 import hashlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,19 @@ from worldhost.store.workdir import workdir
 if TYPE_CHECKING:
     from worldhost.instance.context import Ctx
     from worldhost.instance.world import World
+
+
+# The threads that build or load a fixture now, or wait for that. It is no part of a reset's time.
+preparing_threads: list[int] = []
+
+
+@contextmanager
+def _preparing() -> Iterator[None]:
+    preparing_threads.append(threading.get_ident())
+    try:
+        yield
+    finally:
+        preparing_threads.remove(threading.get_ident())
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +115,7 @@ class FixtureCache:
             )
         return load_fixture(world.fixtures_dir / fixture_id)
 
+    @_preparing()
     def _built(self, fixture_id: str, recipe: Recipe) -> Fixture:
         import platformdirs
 
@@ -138,7 +153,7 @@ class FixtureCache:
         if loaded is not None and self._is_current(loaded):
             return loaded
         fixture = self.find(fixture_id)
-        with self._loading.setdefault((os.getpid(), fixture_id), threading.Lock()):
+        with _preparing(), self._loading.setdefault((os.getpid(), fixture_id), threading.Lock()):
             loaded = self._loaded.get(key)
             if loaded is None or not self._is_current(loaded):
                 loaded = self._loaded[key] = self._verified(fixture)

@@ -31,7 +31,7 @@ def fork_engine(world: Sealable, engine: Engine) -> Engine:
             f"cannot fork: ctx.state cannot be copied ({error}); keep only data in it"
         ) from error
     activity = Activity(clock, engine.activity.limits, engine.activity.folder)
-    activity.host_error = engine.activity.host_error
+    activity.host_error, activity.space = engine.activity.host_error, engine.activity.space.copy()
     try:
         stores = [store.fork(ids[at], activity) for at, store in enumerate(engine.stores)]
     except Exception as error:

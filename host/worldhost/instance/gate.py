@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -21,29 +20,34 @@ class Gate:
         self.reset()
 
     def reset(self) -> None:
-        self._running = 0
-        self._waiting: deque[threading.Event] = deque()
+        # Both by the id of the thread.
+        self._running: set[int] = set()
+        self._waiting: dict[int, threading.Event] = {}
         self._lock = threading.Lock()
 
     def enter(self) -> None:
         admitted = threading.Event()
         with self._lock:
-            self._waiting.append(admitted)
+            self._waiting[threading.get_ident()] = admitted
             self._admit()
         try:
             admitted.wait()
         except BaseException:
-            with self._lock:
-                if admitted.is_set():
-                    self._running -= 1
-                    self._admit()
-                else:
-                    self._waiting.remove(admitted)
+            self.leave()
             raise
 
     def leave(self) -> None:
+        self.stop_counting(threading.get_ident())
+
+    def stop_counting(self, thread: int) -> None:
+        """Free the place of a thread, whose call may be past its deadline and never return.
+
+        If it still waits, it is let through, to find that it is too late.
+        """
         with self._lock:
-            self._running -= 1
+            self._running.discard(thread)
+            if thread in self._waiting:
+                self._waiting.pop(thread).set()
             self._admit()
 
     def resize(self, limit: int) -> None:
@@ -52,9 +56,10 @@ class Gate:
             self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and (not self.limit or self._running < self.limit):
-            self._running += 1
-            self._waiting.popleft().set()
+        while self._waiting and (not self.limit or len(self._running) < self.limit):
+            thread = next(iter(self._waiting))
+            self._running.add(thread)
+            self._waiting.pop(thread).set()
 
 
 process_gate = Gate()

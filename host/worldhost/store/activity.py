@@ -13,6 +13,7 @@ from worldhost.errors import CallTimeout, DbError, HostError, ToolError, WorldBu
 from worldhost.limits import Limits
 from worldhost.store import trouble
 from worldhost.store.capture import ChangeSet
+from worldhost.store.log_space import LogSpace
 from worldhost.store.progress import Progress
 from worldhost.store.vfs import Files
 from worldhost.store.workdir import Workdir
@@ -41,6 +42,7 @@ class Activity:
         "logging",
         "progress",
         "serial",
+        "space",
         "used",
         "veto",
     )
@@ -53,6 +55,7 @@ class Activity:
         self.changes: ChangeSet | None = None
         # False while the starting state is written, by startup hooks or a fixture's builder.
         self.logging = True
+        self.space = LogSpace()
         # How many calls and blocks have ended. It tells whether a handle is from an earlier one.
         self.serial = 0
         # The stores that need tidying when the call ends.
@@ -100,6 +103,7 @@ class Activity:
         self.changes = self.veto = self.clock._held = None
         self.logging = True
         self.serial += 1
+        self.space.end_call()
 
     def fail_with(self, error: WorldhostError) -> WorldhostError:
         """Refuse every further commit of this call, and make it fail with `error`."""

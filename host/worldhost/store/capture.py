@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import apsw
 
 from worldhost.names import quote
+from worldhost.store.log_space import LogSpace
 from worldhost.store.records import LogRecord, RawText, Row, same_row
 from worldhost.store.schema import Table
 
@@ -84,29 +85,43 @@ def _is_copied_whole(table: Table) -> bool:
     return table.has_virtual_columns and not table.rowid
 
 
-def note_touch(update: Any, table: Table, touched: dict[Table, Rows]) -> None:
-    """Keep the row that `update` is about to change. Raises on new text that is not UTF-8."""
+def note_touch(update: Any, table: Table, touched: dict[Table, Rows], space: LogSpace) -> None:
+    """Keep the row that `update` is about to change.
+
+    Raises on new text that is not UTF-8, and a `ToolError` if the log has no room for the change.
+    """
     rows = touched.get(table)
     if rows is None:
         rows = _read_table(update.connection, table) if _is_copied_whole(table) else {}
         touched[table] = rows
-    opcode = update.opcode
+    opcode, known = update.opcode, len(rows)
+    place: Any = None
+    old: Row | None = None
+    new: Row | None = None
     if table.rowid:
-        if opcode != apsw.SQLITE_INSERT and (rowid := update.rowid) not in rows:
+        if opcode != apsw.SQLITE_INSERT and (place := update.rowid) not in rows:
             try:
-                rows[rowid] = _stored(table, update.old)
+                rows[place] = _stored(table, update.old)
             except (apsw.RangeError, UnicodeDecodeError):
-                rows[rowid] = _read_row(update.connection, table, rowid)
+                rows[place] = _read_row(update.connection, table, place)
+        old = rows.get(place)
         if opcode != apsw.SQLITE_DELETE:
-            rows.setdefault(update.rowid_new, None)
+            place = update.rowid_new
+            rows.setdefault(place, None)
+            new = ()
             if not table.has_virtual_columns:
-                _ = update.new  # Decoding the row raises if its text is not UTF-8.
+                new = update.new  # Decoding the row raises if its text is not UTF-8.
     elif not table.has_virtual_columns:
         if opcode != apsw.SQLITE_INSERT:
             old = _stored(table, update.old)
-            rows.setdefault(table.key_of(old), old)
+            place = table.key_of(old)
+            old = rows.setdefault(place, old)
         if opcode != apsw.SQLITE_DELETE:
-            rows.setdefault(table.key_of(_stored(table, update.new)), None)
+            new = _stored(table, update.new)
+            place = table.key_of(new)
+            rows.setdefault(place, None)
+    if space.limit is not None:
+        space.reserve((table, place), old, new, is_first=len(rows) > known)
 
 
 def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
@@ -121,7 +136,10 @@ def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
 
 
 def write_records(
-    connection: apsw.Connection, path: str, touches: list[tuple[ChangeSet, dict[Table, Rows]]]
+    connection: apsw.Connection,
+    path: str,
+    touches: list[tuple[ChangeSet, dict[Table, Rows]]],
+    space: LogSpace,
 ) -> None:
     """Give each change set in `touches` its log records, for the store at `path`.
 
@@ -152,10 +170,13 @@ def write_records(
             for identity, new in _by_identity(table, new_rows).items():
                 old = before.pop(identity, None)
                 if not same_row(old, new):
+                    kept = space.keep(old), space.keep(new)
                     changes.records.append(
-                        LogRecord(changes.i, path, table, identity, old, new, changes.actor)
+                        LogRecord(changes.i, path, table, identity, *kept, changes.actor)
                     )
             for identity, old in before.items():
                 changes.records.append(
-                    LogRecord(changes.i, path, table, identity, old, None, changes.actor)
+                    LogRecord(
+                        changes.i, path, table, identity, space.keep(old), None, changes.actor
+                    )
                 )

@@ -9,7 +9,7 @@ from typing import Any
 
 import apsw
 
-from worldhost.errors import DbError, WorldBug, WorldhostError
+from worldhost.errors import DbError, ToolError, WorldBug, WorldhostError
 from worldhost.ids import Ids
 from worldhost.store.activity import Activity
 from worldhost.store.capture import ChangeSet, Rows, note_touch, write_records
@@ -239,7 +239,8 @@ class Store:
         if changes is None or not activity.logging:
             return
         self.touch_count += 1
-        if table is None:
+        # After a veto nothing commits, so further rows would only take up memory.
+        if table is None or activity.veto is not None:
             return
         if not self._in_use:
             activity.note_use(self)
@@ -248,7 +249,9 @@ class Store:
         if not touches or touches[-1][0] is not changes:
             touches.append((changes, {}))
         try:
-            note_touch(update, table, touches[-1][1])
+            note_touch(update, table, touches[-1][1], activity.space)
+        except ToolError as error:
+            activity.fail_with(error)
         except Exception as error:
             # The hook cannot stop the write, so it stops the commit.
             if lacking(error):
@@ -290,7 +293,7 @@ class Store:
             if connection.in_transaction:
                 self._undo(_ROLLBACK)
             if self._touches:
-                write_records(connection, self.path, self._touches)
+                write_records(connection, self.path, self._touches, self.activity.space)
                 self._touches = []
         self._in_use = False
         if self._log_pages > self._retry_at_pages:
