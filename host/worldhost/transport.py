@@ -18,6 +18,7 @@ from worldhost.server.web import (
     json_response,
     read_body,
     read_json,
+    while_connected,
 )
 
 __all__ = [
@@ -45,4 +46,5 @@ __all__ = [
     "read_body",
     "read_json",
     "run_in_thread",
+    "while_connected",
 ]

@@ -14,7 +14,6 @@ from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 from worldhost.clock import span_ms
-from worldhost.episodes.deadlines import deadlines
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
@@ -24,6 +23,7 @@ from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
 from worldhost.episodes.verdicts import Asking, recorded_verdicts
 from worldhost.errors import ArgumentError, OptionError, ToolError
+from worldhost.instance.deadlines import deadlines
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.instance.troubled import filled_the_disk
@@ -309,6 +309,8 @@ class Episode(Recorder):
             if turn.record is None and turn.fired_before and turn.reading is not None:
                 # Its deadline passed while timers ran, so the turn's line could not list them.
                 self._append_advance(turn.reading, None, turn.fired_before, False)
+            if turn.late_wait is not None:
+                self._append_advance(*turn.late_wait, turn.fired_after, False)
             if outcome.changes:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome

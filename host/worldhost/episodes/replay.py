@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
 
 from worldhost.episodes.episode import Episode
@@ -16,6 +17,7 @@ from worldhost.episodes.world_lines import ADVANCE, CUT_OFF, OPENING, UNRECORDED
 from worldhost.errors import RecordingError, ToolError, WorldBug
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.instance.delivery import Delivery
+from worldhost.instance.firing import STOPPED
 from worldhost.scenario.grade import Grade
 from worldhost.store.progress import Progress
 from worldhost.world.argument_limits import Refused
@@ -184,6 +186,9 @@ def run_again(
         if engine.info.id != recorded.get("id", current_id):
             engine.rename(recorded.get("id", current_id))
         logged = len(engine.schedule.log) if engine.schedule else 0
+        if engine.schedule is not None:
+            firings = enumerate(chain(*firings_of(recorded)), logged)
+            engine.schedule.recorded_stops = {at: f[STOPPED] for at, f in firings if STOPPED in f}
         outcome = difference = None
         if recorded["kind"] == ADVANCE:
             difference = _advance_again(episode, recorded)
@@ -210,5 +215,7 @@ def run_again(
             replayed = getattr(outcome, part)
             if _comparable(part, replayed) != _comparable(part, recorded[part]):
                 return Difference(recorded["n"], recorded["tool"], part, recorded[part], replayed)
+    if engine.schedule is not None:
+        engine.schedule.recorded_stops = None
     engine.rename(episode.id)
     return None

@@ -168,13 +168,21 @@ class Engine:
             if uses_gate:
                 gate.leave()
 
-    def call_as_event(self, name: str, arguments: Any, actor: str, at: int, event: str) -> Any:
+    def call_as_event(
+        self,
+        name: str,
+        arguments: Any,
+        actor: str,
+        at: int,
+        event: str,
+        call: SupervisedCall | None = None,
+    ) -> Any:
         """Make a scenario's call at the time `at`. The harness's own middleware is left out."""
         chains = self.chains
         target = chains.surface.get(name) or chains.hidden(name)
         if target is None:
             raise UnknownTool(name, chains.surface)
-        return self._run(name, target, arguments, None, Delivery(actor, None, None), at, event)
+        return self._run(name, target, arguments, call, Delivery(actor, None, None), at, event)
 
     def wait_after_call(self, ms: int) -> None:
         """Move the clock on by `ms` once the running call has succeeded."""

@@ -5,16 +5,21 @@ from __future__ import annotations
 import bisect
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from worldhost.clock import span_ms
-from worldhost.errors import ArgumentError, WorldBug, did_you_mean
+from worldhost.errors import ArgumentError, CallTimeout, WorldBug, did_you_mean
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.firing import Firing, own_ids
+from worldhost.instance.firing_deadline import FiringDeadline
+from worldhost.instance.supervised import SupervisedCall
 from worldhost.names import WORLD
 from worldhost.scenario.event import Event, Trigger
 from worldhost.scenario.evidence import Evidence
 from worldhost.scenario.solution import _fill
+from worldhost.store.progress import Progress
 from worldhost.world.plan import Plan
 
 if TYPE_CHECKING:
@@ -49,6 +54,31 @@ def check_events(events: Sequence[Event], plan: Plan) -> None:
             wrong_names = any(v["type"] in ("missing", "extra_forbidden") for v in error.violations)
             if not route.chain and (wrong_names or not references):
                 raise WorldBug(f"an event of the scenario has {error.message}") from None
+
+
+def _call(engine: Engine, firing: Firing, tool: str, arguments: Any, actor: str) -> None:
+    """Make an event's call within a deadline; or in a replay, up to where that stopped it."""
+    schedule, call = engine.schedule, SupervisedCall()
+    assert schedule is not None
+    call.reading, call.progress = firing.reading, Progress()
+    make = partial(engine.call_as_event, tool, arguments, actor, call.reading, firing.name, call)
+    if schedule.recorded_stops is None:
+        deadline = FiringDeadline(engine.stores)
+        try:
+            deadline.run(make)
+        except CallTimeout:
+            if deadline.has_passed and call.expired:
+                raise firing._time_out(call.progress.commits) from None
+            # If it was late only after its call had ended, that call stands.
+            if not deadline.has_passed or call.record is None or call.record.error:
+                raise
+    elif (commits := schedule.recorded_stops.get(len(schedule.log))) is None:
+        make()
+    else:
+        call.skip, call.progress.recorded_commits = commits == 0, commits
+        with suppress(CallTimeout):
+            make()
+        raise firing._time_out(commits)
 
 
 class EventQueue:
@@ -104,7 +134,7 @@ class EventQueue:
             arguments = _fill(event.arguments, lambda result: result.read({"call": call}))
             firing.given["arguments"] = copy.deepcopy(arguments)
             with own_ids(engine, f"event {number}"):
-                engine.call_as_event(event.tool, arguments, actor, at, firing.name)
+                _call(engine, firing, event.tool, arguments, actor)
         except Exception as error:
             firing._fail(error)
         if len(engine.calls) > position:

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 from worldhost.clock import Clock
-from worldhost.errors import ToolError
+from worldhost.errors import CallTimeout, ToolError
 from worldhost.instance.calllog import INTERNAL_ERROR
+from worldhost.instance.firing_deadline import FiringDeadline
 from worldhost.jsontext import jsonable
 from worldhost.names import ROOT, WORLD
 from worldhost.store.capture import ChangeSet
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from worldhost.instance.engine import Engine
 
 log = logging.getLogger("worldhost")
+# The key that tells a replay where a firing was stopped.
+STOPPED = "stopped_after_commits"
 
 
 class Firing(ChangeSet):
@@ -42,6 +45,7 @@ class Firing(ChangeSet):
         "_ids_key",
         "_parent",
         "_source",
+        "_stopped",
         "error",
         "given",
         "kind",
@@ -73,9 +77,12 @@ class Firing(ChangeSet):
         # What it takes to run it again in an experiment: its timer, and the seed of its ids.
         self._source: Any = None
         self._ids_key = ""
+        # If its deadline stopped it: how many commits it had made by then.
+        self._stopped: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """`{kind, name, world, actor, clock, given, error, changes}`, as JSON data."""
+        stopped = {} if self._stopped is None else {STOPPED: self._stopped}
         return {
             "kind": self.kind,
             "name": self.name,
@@ -85,6 +92,7 @@ class Firing(ChangeSet):
             "given": jsonable(self.given),
             "error": self.error,
             "changes": [record.to_dict() for record in self.records],
+            **stopped,
         }
 
     def _fail(self, error: BaseException) -> None:
@@ -97,6 +105,12 @@ class Firing(ChangeSet):
         log.error("internal error %s in %s '%s'", error_id, self.kind, self.name, exc_info=error)
         message = f"{INTERNAL_ERROR} (id {error_id})"
         self.error = {"code": "internal_error", "message": message, "details": {"id": error_id}}
+
+    def _time_out(self, commits: int) -> CallTimeout:
+        """Note that its deadline stopped it, and return the error that it fails with."""
+        self._stopped = commits
+        log.error("%s '%s' was stopped: it ran past limits.call_seconds", self.kind, self.name)
+        return CallTimeout(commits > 0)
 
     def _stop(self, reason: str) -> None:
         """Note that the host stopped this timer."""
@@ -120,10 +134,19 @@ def own_ids(engine: Engine, key: str) -> Iterator[None]:
 
 def run_firing(engine: Engine, firing: Firing, work: Callable[[], object]) -> None:
     """Run `work` in a transaction of its own, at the firing's time. If it raises, it is undone."""
+    schedule, deadline = engine.schedule, FiringDeadline(engine.stores)
+    recorded_stops = None if schedule is None else schedule.recorded_stops
+    if schedule is not None and len(schedule.log) in (recorded_stops or ()):
+        raise firing._time_out(0)
     with engine.block(firing.reading, changes=firing):
         try:
-            work()
+            if recorded_stops is None:
+                deadline.run(work)
+            else:
+                work()
         except Exception as error:
+            if deadline.has_passed:
+                raise firing._time_out(0) from None
             # A veto is the cause, and whatever the world raised after it only a symptom.
             veto = engine.activity.veto
             if veto is None or veto is error:

@@ -42,6 +42,8 @@ class Schedule:
         self.timers: list[TimerRows] = []
         # Gives the evidence that an event's `on` is matched with. The instance sets it.
         self.gather: WeakMethod[Callable[[], Evidence]] | None = None
+        # In a replay: the commits of each firing that its deadline stopped, by its place in `log`.
+        self.recorded_stops: dict[int, int] | None = None
         self._start = start
         self._chains: Chains | None = None
         # The time up to which everything has fired. What is scheduled later cannot fire earlier.
@@ -110,7 +112,18 @@ class Schedule:
                 self.advance(engine, since, since + engine.wait_ms, for_agent=True)
         finally:
             if supervised is not None:
-                supervised.fired_after += tuple(self.log[logged:])
+                self._end_wait(engine, supervised, since, self.log[logged:])
+
+    def _end_wait(
+        self, engine: Engine, call: SupervisedCall, since: int, fired: list[Firing]
+    ) -> None:
+        if call.expired:
+            # The call was answered `timeout`, so a replay stops it and then repeats the wait.
+            call.late_wait = since, engine.activity.clock.ms() - since
+            assert call.record is not None
+            for store in engine.stores:
+                store.ids._restart(f"timeout {call.record.i}")
+        call.fired_after += tuple(fired)
 
     def catch_up(self, engine: Engine, until: int) -> None:
         """Fire everything that is due by `until`, each at its own time."""

@@ -40,6 +40,8 @@ class SupervisedCall:
     # What the world did by itself before the call, and during the wait that it asked for.
     fired_before: tuple[Firing, ...] = ()
     fired_after: tuple[Firing, ...] = ()
+    # Where its wait began and how long it was, if that outlasted the call's `timeout` answer.
+    late_wait: tuple[int, int] | None = None
     _is_running = False
 
     def start(self, activity: Activity, record: CallRecord, refused: Refused | None) -> int:
@@ -77,7 +79,11 @@ class SupervisedCall:
                 self.expired = True
                 return CallTimeout()
             if not self._is_running:
-                return None
+                # Its wait may take any time, as long as each firing ends.
+                if not activity.is_firing_stuck:
+                    return None
+                self.expired = True
+                return CallTimeout(bool(self.progress and self.progress.commits))
             self.expired = True
             activity.cancel()
             for store in stores:

@@ -76,6 +76,8 @@ class ServerConfig(_Table):
     max_episodes: Count = Field(default=2000, ge=1)
     session_timeout: Annotated[float, BeforeValidator(_not_boolean)] = Field(default=0, ge=0)
     concurrency: Count = 0
+    reset_seconds: Annotated[float, BeforeValidator(_not_boolean)] = Field(default=600, gt=0)
+    log_bytes: Count = Field(default=1024**3, ge=1)
     record: bool = True
     data_dir: Path | None = None
     scenarios: Names = []

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from worldhost.errors import ArgumentError, WorldBug, printable
 from worldhost.jsontext import jsonable, parse_json
+from worldhost.limits import get_limits
 from worldhost.scenario.thoughts import without_thoughts
 from worldhost.world.arguments import Arguments, Unsupported
 
@@ -59,7 +60,7 @@ class AnswerType:
         if isinstance(answer, str):
             answer = _unwrapped(answer)
             with suppress(ValueError, ArgumentError):
-                parsed = parse_json(_PYTHON_SPELLINGS.get(answer, answer))
+                parsed = parse_json(_PYTHON_SPELLINGS.get(answer, answer), get_limits())
                 self.validate({"answer": parsed})
                 return jsonable(parsed)
         self.validate({"answer": answer})
@@ -69,7 +70,7 @@ class AnswerType:
 def _unwrapped(reply: str) -> str:
     """A reply without its reasoning, and without a code fence around it."""
     with suppress(ValueError):
-        parse_json(reply)
+        parse_json(reply, get_limits())
         return reply.strip()  # It is JSON as a whole, so any tags are inside its texts.
     reply = without_thoughts(reply).strip()
     fenced = _FENCED.fullmatch(reply)

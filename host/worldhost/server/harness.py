@@ -26,7 +26,13 @@ from worldhost.server.agents import AgentRouter
 from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
 from worldhost.server.user_routes import describe_conversation, reply_as_person
-from worldhost.server.web import error_response, json_endpoint, json_response, read_json
+from worldhost.server.web import (
+    error_response,
+    json_endpoint,
+    json_response,
+    read_json,
+    while_connected,
+)
 from worldhost.store.trouble import is_full, present_trouble
 
 T = TypeVar("T")
@@ -82,11 +88,15 @@ class Harness:
         ]
 
     async def health(self, _: Request) -> Any:
-        """Whether the server can run episodes. If it cannot, the answer is 503 with a reason."""
+        """Whether the server can run episodes. If it cannot, the answer is 503 with a reason.
+
+        Stuck tools make it `degraded`, with a 200, since the other episodes go on.
+        """
         for reason in await self._troubles.on_all():
             if reason is not None:
                 return json_response({"status": "unhealthy", "reason": reason}, 503)
-        return {"status": "healthy"}
+        stuck = sum(tally.stuck_tools for tally in self._server._sessions.peers.tallies)
+        return {"status": "degraded", "stuck_tools": stuck} if stuck else {"status": "healthy"}
 
     def _own_trouble(self) -> str | None:
         reason, server = present_trouble(), self._server
@@ -155,7 +165,8 @@ class Harness:
             )
         session = self._site.open_session(attached=False, ttl=ttl)
         try:
-            episode = await session.reset(options)
+            with while_connected(request):
+                episode = await session.reset(options)
             if await request.is_disconnected():
                 # Nobody would learn its id, so it would hold its slot for ever.
                 raise NoEpisode("the client left before its episode had started")
@@ -217,9 +228,14 @@ class Harness:
         if "tool" not in body or body.keys() - {"tool", "arguments"}:
             raise OptionError('send {"tool": NAME, "arguments": {...}}')
         outcome = await self._live(request).call(body["tool"], body.get("arguments", {}))
-        rest = {key: getattr(outcome, key) for key in ("error", "changes", "reward", "done")}
-        # The result is JSON already, and may be megabytes that the loop should not parse.
-        text = b'{"result":%s,%s' % (outcome.result_json, dump_json(rest)[1:])
+        # The result is JSON already. It and the rows may be megabytes, too much for the loop.
+        before = b'{"result":%s,"error":%s,"changes":' % (
+            outcome.result_json,
+            dump_json(outcome.error),
+        )
+        after = b"," + dump_json({"reward": outcome.reward, "done": outcome.done})[1:]
+        write = partial(outcome._around_changes, before, after)
+        text = await self._server.run(write) if hasattr(outcome, "_records") else write()
         return Response(text, media_type="application/json")
 
     async def advance(self, request: Request) -> Any:
@@ -236,9 +252,13 @@ class Harness:
         body = await read_json(request)
         if body.keys() - {"answer"}:
             raise OptionError('send {"answer": ...}, or no body to grade the submitted answer')
-        answer = jsonable(body.get("answer"))
-        grade = await self._live_or_stored(request, lambda episode: episode.grade(answer))
-        return _graded(grade)
+
+        def grade(episode: Episode) -> Grade:
+            return episode.grade(jsonable(body.get("answer")))
+
+        grading = partial(self._live_or_stored, request, grade)
+        session = self._server.episodes.get(request.path_params["id"])
+        return _graded(await (session._run_or_rebuild(grading, grade) if session else grading()))
 
     async def submit(self, request: Request) -> Any:
         """End a live episode with the agent's last reply, `{answer}`, and record its grade."""
@@ -247,9 +267,10 @@ class Harness:
             raise OptionError('send {"answer": ...}, or no body if the agent gave no answer')
         session = self._live(request)
         submit = partial(_submit_reply, reply=body.get("answer"))
+        submitting = partial(session.run, submit)
         if (talk := session._talk) is not None:
-            return _graded(await talk.after_user(partial(talk.episode._aside, submit)))
-        return _graded(await session.run(submit))
+            submitting = partial(talk.after_user, partial(talk.episode._aside, submit))
+        return _graded(await session._run_or_rebuild(submitting, submit))
 
     async def conversation(self, request: Request) -> Any:
         """The messages of a live or stored episode that has a user, and that user's part."""

@@ -30,6 +30,7 @@ from worldhost.plugins.config import Config
 from worldhost.plugins.contexts import new_context
 from worldhost.plugins.discovery import find_plugin
 from worldhost.server.guard import RequestGuard, refuse
+from worldhost.server.heads import BoundedHttp
 from worldhost.server.session import Session, Sessions
 from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response
@@ -164,6 +165,7 @@ class _Listener:
         config = uvicorn.Config(
             self._route,
             interface="asgi3",
+            http=BoundedHttp,
             ws="none",
             lifespan="off",
             backlog=_BACKLOG,

@@ -27,6 +27,8 @@ class Job:
     # How many stalled batches it has been in.
     stalls = 0
     has_run = False
+    # The thread that runs it, once it has begun.
+    thread: int | None = None
     result: Any = None
     _error: Exception | None = None
 
@@ -38,6 +40,7 @@ class Job:
 
     def run(self) -> None:
         """Do the work, on a worker thread, and keep its result or error."""
+        self.thread = threading.get_ident()
         try:
             self.result = self.work()
         except BaseException as error:

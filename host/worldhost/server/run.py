@@ -24,6 +24,7 @@ from worldhost.errors import ConfigError, WorldBug
 from worldhost.instance.world import World
 from worldhost.plugins.config import Config, ServerConfig
 from worldhost.server.app import create_app
+from worldhost.server.heads import BoundedHttp
 from worldhost.server.site import Server
 from worldhost.server.sockets import WebSockets
 
@@ -72,6 +73,7 @@ class _Uvicorn(uvicorn.Server):
         self._on_ready = on_ready
         config = uvicorn.Config(
             app,
+            http=BoundedHttp,
             ws=WebSockets,
             ws_max_size=app.state.server.config.limits.frame_bytes,
             ws_ping_timeout=None,

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from worldhost.episodes.episode import Episode
@@ -16,13 +17,15 @@ from worldhost.episodes.launcher import Launcher, continuation
 from worldhost.episodes.outcome import TurnOutcome, log
 from worldhost.episodes.players import Person
 from worldhost.episodes.turn import Turn
-from worldhost.errors import NoEpisode, RecordingError
+from worldhost.errors import CallTimeout, NoEpisode, RecordingError
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import Gate, run_behind
 from worldhost.server.call_queue import CallQueue
 from worldhost.server.jobs import Job
 from worldhost.server.peers import Peers
+from worldhost.server.resets import ResetJob
 from worldhost.server.scheduler import Scheduler
+from worldhost.server.stuck import StuckJobs
 
 if TYPE_CHECKING:
     from worldhost.episodes.conversation import ConversationEpisode
@@ -40,11 +43,17 @@ class Sessions:
     """All the sessions of a server. `live` has those with an episode, by its id."""
 
     def __init__(
-        self, limit: int, idle_timeout: float, call_seconds: float, concurrency: int = 0
+        self,
+        limit: int,
+        idle_timeout: float,
+        call_seconds: float,
+        concurrency: int = 0,
+        reset_seconds: float = 600,
     ) -> None:
         self.limit = limit
         self.idle_timeout = idle_timeout
         self.call_seconds = call_seconds
+        self.reset_seconds = reset_seconds
         self.open: set[Session] = set()
         self.live: dict[str, Session] = {}
         # The episodes that wait for their last jobs before they close, by id.
@@ -53,6 +62,20 @@ class Sessions:
         self.peers = Peers()
         self.tally = self.peers.tallies[0]
         self._gate = Gate(concurrency) if concurrency else None
+
+    @cached_property
+    def stuck(self) -> StuckJobs:
+        # Made late, because a worker replaces `tally` as it starts.
+        return StuckJobs(self.tally, self._gate)
+
+    def start(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
+        """Start an episode outside any queue, within `reset_seconds`."""
+        job = ResetJob(self.gated(start), self.reset_seconds, self.stuck, self._discard)
+        self.scheduler.submit(job)
+        return job.future
+
+    def _discard(self, episode: Episode) -> None:
+        self.retire(episode, self.new_queue())
 
     def gated(self, work: Callable[[], T]) -> Callable[[], T]:
         """`work`, with its tool calls held to this server's `concurrency`, if it has one."""
@@ -65,7 +88,7 @@ class Sessions:
         return result
 
     def new_queue(self) -> CallQueue:
-        return CallQueue(self.scheduler, self.call_seconds, self.tally)
+        return CallQueue(self.scheduler, self.call_seconds, self.tally, self.stuck)
 
     def add_live(self, episode: Episode, session: Session) -> None:
         self.live[episode.id] = session
@@ -90,7 +113,7 @@ class Sessions:
     def abandon(self, starting: asyncio.Future[Episode]) -> None:
         """Close an episode that has started, and that nobody wants any more."""
         if starting.exception() is None:
-            self.retire(starting.result(), self.new_queue())
+            self._discard(starting.result())
 
     async def await_handover(self, episode_id: str) -> None:
         """Wait for an episode whose client has left, and for the call that it left running."""
@@ -185,6 +208,7 @@ class Session:
         It takes what `Launcher.start` takes. Raises `OptionError` for bad options, `RecordingError`
         if a fork or resume fails, and `NoEpisode` if the session is closed. If the scenario's user
         opens, this waits for its message, unless that is a person's and no client is attached.
+        Past `server.reset_seconds` it raises a `ToolError` with the code `timeout`.
         """
         fork, resume, at = continuation(options)
         if self.episode is not None and self.episode.id == resume:
@@ -202,10 +226,10 @@ class Session:
                 starting = sessions.live[fork]._fork_for(self.launcher, at, options.get("user"))
             elif fork is not None and (turns := await sessions.peers.recording_elsewhere(fork, at)):
                 start = partial(self.launcher.fork, turns, at, user=options.get("user"))
-                starting = self._start_outside_queue(start)
+                starting = sessions.start(start)
             else:
                 # Not in this session's queue: a stuck tool must not block a fresh start.
-                starting = self._start_outside_queue(
+                starting = sessions.start(
                     partial(self.launcher.start, options, metadata, wait_for_user=False)
                 )
             # Unlike a plain await, this leaves the future alone when it is cancelled.
@@ -223,7 +247,7 @@ class Session:
             self.touch()
         episode = starting.result()
         self._drop_episode()
-        self.episode = episode
+        self.episode = self._queue.episode = episode
         sessions.add_live(episode, self)
         if "user" in episode.header:
             from worldhost.server.talk import Talk
@@ -244,10 +268,6 @@ class Session:
         if episode.failure is not None:
             raise episode.failure
 
-    def _start_outside_queue(self, start: Callable[[], Episode]) -> asyncio.Future[Episode]:
-        self._sessions.scheduler.submit(job := Job(self._sessions.gated(start)))
-        return job.future
-
     def _fork_for(
         self, launcher: Launcher, at: int | None, user: str | None
     ) -> asyncio.Future[Episode]:
@@ -256,7 +276,7 @@ class Session:
         if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
             return queue.add(self._sessions.gated(partial(launcher.fork, parent, at, user=user)))
         # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
-        return self._start_outside_queue(lambda: launcher.fork(parent.recording(), at, user=user))
+        return self._sessions.start(lambda: launcher.fork(parent.recording(), at, user=user))
 
     def call(
         self,
@@ -288,6 +308,22 @@ class Session:
         calls keep the work waiting for `limits.call_seconds`.
         """
         return self._queue.add(self._sessions.gated(partial(self._current()._aside, work)))
+
+    async def _run_or_rebuild(
+        self, running: Callable[[], Awaitable[T]], work: Callable[[Episode], T]
+    ) -> T:
+        """`running()`; or if stuck code holds the episode, `work` on a copy from its recording."""
+        episode, jobs = self._current(), self._queue.jobs
+        stuck_since = self._sessions.tally.stuck_since.get(jobs[0]) if jobs else None
+        if stuck_since is None or time.monotonic() < stuck_since + _HANDOVER_SECONDS:
+            with suppress(CallTimeout):
+                return await running()
+
+        def on_copy() -> T:
+            with self.launcher.restore(episode.recording()) as copy:
+                return work(copy)
+
+        return await self._sessions.run(on_copy)
 
     def state(self, format: str | None = None) -> asyncio.Future[dict[str, Any]]:
         """The episode's state document, read between calls. It raises as `run` does."""

@@ -20,11 +20,15 @@ from worldhost.errors import ConfigError, OptionError
 from worldhost.instance.options import outer_middleware, resolve
 from worldhost.instance.state import find_format
 from worldhost.instance.world import World
+from worldhost.jsontext import parse_json
+from worldhost.limits import Limits
 from worldhost.plugins.config import Config
 from worldhost.server.peers import SharedFunction
 from worldhost.server.session import Session, Sessions
 
 T = TypeVar("T")
+# The most that is parsed on the event loop.
+SMALL_BYTES = 16 * 1024
 
 
 def raise_open_file_limit() -> int:
@@ -78,6 +82,7 @@ class Server:
             config.server.session_timeout,
             config.limits.call_seconds,
             config.server.concurrency,
+            config.server.reset_seconds,
         )
         self.episodes: Mapping[str, Session] = MappingProxyType(self._sessions.live)
         self._statuses = self.share(self._own_statuses)
@@ -139,6 +144,15 @@ class Server:
         fetching = asyncio.run_coroutine_threadsafe(self._recording_anywhere(episode_id), loop)
         return fetching.result() or self.recordings.open(episode_id)
 
+    async def parse(self, text: Any, read: Callable[[Any, Limits], Any] = parse_json) -> Any:
+        """`read(text, limits)` for a client's message: off the event loop, unless it is small.
+
+        `read` is `parse_json`, `parse_frame` or a function around one. This raises what it does.
+        """
+        if len(text) <= SMALL_BYTES:
+            return read(text, self.config.limits)
+        return await self.run(partial(read, text, self.config.limits))
+
     async def run(self, work: Callable[[], T]) -> T:
         """Run blocking work, such as reading a recording, off the event loop."""
         return await self._sessions.run(work)
@@ -154,6 +168,7 @@ class Site:
         settings = server.config.server
         scenarios = choose_scenarios(world, settings.scenarios, settings.tags)
         self.launcher = Launcher(world, source, server.config, scenarios=scenarios)
+        self.launcher._log_bytes = settings.log_bytes
         self._check_defaults()
 
     @property

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
@@ -12,8 +14,8 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from worldhost.episodes.outcome import harness_error
-from worldhost.errors import OptionError
-from worldhost.jsontext import dump_json, parse_json
+from worldhost.errors import NoEpisode, OptionError
+from worldhost.jsontext import dump_json
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -27,6 +29,7 @@ _STATUS = {
     "timeout": 504,
     "unknown_episode": 404,
 }
+_SLOW_SECONDS = 0.1
 _CODE = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 
 
@@ -94,9 +97,39 @@ async def read_body(request: Request) -> bytes:
 async def read_json(request: Request) -> dict[str, Any]:
     """The body as a JSON object; `{}` if it is empty. Raises `OptionError` for anything else."""
     try:
-        body = parse_json(await read_body(request) or b"{}")
+        body = await request.scope["worldhost.server"].parse(await read_body(request) or b"{}")
     except ValueError as error:
         raise OptionError(f"the body is not JSON ({error}); send a JSON object") from None
     if not isinstance(body, dict):
         raise OptionError("the body is not a JSON object; put its fields in braces")
     return body
+
+
+@contextmanager
+def while_connected(request: Request) -> Iterator[None]:
+    """End the block with `NoEpisode` if the client leaves, as during a slow reset.
+
+    Read the request's body first.
+    """
+    task = asyncio.current_task()
+    watchers: list[asyncio.Task[None]] = []
+    assert task is not None
+
+    async def cancel_on_disconnect() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        task.cancel()
+
+    timer = asyncio.get_running_loop().call_later(
+        _SLOW_SECONDS, lambda: watchers.append(asyncio.create_task(cancel_on_disconnect()))
+    )
+    try:
+        yield
+    except asyncio.CancelledError:
+        if watchers and watchers[0].done() and task.uncancel() == 0:
+            raise NoEpisode("the client left before its episode had started") from None
+        raise
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()

@@ -18,6 +18,8 @@ from worldhost.store.progress import Progress
 from worldhost.store.vfs import Files
 from worldhost.store.workdir import Workdir
 
+_STUCK_SECONDS = 1.0
+
 
 class _UsedStore(Protocol):
     def finish(self) -> None: ...
@@ -36,6 +38,7 @@ class Activity:
         "commit_lock",
         "deadline",
         "files",
+        "firing_deadline",
         "folder",
         "host_error",
         "limits",
@@ -68,6 +71,8 @@ class Activity:
         self.files: list[weakref.ref[Files]] = []
         # When a supervised call must end, by `time.monotonic`.
         self.deadline = math.inf
+        # The same for the timer or event that is running.
+        self.firing_deadline = math.inf
         # Whether the call has passed its deadline, and how far it had got. A direct call has none.
         self.cancelled = False
         self.progress: Progress | None = None
@@ -162,6 +167,15 @@ class Activity:
         """Begin a call that `cancel` may stop, and that has `seconds`. Hold `commit_lock`."""
         self.progress = progress
         self.deadline = math.inf if seconds is None else time.monotonic() + seconds
+
+    def watch_firing(self, deadline: float) -> None:
+        """Begin a timer or an event that `cancel` may stop; or with `math.inf`, end it."""
+        self.firing_deadline, self.cancelled = deadline, False
+
+    @property
+    def is_firing_stuck(self) -> bool:
+        """Whether a timer or an event is blocked in native code, where nothing can stop it."""
+        return time.monotonic() > self.firing_deadline + _STUCK_SECONDS
 
     def enter_tool(self) -> None:
         """Note that a supervised call has passed its middleware, and stop it if it is due."""

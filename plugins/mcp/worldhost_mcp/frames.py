@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from worldhost import Limits, get_limits
 from worldhost.jsonrpc import RpcError, error_reply, is_request_id, parse_frame
 from worldhost.transport import jsonable
 
 # Far more than an envelope needs, and within what the SDK parses.
 _ENVELOPE_DEPTH = 64
+# The SDK parses an envelope again, on the event loop.
+_ENVELOPE_VALUES = 10_000
 
 
 class BadFrame(Exception):
@@ -31,10 +34,20 @@ class Frame(NamedTuple):
     arguments: Any = None
 
 
-def read_frame(data: bytes) -> Frame:
+def _has_too_many_values(envelope: dict[str, Any]) -> bool:
+    values: list[Any] = [envelope]
+    for value in values:
+        if isinstance(value, dict | list):
+            if len(values) + len(value) > _ENVELOPE_VALUES:
+                return True
+            values += value.values() if isinstance(value, dict) else value
+    return False
+
+
+def read_frame(data: bytes, limits: Limits | None = None) -> Frame:
     """Parse a frame and take out a call's arguments. Raises `BadFrame` if it is no message."""
     try:
-        message = parse_frame(data)
+        message = parse_frame(data, limits or get_limits())
     except RpcError as error:
         raise BadFrame(error) from None
     if not isinstance(message, dict):
@@ -45,4 +58,7 @@ def read_frame(data: bytes) -> Frame:
         if not is_request_id(message.get("id")):
             raise BadFrame(RpcError("tools/call needs an id; give text or an integer"))
         tool, arguments = params.get("name"), params.pop("arguments", None)
+    if len(data) > _ENVELOPE_VALUES and _has_too_many_values(message):
+        too_many = f"apart from a call's arguments, send at most {_ENVELOPE_VALUES} values"
+        raise BadFrame(RpcError(too_many), message.get("id"))
     return Frame(jsonable(message, _ENVELOPE_DEPTH), tool, {} if arguments is None else arguments)

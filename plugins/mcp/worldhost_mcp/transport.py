@@ -37,7 +37,8 @@ class McpApp:
         refusal = _misdirected(scope)
         if refusal is None:
             try:
-                frame = read_frame(await read_body(Request(scope, receive)))
+                body = await read_body(Request(scope, receive))
+                frame = await self._site.server.parse(body, read_frame)
                 if self._endpoint is None:
                     self._endpoint = await self._site.server.run(self._load_sdk)
             except BadFrame as bad:

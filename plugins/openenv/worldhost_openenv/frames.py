@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from worldhost import Limits
 from worldhost.transport import dump_json, parse_json
 from worldhost_openenv import replies
 from worldhost_openenv.environment import Environment
@@ -22,7 +23,9 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
     session = environment.session
     session.touch()
     try:
-        kind, data = _read(text)
+        if text is None:
+            raise BadFrame("the frame is binary; send JSON in a text frame", code="INVALID_JSON")
+        kind, data = await rpc.server.parse(text, _read)
         if kind == "step":
             tool = data.get("tool_name")
             if type(tool) is str and data.get("type", "call_tool") == "call_tool":
@@ -48,11 +51,9 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
         return replies.failure(error)
 
 
-def _read(text: str | None) -> tuple[str, dict[str, Any]]:
-    if text is None:
-        raise BadFrame("the frame is binary; send JSON in a text frame", code="INVALID_JSON")
+def _read(text: str, limits: Limits) -> tuple[str, dict[str, Any]]:
     try:
-        frame = parse_json(text)
+        frame = parse_json(text, limits)
     except ValueError as error:
         raise BadFrame(f"the frame is not JSON: {error}", code="INVALID_JSON") from None
     if type(frame) is not dict:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from worldhost import NoEpisode
 from worldhost.jsonrpc import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -19,7 +20,15 @@ from worldhost.jsonrpc import (
     parse_frame,
     result_frame,
 )
-from worldhost.transport import SharedFunction, Site, dump_json, harness_error, jsonable, read_body
+from worldhost.transport import (
+    SharedFunction,
+    Site,
+    dump_json,
+    harness_error,
+    jsonable,
+    read_body,
+    while_connected,
+)
 from worldhost_openenv.environment import Environment, NamedSessions, NoSession
 from worldhost_openenv.replies import task_of
 
@@ -53,6 +62,7 @@ def _session_id(params: dict[str, Any]) -> str:
 
 class Rpc:
     def __init__(self, site: Site, sessions: NamedSessions) -> None:
+        self.server = site.server
         self._site = site
         self._sessions = sessions
         self._methods = {
@@ -65,7 +75,7 @@ class Rpc:
 
     async def post(self, request: Request) -> Response:
         try:
-            reply = await self._answer_text(await read_body(request))
+            reply = await self._answer_text(await read_body(request), request)
         except HTTPException as error:
             reply = _failed(None, RpcError(error.detail))
         return Response(reply, media_type="application/json")
@@ -79,11 +89,17 @@ class Rpc:
         except (WebSocketDisconnect, RuntimeError):  # Both say that the socket has closed.
             return
 
-    async def _answer_text(self, text: str | bytes) -> bytes:
+    async def _answer_text(self, text: str | bytes, posted: Request | None = None) -> bytes:
         try:
-            request = parse_frame(text)
+            request = await self.server.parse(text, parse_frame)
         except RpcError as error:
             return _failed(None, error)
+        if posted is not None and type(request) is dict and request.get("method") == _CREATE:
+            try:
+                with while_connected(posted):
+                    return await self.answer(request)
+            except NoEpisode as error:
+                return _failed(None, RpcError(str(error)))
         return await self.answer(request)
 
     async def answer(self, request: Any, own: Environment | None = None) -> bytes:

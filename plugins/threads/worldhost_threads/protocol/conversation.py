@@ -26,7 +26,7 @@ class Conversation:
     async def reply(self, frame: str | bytes) -> Json | None:
         """The answer to a frame. A notification gets none."""
         try:
-            request = parse_frame(frame)
+            request = await self._server.parse(frame, parse_frame)
         except RpcError as error:
             return _failure(None, error)
         if isinstance(request, dict) and "id" not in request:

@@ -1,0 +1,66 @@
+"""uvicorn's HTTP protocol, with bounds on a request's head, which it would read without end.
+
+Like `sockets.py`, it overrides methods that uvicorn does not promise to keep.
+"""
+
+from __future__ import annotations
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from worldhost.server.web import error_response
+
+_HEAD_BYTES = 128 * 1024
+# uvicorn reads on after each response, so requests that do not wait for theirs would pile up.
+_MOST_PIPELINED = 1024
+_LINGER_SECONDS = 5
+
+
+class BoundedHttp(HttpToolsProtocol):
+    # The bytes received since the parser last gave a whole head or a piece of a body.
+    _unfinished = 0
+    _is_refused = False
+
+    def data_received(self, data: bytes) -> None:
+        if not self._is_refused:
+            self._unfinished += len(data)
+            super().data_received(data)
+            if self._unfinished > _HEAD_BYTES and not self._is_refused:
+                self._refuse()
+
+    def on_headers_complete(self) -> None:
+        # One read may hold a body too, so only the parsed head can say how large it is.
+        if self._unfinished > _HEAD_BYTES and self._head_size() > _HEAD_BYTES:
+            raise ValueError("the head is too large")
+        self._unfinished = 0
+        if len(self.pipeline) >= _MOST_PIPELINED:
+            raise ValueError("too many requests are waiting")
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._unfinished = 0
+        super().on_body(body)
+
+    def _head_size(self) -> int:
+        return len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)
+
+    def send_400_response(self, msg: str) -> None:
+        """uvicorn calls this when the parser fails, as it does if a method above raises."""
+        if self._unfinished > _HEAD_BYTES and self.headers and self._head_size() > _HEAD_BYTES:
+            self._refuse()
+        else:
+            super().send_400_response(msg)
+
+    def _refuse(self) -> None:
+        """Answer 431, and discard what follows: closing with unread data would lose the answer."""
+        self._is_refused = True
+        if self.cycle is not None and not self.cycle.response_complete:
+            self.transport.close()
+            return
+        message = f"the address and headers are larger than {_HEAD_BYTES} bytes; send less"
+        response = error_response(431, "too_large", message)
+        lines = [b"HTTP/1.1 431 Request Header Fields Too Large", b"connection: close"]
+        lines += [b": ".join(pair) for pair in response.raw_headers]
+        self.transport.write(b"\r\n".join([*lines, b"", bytes(response.body)]))
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
+        self.loop.call_later(_LINGER_SECONDS, self.transport.close)
