@@ -1,0 +1,143 @@
+"""Workers that die, spin or freeze, and the end of the parent."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from openenv_lab import PATIENCE, until
+from workers_server import Served, call, is_running, mcp_call, start
+
+
+def two_episodes(server):
+    """One in each worker, and a client of the second's worker."""
+    doomed, safe = start(server.http()), start(server.http())
+    assert doomed["worker"] != safe["worker"]
+    return doomed, safe, server.http(safe["worker"])
+
+
+def post_call(client, episode, tool, **arguments):
+    path = f"/episodes/{episode['episode_id']}/calls"
+    return client.post(path, json={"tool": tool, "arguments": arguments})
+
+
+def test_addresses_outlive_their_worker_again_and_again(tmp_path):
+    with Served(tmp_path) as server:
+        doomed, safe, client = two_episodes(server)
+        ended = start(client, fork=doomed["episode_id"])
+        client.delete(f"/episodes/{ended['episode_id']}")
+        wire = server.socket_on(safe["worker"])
+        for number in range(3):
+            assert mcp_call(client, doomed, "add", text="kept") == number + 1
+            calls, worker = server.metric("calls_total"), call(client, doomed, "pid")
+            os.kill(worker, signal.SIGKILL)
+            if number == 1:
+                again = client.post("/episodes", json={"resume": doomed["episode_id"]})
+                assert again.status_code == 201, again.text
+            assert client.get(f"{doomed['http_url']}/notes").json() == ["kept"] * (number + 1)
+            assert call(client, doomed, "pid") not in (worker, safe["worker"])
+            assert server.metric("calls_total") == calls + 3
+        assert wire.result("pid") == call(client, safe, "pid") == safe["worker"]
+        assert client.post(ended["mcp_url"]).status_code == 410
+        assert server.metric("worker_restarts_total") == 3
+        until(lambda: client.get("/episodes").json()["sessions"] == 3)
+        token = doomed["mcp_url"].split("/")[-2].encode()
+        files = [each for each in tmp_path.rglob("*") if each.is_file()]
+        assert not any(token in each.read_bytes() for each in files)
+        client.delete(f"/episodes/{doomed['episode_id']}")
+        assert client.post(doomed["mcp_url"]).status_code == 410
+        assert client.post(again.json()["mcp_url"]).status_code == 410
+
+
+def test_what_a_death_loses_is_reported(tmp_path):
+    with Served(tmp_path, "--no-record") as server, ThreadPoolExecutor() as pool:
+        doomed, safe, client = two_episodes(server)
+        far = server.http(safe["worker"])
+        running = pool.submit(post_call, far, doomed, "wait_for", path=str(tmp_path / "never"))
+        until(lambda: '"active"' in client.get("/episodes").text)
+        os.kill(doomed["worker"], signal.SIGKILL)
+        assert running.result().status_code == 503
+        assert running.result().json()["error"]["code"] == "host_error"
+        assert client.post(doomed["mcp_url"]).status_code == 410
+        assert client.get("/episodes").json()["sessions"] == 1
+
+
+def test_a_spinning_tool_drains_its_worker(tmp_path):
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+        doomed, safe, client = two_episodes(server)
+        bystander = server.socket_on(doomed["worker"])
+        call(client, doomed, "add", text="kept")
+        assert post_call(client, doomed, "spin").json()["error"]["code"] == "timeout"
+        assert server.metric("stuck_tools") == 1
+        until(lambda: "is drained" in server.log.read_text())
+        assert {start(server.http())["worker"] for _ in range(3)} == {safe["worker"]}
+        assert client.get("/health").status_code == 200
+        assert bystander.result("pid") == doomed["worker"]
+        bystander.connection.close()
+        until(lambda: not is_running(doomed["worker"]))
+        assert mcp_call(client, doomed, "notes") == ["kept"]
+        assert server.metric("stuck_tools") == 0
+
+
+def test_a_drain_is_called_off_when_the_tool_returns(tmp_path):
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+        doomed, _, client = two_episodes(server)
+        bystander = server.socket_on(doomed["worker"])
+        post_call(client, doomed, "wait_for", path=str(tmp_path / "go"))
+        until(lambda: "is drained" in server.log.read_text())
+        (tmp_path / "go").touch()
+        until(lambda: "takes work again" in server.log.read_text())
+        bystander.connection.close()
+        assert server.http(doomed["worker"]).get("/health").json() == {"status": "healthy"}
+
+
+def test_a_worker_whose_interpreter_is_held_is_killed(tmp_path):
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server, ThreadPoolExecutor() as pool:
+        doomed, safe, client = two_episodes(server)
+        call(client, doomed, "add", text="kept")
+        lost = server.socket_on(doomed["worker"])
+        lost_id = lost.state()["episode_id"]
+        frozen = pool.submit(post_call, server.http(safe["worker"]), doomed, "hold_interpreter")
+        until(lambda: len(client.get("/episodes").json()["episodes"]) == 1)
+        assert {server.http().get("/whoami").json() for _ in range(4)} == {safe["worker"]}
+        assert frozen.result().status_code == 503
+        assert mcp_call(client, doomed, "notes") == ["kept"]
+        assert server.socket().reset(resume=lost_id)
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGTERM", "SIGKILL"])
+def test_no_worker_outlives_the_parent(tmp_path, ending):
+    with Served(tmp_path) as server:
+        workers = server.workers()
+        wire = server.socket_on(workers[0])
+        if ending == "Ctrl-C":
+            os.killpg(server.process.pid, signal.SIGINT)
+        else:
+            if ending == "SIGKILL":
+                wire.send({"type": "step", "data": {"tool_name": "hold_interpreter"}})
+                client = server.http(workers[1])
+                until(lambda: client.get("/episodes").json()["episodes"] == [])
+            server.process.send_signal(getattr(signal, ending))
+        assert server.process.wait(PATIENCE) == (-9 if ending == "SIGKILL" else 0)
+        until(lambda: not any(map(is_running, workers)))
+        assert "Traceback" not in server.log.read_text()
+        assert "starting another" not in server.log.read_text()
+
+
+def test_a_broken_world_is_reported_once(tmp_path):
+    server = Served(tmp_path, workers=3, CREW_BROKEN_IF=tmp_path)
+    assert server.process.wait(PATIENCE) == 1
+    (line,) = server.log.read_text().splitlines()
+    assert "the world is broken" in line
+
+
+def test_a_replacement_that_cannot_start_is_tried_again(tmp_path):
+    with Served(tmp_path, CREW_BROKEN_IF=tmp_path / "broken") as server:
+        doomed, safe, client = two_episodes(server)
+        (tmp_path / "broken").touch()
+        os.kill(doomed["worker"], signal.SIGKILL)
+        assert post_call(client, doomed, "notes").status_code == 503
+        assert start(server.http())["worker"] == safe["worker"]
+        (tmp_path / "broken").unlink()
+        assert mcp_call(client, doomed, "notes") == []
