@@ -42,7 +42,8 @@ class Connection:
         head = await self.head(method, path, f"{_MCP}Content-Length: {len(content)}\r\n", content)
         length = int(head.lower().split(b"content-length:")[1].split(b"\r")[0])
         reply = from_json(await self._reader.readexactly(length))
-        if "error" in reply or reply.get("result", {}).get("isError"):
+        result = reply.get("result")
+        if reply.get("error") or (isinstance(result, dict) and result.get("isError")):
             raise RuntimeError(reply)
         return reply
 
@@ -70,7 +71,7 @@ class Connection:
 
 
 @contextlib.asynccontextmanager
-async def _connect(port: int) -> AsyncIterator[Connection]:
+async def connect(port: int) -> AsyncIterator[Connection]:
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     with contextlib.closing(writer):
         yield Connection(port, reader, writer)
@@ -78,7 +79,7 @@ async def _connect(port: int) -> AsyncIterator[Connection]:
 
 @contextlib.asynccontextmanager
 async def open_socket(port: int) -> AsyncIterator[Connection]:
-    async with _connect(port) as connection:
+    async with connect(port) as connection:
         if b" 101 " not in (head := await connection.head("GET", "/ws", _UPGRADE)):
             raise RuntimeError(head)
         yield connection
@@ -113,7 +114,7 @@ async def play_openenv(port: int, seed: int, latencies: list[float]) -> list[Any
 
 async def play_mcp(port: int, seed: int, latencies: list[float]) -> Any:
     """One episode over Streamable HTTP, made, read and ended through `/episodes`."""
-    async with _connect(port) as http:
+    async with connect(port) as http:
         made = await http.request("POST", "/episodes", _reset_options(seed))
         address = made["mcp_url"].split(f":{port}")[1]
         for name, arguments in desk.episode(seed):

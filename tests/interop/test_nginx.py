@@ -113,7 +113,9 @@ def test_prometheus_parses_the_metrics_of_all_workers(tmp_path, make_env):
             body = {"tool": "refuse", "arguments": {"code": odd_code}}
             client.post(f"/episodes/{episode['episode_id']}/calls", json=body)
         text = client.get("/metrics").text
-    samples = json.loads(make_env("prometheus-client").run("python", "-c", PARSE, input=text).stdout)
+    samples = json.loads(
+        make_env("prometheus-client").run("python", "-c", PARSE, input=text).stdout
+    )
     for sample in (
         ["gauge", "worldhost_episodes", {}, 2],
         ["gauge", "worldhost_worker_sessions", {"worker": "1"}, 1],

@@ -187,9 +187,7 @@ def test_read_and_release_cover_both_workers(server, cli, tmp_path):
 def test_several_worlds_and_one_copy_of_a_fixture(tmp_path):
     from workers_world import add, world
 
-    world.build_fixture(
-        "one", "", lambda ctx: add(ctx, "frozen"), directory=tmp_path / "fixtures"
-    )
+    world.build_fixture("one", "", lambda ctx: add(ctx, "frozen"), directory=tmp_path / "fixtures")
     with Served(tmp_path, "workers_world:other", CREW_FIXTURES=tmp_path / "fixtures") as server:
         client = server.http()
         made = [client.post("/crew/episodes", json={"fixture": "one"}).json() for _ in range(2)]
