@@ -137,8 +137,6 @@ def evaluate(
     )
     if engine == "ray":
         require("ray", "ray", "--engine ray")
-    if max_steps is None and player != "solution":
-        max_steps = _DEFAULT_MAX_STEPS
     reset = reset_options(fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra)
     if "scenario" in reset:
         raise typer.BadParameter("choose scenarios with --scenario, not in --reset-options")
@@ -171,6 +169,10 @@ def evaluate(
             for warning in command_agent.likely_mistakes(player):
                 terminal.tell(warning)
         ids, files = selection.split_files(loaded, scenario or ())
+        selected = selection.select(loaded, files, ids, tag or ())
+        have_own_limits = all(each.user and each.user.max_steps for each in selected)
+        if max_steps is None and player != "solution" and not have_own_limits:
+            max_steps = _DEFAULT_MAX_STEPS
         plan = EvalPlan(
             source,
             player,
@@ -185,7 +187,7 @@ def evaluate(
         summary, interrupted, stopped_by = evaluation.evaluate(
             plan,
             loaded,
-            selection.select(loaded, files, ids, tag or ()),
+            selected,
             trials=trials,
             engine=evaluation.Engine(engine, jobs, ray_address),
             out=out,

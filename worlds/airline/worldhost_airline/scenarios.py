@@ -11,6 +11,7 @@ from worldhost_airline.weaknesses import Weaknesses
 
 _WRITERS = frozenset(tool.__name__ for tool in changes.TOOLS)
 _TRANSFER = "transfer_to_human_agents"
+_ORDER_MATTERS = {"reordered": "the original compares the payment history in order"}
 # It knows nothing of the task, and serves to try an agent or a harness with no model.
 _SCRIPT = (
     "Hello, I need some help with my travel.",
@@ -41,6 +42,7 @@ def _scenario(task: dict[str, Any], policy: str, declared: Weaknesses) -> Scenar
         solution=sorted(steps, key=lambda step: step.tool == _TRANSFER),
         doing_nothing_passes=is_idle,
         partial_credit=False,
+        accepted_findings=_ORDER_MATTERS if number in declared.depend_on_order else {},
     )
 
 

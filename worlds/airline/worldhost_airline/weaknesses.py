@@ -1,4 +1,4 @@
-"""What `worldhost check` finds weak in the original's tasks, declared so that it passes."""
+"""What `check` and `audit` find weak in the original's tasks, declared so that they pass."""
 
 from __future__ import annotations
 
@@ -9,8 +9,12 @@ from dataclasses import dataclass
 class Weaknesses:
     # Tasks that change nothing and have no output to tell.
     pass_by_doing_nothing: frozenset[str] = frozenset()
+    # Tasks that `worldhost audit` fails with the same changes in another order.
+    depend_on_order: frozenset[str] = frozenset()
 
 
 _IDLE = (12, 13, 15, 17, 18, 21, 24, 29, 35, 36, 37, 38, 39, 40, 41, 42, 47, 48, 49)
 
-KNOWN = Weaknesses(pass_by_doing_nothing=frozenset(map(str, _IDLE)))
+KNOWN = Weaknesses(
+    pass_by_doing_nothing=frozenset(map(str, _IDLE)), depend_on_order=frozenset({"19", "23"})
+)
