@@ -91,9 +91,8 @@ class ConversationEpisode(Episode):
             self._player = player
         rules.setdefault("by", name_of(player))
 
-    def tools(self) -> list[dict[str, Any]]:
-        *own, submit = super().tools()
-        return [*own, say_tool(), submit]
+    def _task_tools(self) -> list[dict[str, Any]]:
+        return [say_tool(), *super()._task_tools()]
 
     def _take(self, turn: Turn) -> TurnOutcome:
         with self._turns:
@@ -152,6 +151,8 @@ class ConversationEpisode(Episode):
         """If `turn` is a valid `say`, begin it. If not, `_run` answers it as any other."""
         engine = self.instance._engine
         if turn.tool != SAY or self.done or self.failure or self._conversation.ending:
+            return False
+        if not self._holds_task(turn.actor):
             return False
         try:
             message = message_in(turn.arguments, engine.activity.limits)
@@ -275,13 +276,13 @@ class ConversationEpisode(Episode):
             return
         # A call that was answered at its deadline may have ended the conversation afterwards.
         conversation.check_open()
-        if turn.tool == SUBMIT:
+        if turn.tool == SUBMIT and self._holds_task(turn.actor):
             super()._perform(turn, outcome)
             conversation.end("the agent submitted")
             return
         failed = True
         try:
-            if turn.tool == SAY:
+            if turn.tool == SAY and self._holds_task(turn.actor):
                 message_in(turn.arguments, self.instance._engine.activity.limits)
             super()._perform(turn, outcome)
             failed = False

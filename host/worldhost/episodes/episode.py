@@ -111,11 +111,21 @@ class Episode(Recorder):
         It does nothing to an episode that has no user.
         """
 
-    def tools(self) -> list[dict[str, Any]]:
-        """What the agent sees: the world's tools, and `submit` if there is a scenario."""
+    def tools(self, actor: str | None = None) -> list[dict[str, Any]]:
+        """What the agent sees: the world's tools, and `submit` if there is a scenario.
+
+        Another `actor` sees the world's tools that are open to it, and no `submit` or `say`.
+        """
+        listed = self.instance.world.list_tools_for(actor or self.instance.actor)
+        return listed + self._task_tools() if self._holds_task(actor) else listed
+
+    def _task_tools(self) -> list[dict[str, Any]]:
         task = self.header["scenario"]
-        ending = [] if task is None else [submit_tool([task.get("answer_schema")])]
-        return self.instance.world.list_tools() + ending
+        return [] if task is None else [submit_tool([task.get("answer_schema")])]
+
+    def _holds_task(self, actor: str | None) -> bool:
+        """Only the episode's own actor answers its task and talks to its user."""
+        return actor is None or actor == self.instance.actor
 
     def state(self, format: str | None = None) -> dict[str, Any]:
         """The instance's state document, in `format` or else its own."""
@@ -317,7 +327,7 @@ class Episode(Recorder):
 
     def _perform(self, turn: Turn, outcome: TurnOutcome) -> None:
         """Do what `turn` asks, and put its result in `outcome`. A failure is raised."""
-        if self._has_task and turn.tool == SUBMIT:
+        if self._has_task and turn.tool == SUBMIT and self._holds_task(turn.actor):
             turn.grade = self._submit(turn, outcome)
         else:
             engine = self.instance._engine

@@ -99,13 +99,17 @@ class Launcher:
         """What an agent sees before a reset: with `submit` if resets get a scenario by default."""
         named = self.config.reset.get("scenario")
         if not (named or self.scenarios):
-            return self.world.list_tools()
+            return self.world.list_tools_for(self.config.reset.get("actor"))
         chosen = list(self.scenarios)
         if named:
             chosen += [each for each in self.world.scenarios() if each.id == named]
         talking = [say_tool()] if any(each.user for each in chosen) else []
         submit = submit_tool(each.answer_schema for each in chosen)
-        return [*self.world.list_tools(), *talking, submit]
+        # Which scenario a reset will get is not known, so list what any of their actors sees.
+        actors = {each.reset.get("actor") for each in chosen}
+        seen = {name for actor in actors for name in self.world.plan().routes_for(actor)}
+        own = [tool for tool in self.world.list_tools() if tool["name"] in seen]
+        return [*own, *talking, submit]
 
     def start(
         self,

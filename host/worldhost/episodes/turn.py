@@ -48,6 +48,11 @@ class Turn(SupervisedCall):
         self.delivery = delivery
         self.asked_at = time.time()
 
+    @property
+    def actor(self) -> str | None:
+        """The actor that was named for this turn, if any."""
+        return None if self.delivery is None else self.delivery.actor
+
     def line(
         self,
         number: int,

@@ -36,6 +36,12 @@ def check_user(user: User, plan: Plan) -> None:
                 f"the scenario's user names the tool '{name}', which the world does not have."
                 + did_you_mean(name, routes)
             )
+    for name in user.tools:
+        if not routes[name].tool.is_open_to(user.actor):
+            raise OptionError(
+                f"the scenario's user, '{user.actor}', is given the tool '{name}', which is "
+                "limited to other actors; give the user one of those as its actor"
+            )
 
 
 def message_in(arguments: Any, limits: Limits) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from worldhost.clock import Clock, to_iso, wall_ms
 from worldhost.errors import DbError, OptionError, WorldBug
 from worldhost.ids import Ids, new_episode_id
+from worldhost.instance.actors import check_actor
 from worldhost.instance.context import Ctx, InstanceInfo
 from worldhost.instance.engine import Engine
 from worldhost.instance.gate import here
@@ -96,6 +97,8 @@ def create(
             with engine.block(start, logging=False):
                 for node, hook in hooks:
                     hook.run(engine.contexts[node.index], {**options.startup, **node.bound})
+        if options.actor is not None:
+            check_actor(engine, options.actor)
         if options.scenario and options.scenario.user:
             from worldhost.instance.conversation import Conversation, check_user
 

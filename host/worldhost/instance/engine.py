@@ -153,8 +153,8 @@ class Engine:
                     target = self.chains.own(self.chains.plan.nodes[0], self._world.tools[name])
                 elif hidden and type(name) is str and target is None:
                     target = self.chains.hidden(name)
-                if target is None:
-                    raise UnknownTool(name, self.chains.surface)
+                if target is None or target.tool.actors is not None:
+                    target = self._if_permitted(name, target, delivery)
                 if self.schedule is None or self.activity.changes is not None:
                     result = self._run(name, target, arguments, supervised, delivery)
                 else:
@@ -167,6 +167,15 @@ class Engine:
             here.past_gate, here.in_call = past_gate, in_call
             if uses_gate:
                 gate.leave()
+
+    def _if_permitted(self, name: str, target: Target | None, delivery: Delivery | None) -> Target:
+        """Raise `UnknownTool` if there is no such tool for the caller, and hint at no other's."""
+        actor = (delivery and delivery.actor) or self.actor
+        # A call that its transport has refused is logged, and never reaches the tool.
+        is_refused = delivery is not None and delivery.refusal is not None
+        if target is None or not (is_refused or target.tool.is_open_to(actor)):
+            raise UnknownTool(name, self.chains.plan.routes_for(actor))
+        return target
 
     def call_as_event(
         self,

@@ -47,6 +47,12 @@ def check_events(events: Sequence[Event], plan: Plan) -> None:
         references: list[object] = []
         arguments = _fill(event.arguments, references.append)
         route = routes[event.tool]
+        # The world itself may call any tool.
+        if event.actor != WORLD and not route.tool.is_open_to(event.actor):
+            raise WorldBug(
+                f"an event of the scenario has '{event.actor}' call '{event.tool}', which is "
+                "limited to other actors; give the event one of those"
+            )
         try:
             route.tool.validate(arguments)
         except ArgumentError as error:

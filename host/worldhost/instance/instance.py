@@ -22,6 +22,7 @@ from typing import (
 
 from worldhost.clock import LATEST_MS, MILLISECOND, Clock, to_iso
 from worldhost.errors import OptionError, WorldBug
+from worldhost.instance.actors import check_actor
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.context import Ctx
 from worldhost.instance.delivery import Delivery
@@ -33,7 +34,7 @@ from worldhost.instance.options import Options
 from worldhost.instance.peek import peek
 from worldhost.instance.state import NodeReport, state_document
 from worldhost.limits import Limits
-from worldhost.names import RESET_OPTIONS, ROOT
+from worldhost.names import RESET_OPTIONS, ROOT, SAY
 from worldhost.store.db import Db
 from worldhost.store.fixtures import Fixture, check_id, write_fixture
 from worldhost.store.records import LogRecord, net_change
@@ -126,6 +127,11 @@ class Instance:
         return options | {"now": None if self.clock.mode == "wall" else to_iso(self._origin.start)}
 
     @property
+    def actor(self) -> str | None:
+        """Who the agent is: the `actor` reset option, or None."""
+        return self._engine.actor
+
+    @property
     def limits(self) -> Limits:
         """The limits that this instance runs under."""
         return self._engine.activity.limits
@@ -177,7 +183,8 @@ class Instance:
         """
         sent = dict(arguments) if isinstance(arguments, Mapping) else arguments
         delivery = Delivery.of(actor, refusal, size)
-        if self._recorder is None and self._conversation is not None:
+        is_further_say = name == SAY and actor not in (None, self.actor)
+        if self._recorder is None and self._conversation is not None and not is_further_say:
             call = partial(self._engine.call, name, sent, hidden, None, delivery)
             with self._exclusive():
                 return self._conversation.take_step(self._engine, name, sent, call)
@@ -186,10 +193,15 @@ class Instance:
         with self._outside_turns("a call on episode.instance"):
             return self._engine.call(name, sent, hidden, None, delivery)
 
-    def tools(self) -> list[dict[str, Any]]:
-        """What an agent sees: `[{name, description, input_schema}]`."""
+    def tools(self, actor: str | None = None) -> list[dict[str, Any]]:
+        """What the agent sees, or else `actor`: `[{name, description, input_schema}]`."""
         with self._exclusive():
-            return self.world.list_tools()
+            return self.world.list_tools_for(actor or self.actor)
+
+    def check_actor(self, actor: str) -> None:
+        """Raise `OptionError` unless an agent may be `actor`, as `World.check_actor` decides."""
+        with self._at_rest("check_actor()"):
+            check_actor(self._engine, actor)
 
     def messages(self) -> list[Message]:
         """What the agent and the scenario's user have said, in order. Empty if it has no user.
@@ -271,12 +283,13 @@ class Instance:
             yield ctx
 
     @contextmanager
-    def peek(self, node: str = ROOT) -> Iterator[Ctx[Any]]:
+    def peek(self, node: str = ROOT, *, actor: str | None = None) -> Iterator[Ctx[Any]]:
         """Let world code read outside any call: a `with` block that gives the `ctx` of `node`.
 
-        Nothing is logged or recorded. Raises `WorldBug` if the block writes rows or draws ids.
+        Its `ctx.actor` is `actor`, or else the instance's. Nothing is logged or recorded. Raises
+        `WorldBug` if the block writes rows or draws ids.
         """
-        with self._at_rest("peek()"), peek(self._engine, node) as ctx:
+        with self._at_rest("peek()"), peek(self._engine, node, actor) as ctx:
             yield ctx
 
     def advance(self, by: timedelta) -> None:

@@ -10,15 +10,18 @@ from typing import Any, cast
 from worldhost.errors import WorldBug, did_you_mean
 from worldhost.instance.context import Ctx
 from worldhost.instance.engine import Engine
+from worldhost.store.capture import ChangeSet
 
 
 @contextmanager
-def peek(engine: Engine, path: str) -> Iterator[Ctx[Any]]:
+def peek(engine: Engine, path: str, actor: str | None = None) -> Iterator[Ctx[Any]]:
     """The `ctx` of the node at `path`. Rows written and ids drawn are undone, and then raise."""
     indexes = {node.path: node.index for node in engine.chains.plan.nodes}
     if path not in indexes:
         raise WorldBug(f"this instance has no node {path!r}.{did_you_mean(str(path), indexes)}")
-    with engine.block(commit=False):
+    changes = ChangeSet(None)
+    changes.actor = actor
+    with engine.block(commit=False, changes=changes):
         states = [ctx.state for ctx in engine.contexts]
         marks = [(store, store.touch_count, store.ids._position()) for store in engine.stores]
         try:

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from types import FrameType, MappingProxyType
 from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
 
@@ -40,6 +40,7 @@ class ToolOptions(TypedDict, total=False):
     read_only: bool
     hidden: bool
     use_middleware: bool
+    actors: Collection[str] | None
 
 
 def author_frame(of: object) -> FrameType:
@@ -65,6 +66,7 @@ class Declarations:
         self._middleware: list[tuple[str, Middleware]] = []
         self._startup: list[StartupHook] = []
         self._advance: list[Callable[..., Any]] = []
+        self._actor_checks: list[Callable[..., Any]] = []
         self._timers: list[Timer] = []
         self._formats: dict[str, Callable[..., Any]] = {}
         self._added: list[AddedWorld] = []
@@ -153,6 +155,16 @@ class Declarations:
         """
         self._startup.append(StartupHook.of(fn))
         self._unseal()
+        return fn
+
+    def check_actor(self, fn: F) -> F:
+        """Register `fn(ctx, actor)`, which decides whether an agent may be `actor`.
+
+        It runs after the startup hooks if the reset names an actor, and for each further agent.
+        It may only read. To refuse, it raises `OptionError` or `ToolError`, or returns False.
+        """
+        check_positional(fn, "actor check", "ctx", "actor")
+        self._actor_checks.append(fn)
         return fn
 
     def on_advance(self, fn: F) -> F:

@@ -79,6 +79,7 @@ class Route:
             "node": self.node.path,
             "route": [node.path for node in self.hosts],
             "chain": [{"node": layer.node.path, "middleware": layer.name} for layer in self.chain],
+            **({"actors": list(self.tool.actors)} if self.tool.actors else {}),
         }
 
 
@@ -93,6 +94,10 @@ class Plan:
     nodes: tuple[Node, ...]
     startup_order: tuple[Node, ...]
     routes: Mapping[str, Route]
+
+    def routes_for(self, actor: str | None) -> dict[str, Route]:
+        """Those of `routes` that `actor` sees. None stands for an agent with no name."""
+        return {name: route for name, route in self.routes.items() if route.tool.is_open_to(actor)}
 
     def warnings(self, outer: Iterable[Middleware] | None = None) -> list[str]:
         """What the worlds' own middleware, or else `outer`, says is amiss with its options.

@@ -6,7 +6,7 @@ import copy
 import inspect
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from worldhost.errors import WorldBug
-from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
+from worldhost.names import TOOL_NAME, TOOL_NAME_RULE, WORLD
 from worldhost.world.arguments import Arguments, Unsupported
 from worldhost.world.shapes import defined, label, signature
 
@@ -27,6 +27,7 @@ class Tool:
     - `read_only`: clients are told so, and a call that writes anyway is rolled back and fails.
     - `hidden`: agents neither see nor reach it. A harness can, with `hidden=True`.
     - `use_middleware`: if False, calls skip the middleware that worlds declare.
+    - `actors`: the only actors that see it and can call it. If None, everyone can.
     """
 
     name: str
@@ -37,6 +38,11 @@ class Tool:
     hidden: bool
     use_middleware: bool
     _arguments: Arguments = field(repr=False)
+    actors: Collection[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.actors is not None:
+            object.__setattr__(self, "actors", _actor_names(self.name, self.actors))
 
     @classmethod
     def from_function(
@@ -49,6 +55,7 @@ class Tool:
         read_only: bool = False,
         hidden: bool = False,
         use_middleware: bool = True,
+        actors: Collection[str] | None = None,
     ) -> Tool:
         """Build a tool from `fn(ctx, ...)`. Raises `WorldBug` for a mistake in its signature."""
         name = label(fn) if name is None else name
@@ -61,7 +68,13 @@ class Tool:
             raise _blame(name, fields, error) from None
         if description is None:
             description = inspect.cleandoc(_docstring(fn))
-        return cls(name, description, fn, transaction, read_only, hidden, use_middleware, arguments)
+        return cls(
+            name, description, fn, transaction, read_only, hidden, use_middleware, arguments, actors
+        )
+
+    def is_open_to(self, actor: str | None) -> bool:
+        """Whether `actor` may call it. None, an agent with no name, may call no limited tool."""
+        return self.actors is None or actor in self.actors
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -71,6 +84,17 @@ class Tool:
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The keywords to call `fn` with. Raises `ArgumentError`."""
         return self._arguments.validate(dict(arguments))
+
+
+def _actor_names(tool: str, given: object) -> tuple[str, ...]:
+    is_list = isinstance(given, Collection) and not isinstance(given, str)
+    names = list(typing.cast(Collection[Any], given)) if is_list else []
+    if not names or not all(isinstance(each, str) and each and each != WORLD for each in names):
+        raise WorldBug(
+            f"tool '{tool}' has actors={given!r:.80}; list one or more names other than "
+            f"'{WORLD}', as in actors=[\"ana\"]"
+        )
+    return tuple(sorted(set(names)))
 
 
 def _docstring(fn: Callable[..., Any]) -> str:

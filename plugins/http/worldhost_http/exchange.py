@@ -62,17 +62,22 @@ def send(instance: Instance, request: Request) -> Response:
     return exchange.succeeded(result)
 
 
-def prepare(instance: Instance, request: Request, address: Address) -> Exchange:
-    """Choose the tool, read its arguments and authenticate. It changes nothing in `instance`."""
+def prepare(
+    instance: Instance, request: Request, address: Address, actor: str | None = None
+) -> Exchange:
+    """Choose the tool, read its arguments and authenticate. It changes nothing in `instance`.
+
+    `actor` is the further agent whose address the request came to.
+    """
     services = _services_for(instance, request)
     allowed: list[str] = []
     for service in services:
         found = _find_route(service, _below(service, request), allowed)
         if found is not None:
-            return _call(instance, service, request, address, found)
+            return _call(instance, service, request, address, found, actor)
     for service in services:
         if service.prefix == services[0].prefix and service.handler_tool is not None:
-            return _call(instance, service, request, address, None)
+            return _call(instance, service, request, address, None, actor)
     return _unrouted(services[0], address.hide(request), address, allowed)
 
 
@@ -110,7 +115,12 @@ def _find_route(service: Service, request: Request, allowed: list[str]) -> Route
 
 
 def _call(
-    instance: Instance, service: Service, sent: Request, address: Address, route: Route | None
+    instance: Instance,
+    service: Service,
+    sent: Request,
+    address: Address,
+    route: Route | None,
+    actor: str | None,
 ) -> Exchange:
     """The call to `route`'s tool, or with no route to the service's handler."""
     address = replace(address, prefix=service.prefix)
@@ -138,22 +148,26 @@ def _call(
             refusal = ToolError("not_implemented", f"{sent.method} {route.path} is not implemented")
         exchange = Exchange("", arguments, address, route.render, route.render_error)
         exchange.headers_only = sent.method == "HEAD"
-    actor = None
+    is_authenticated = True
     if route is None or not route.public:
         try:
-            actor = _authenticate(instance, service, request)
+            actor = _authenticate(instance, service, request, actor) or actor
         except Exception as error:
             # Even a crash is logged as a call to the tool, which the agent did attempt.
-            refusal = error
+            refusal, is_authenticated = error, False
+    if is_authenticated and not tool.is_open_to(actor or instance.actor):
+        refusal = ToolError("forbidden", "you are not allowed to make this request")
     exchange.tool = service.name_of(tool) or tool.name
     exchange.options = {"hidden": tool.hidden, "actor": actor, "refusal": refusal, "size": size}
     return exchange
 
 
-def _authenticate(instance: Instance, service: Service, request: Request) -> str | None:
+def _authenticate(
+    instance: Instance, service: Service, request: Request, addressed: str | None
+) -> str | None:
     if service.api is None or service.api._authenticate is None:
         return None
-    with instance.peek(service.node.path) as ctx:
+    with instance.peek(service.node.path, actor=addressed) as ctx:
         actor = service.api._authenticate(ctx, request)
     if actor is not None and not (isinstance(actor, str) and actor):
         raise WorldBug(
