@@ -8,19 +8,34 @@ from worldhost import Ctx, OptionError
 DEFAULT_ACTOR = "admin"
 
 
+def _require_user(ctx: Ctx, id: str, option: str) -> None:
+    known = [user["id"] for user in ctx.db.rows("SELECT id FROM users ORDER BY id")]
+    if id not in known:
+        raise OptionError(f"{option} is {id!r:.80}; use one of {', '.join(known)}")
+
+
+@world.check_actor
+def is_a_user(ctx: Ctx, actor: str) -> None:
+    _require_user(ctx, actor, "actor")
+
+
 @world.instance_startup
 def sign_in(ctx: Ctx, *, actor_id: str = DEFAULT_ACTOR) -> None:
-    """`startup={"actor_id": "priya"}` chooses the user that the agent acts as."""
+    """`startup={"actor_id": "priya"}` chooses the agent's user, as `actor="priya"` does."""
     if actor_id == DEFAULT_ACTOR:
         return
-    known = [user["id"] for user in ctx.db.rows("SELECT id FROM users ORDER BY id")]
-    if actor_id not in known:
-        raise OptionError(f"startup actor_id is {actor_id!r:.80}; use one of {', '.join(known)}")
+    _require_user(ctx, actor_id, "startup actor_id")
+    if ctx.actor not in (None, actor_id):
+        raise OptionError(
+            f"actor is {ctx.actor!r:.80}, but startup actor_id is {actor_id!r}; give only one"
+        )
     ctx.state["actor_id"] = actor_id
 
 
 def signed_in(ctx: Ctx) -> Row:
-    return tables.get(ctx, "user", ctx.state.get("actor_id", DEFAULT_ACTOR))
+    if ctx.actor is None or ctx.actor == "world":
+        return tables.get(ctx, "user", ctx.state.get("actor_id", DEFAULT_ACTOR))
+    return tables.get(ctx, "user", ctx.actor)
 
 
 def require_admin(ctx: Ctx, action: str) -> None:
