@@ -40,6 +40,7 @@ from worldhost_grading.row_scenarios import from_rows
 from worldhost_grading.rows import allow, deleted, inserted, unchanged, updated
 from worldhost_grading.same import same_as_solution
 from worldhost_grading.strays import no_stray_writes
+from worldhost_grading.task_kinds import TaskKinds
 from worldhost_grading.telling import said
 
 # An error raised in here is reported at the line of the scenario that caused it.
@@ -62,6 +63,7 @@ __all__ = [
     "ScenarioFileError",
     "SolutionError",
     "Step",
+    "TaskKinds",
     "all_of",
     "allow",
     "answer",
