@@ -60,6 +60,7 @@ api = Api(
     envelope=lambda result: {"ok": True, **result},
     on_error=on_error,
     unknown="ignore",
+    ignored=["token"],
 )
 
 world.tool(wait())

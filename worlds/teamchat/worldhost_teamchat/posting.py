@@ -65,7 +65,9 @@ def destination(ctx: Ctx, channel: str) -> Row:
         raise ToolError(error.code, f"you can see no channel '{channel}'") from None
 
 
-def check_posting(ctx: Ctx, channel: Row, author: Row, thread_ts: str | None, broadcast: bool) -> Row:
+def check_posting(
+    ctx: Ctx, channel: Row, author: Row, thread_ts: str | None, broadcast: bool
+) -> Row:
     """Refuse a message that `author` may not post. Returns the columns that say where it goes."""
     require_member(ctx, channel, author)
     root = None

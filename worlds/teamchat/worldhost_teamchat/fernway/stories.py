@@ -36,7 +36,9 @@ def standups(firm: Workspace, days: list[int]) -> None:
 
 
 def deploys(firm: Workspace, days: list[int]) -> None:
-    versions = {name: count(firm.random.randint(20, 300)) for name in firm.words["lists"]["service"]}
+    versions = {
+        name: count(firm.random.randint(20, 300)) for name in firm.words["lists"]["service"]
+    }
     for at in _times(firm, days, 260):
         service = firm.random.choice(list(versions))
         author = firm.users[firm.random.choice(firm.teams["eng"])]["id"]

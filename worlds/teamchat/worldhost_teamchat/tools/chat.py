@@ -16,7 +16,8 @@ from worldhost_teamchat.shapes import next_cursor, show_message
 _MAX_DAYS_AHEAD = 120
 
 
-@api.route("GET POST /chat.postMessage")
+# The published description lacks the error `restricted_action`. See the README.
+@api.route("GET POST /chat.postMessage")  # worldhost: ignore[WH710]
 @world.tool
 def chat_post_message(
     ctx: Ctx,
@@ -116,7 +117,9 @@ def chat_schedule_message(
         raise ToolError("time_too_far", f"choose a time in the next {_MAX_DAYS_AHEAD} days")
     id = new_id(ctx, "Q")
     when = {"post_at": post_at, "created": now(ctx)}
-    insert(ctx, "scheduled_messages", id=id, reply_broadcast=reply_broadcast, **place, **said, **when)
+    insert(
+        ctx, "scheduled_messages", id=id, reply_broadcast=reply_broadcast, **place, **said, **when
+    )
     sender = {"user": user["id"], "team": TEAM_ID, "bot_id": BOT_ID}
     return {
         "channel": place["channel"],

@@ -122,9 +122,9 @@ def files_info(ctx: Ctx, file: str) -> Row:
 
 @api.route("GET /download/{file}", respond=Response.file)  # worldhost: ignore[WH711]
 @world.tool(read_only=True)
-def files_download(ctx: Ctx, file: str) -> File:
+def files_download(ctx: Ctx, file: str) -> Row:
     """Read the file that has this id. This is what a GET of its `url_private` does."""
-    return content_of(_find_file(ctx, file, "not_found"))
+    return content_of(_find_file(ctx, file, "not_found")).model_dump()
 
 
 @api.route("GET POST /files.delete")

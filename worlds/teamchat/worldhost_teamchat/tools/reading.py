@@ -39,7 +39,9 @@ def conversations_history(
         WHERE channel = ? AND (thread_ts IS NULL OR subtype = 'thread_broadcast') AND {period}
     """
     page = paginate(ctx.db, sql, channel, *ends, order="-ts", limit=page_size(limit), cursor=cursor)
-    pins = ctx.db.rows("SELECT ts FROM pins CROSS JOIN messages USING (ts) WHERE channel = ?", channel)
+    pins = ctx.db.rows(
+        "SELECT ts FROM pins CROSS JOIN messages USING (ts) WHERE channel = ?", channel
+    )
     actions = {"channel_actions_count": 0, "channel_actions_ts": None}
     return _show(ctx, page) | {"pin_count": len(pins), **actions}
 
