@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -107,6 +108,8 @@ class Api:
 
         Raises `WorldBug` for a route that does not fit its tool, or that is taken.
         """
+        caller = sys._getframe(1)
+        origin = caller.f_code.co_filename, caller.f_lineno
 
         def register(target: T) -> T:
             try:
@@ -128,9 +131,8 @@ class Api:
                     split=split or {},
                 )
                 answers = binding, respond or self._envelope, self._on_error
-                self._add(
-                    Route(methods, path, tool.name, tool, status, public, unwritten, *answers)
-                )
+                options = status, public, unwritten, origin
+                self._add(Route(methods, path, tool.name, tool, *options, *answers))
             except WorldBug as error:
                 raise WorldBug(f"route {spec!r}: {error}") from None
             return target

@@ -124,11 +124,10 @@ def routes_are_written(subject: Subject) -> Iterator[Finding]:
         return
     for route in served:
         if route.unwritten:
-            code = getattr(inspect.unwrap(route.tool.fn), "__code__", None)
             yield Finding(
                 f"'{route.name}' is unwritten: {' '.join(route.methods)} {route.path} answers 501",
                 "write the tool, then remove unwritten=True and hidden=True; or delete it",
-                *((code.co_filename, code.co_firstlineno) if code else (None, None)),
+                *route.origin,
             )
 
 

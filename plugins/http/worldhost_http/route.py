@@ -57,6 +57,8 @@ class Route:
     status: int
     public: bool
     unwritten: bool
+    # The file and line of the declaration. The tool itself may come from a library.
+    origin: tuple[str, int] = field(repr=False)
     _binding: Binding = field(repr=False)
     _envelope: Envelope | None = field(repr=False)
     _on_error: ErrorRenderer = field(repr=False)

@@ -1,6 +1,7 @@
 import copy
 import gzip
 import json
+import sys
 import zlib
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +14,7 @@ from typing_extensions import TypeAliasType
 
 import worldhost
 from worldhost import Scenario, ToolError, World, WorldBug, expect
+from worldhost.helpers import wait
 from worldhost.lint import Subject
 from worldhost_http import (
     BASE_URL,
@@ -474,3 +476,10 @@ def test_projecttrackers_requests_are_its_tools_calls():
         recorded = {"method": "GET", "path": "/v1/issues/ENG-3"}
         assert json.loads(inst.invoke("http_request", recorded, hidden=True)["body"]) == routed.data
         assert inst.call_log()[0].tool == "get_issue"
+
+
+def test_a_route_knows_where_it_was_declared_even_for_a_librarys_tool():
+    world = worldhost.World("waiting", "1", "")
+    world.tool(wait())
+    Api(world).route("POST /wait")("wait")
+    assert routes(world)[0].origin == (__file__, sys._getframe().f_lineno - 1)
