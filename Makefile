@@ -38,9 +38,9 @@ bench: $(READY)
 soak: $(READY)
 	$(BIN)/python bench/soak.py $(ARGS)
 
-$(READY): pyproject.toml worlds/airline/pyproject.toml worlds/company/pyproject.toml worlds/retail/pyproject.toml
+$(READY): pyproject.toml worlds/airline/pyproject.toml worlds/company/pyproject.toml worlds/retail/pyproject.toml worlds/teamchat/pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution $(RESOLUTION) -r pyproject.toml --group dev
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall -e . -e worlds/airline -e worlds/company -e worlds/retail
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall -e . -e worlds/airline -e worlds/company -e worlds/retail -e worlds/teamchat
 	touch $@
