@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
@@ -18,10 +17,9 @@ from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.prompting import SUBMIT, submit_tool
-from worldhost.episodes.recorder import Recorder
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
-from worldhost.episodes.verdicts import Asking, recorded_verdicts
+from worldhost.episodes.verdicts import Asking, Judged
 from worldhost.errors import ArgumentError, OptionError, ToolError
 from worldhost.instance.deadlines import deadlines
 from worldhost.instance.delivery import Delivery
@@ -31,7 +29,6 @@ from worldhost.jsontext import dump_json
 from worldhost.names import SAY
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
 from worldhost.scenario.grade import Grade
-from worldhost.scenario.judging import Judge
 from worldhost.world.argument_limits import Refused, admit
 
 T = TypeVar("T")
@@ -41,7 +38,7 @@ class _Stopped(BaseException):
     """Unwinds a tool's Python code. Not an `Exception`, so that the tool does not catch it."""
 
 
-class Episode(Recorder):
+class Episode(Judged):
     """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
@@ -57,11 +54,6 @@ class Episode(Recorder):
 
     # If False, the turn that ends it has no grade, and its harness asks for one afterwards.
     grades_at_end = True
-    # Set by its launcher: who the judge is, and the recording that it was restored from.
-    _find_judge: Callable[[], Judge | None] | None = None
-    _restored_from: Recording | None = None
-    # For a copy that records nothing, the list of verdicts that it shares with other copies.
-    _kept_elsewhere: Callable[[], list[dict[str, Any]]] | None = None
 
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
@@ -151,22 +143,6 @@ class Episode(Recorder):
             return grade
         await asking.ask_postponed()
         return self._grade(answer, asking)
-
-    @cached_property
-    def verdicts(self) -> list[dict[str, Any]]:
-        """Judges' verdicts, each `{question, statement, judge, holds, reason, tokens}`.
-
-        No question is asked again while its verdict is in this list.
-        """
-        known = [] if self._kept_elsewhere is None else self._kept_elsewhere()
-        recorded = recorded_verdicts(self._restored_from or self.recording())
-        known[:0] = [verdict for verdict in recorded if verdict not in known]
-        return known
-
-    def _add_verdict(self, verdict: dict[str, Any]) -> None:
-        self.verdicts.append(verdict)
-        with self._answering:
-            self._append_note({"verdict": verdict})
 
     def _closing_grade(self, answer: Any = None) -> Grade | None:
         return self.grade(answer) if self.grades_at_end else None
@@ -339,6 +315,9 @@ class Episode(Recorder):
 
     def _expire(self, turn: Turn) -> TurnOutcome | None:
         """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
+        if turn.tool == SUBMIT and self._has_asked_judge:
+            # The judge has a time limit of its own.
+            return None
         with self._answering:
             timeout = None if turn.outcome else turn.expire(self.instance._engine.stores)
             if timeout is None:
@@ -352,7 +331,7 @@ class Episode(Recorder):
                 raise Refused(str(name)[:128], "Extra inputs are not permitted", "extra_forbidden")
         except Refused as refused:
             raise ArgumentError(SUBMIT, [refused.violation]) from None
-        grade, scenario = None, self.instance.scenario
+        grade, scenario, self._has_asked_judge = None, self.instance.scenario, False
         if not turn.is_replayed:
             typed = None if scenario is None or turn.gives_up else scenario._typed
             if typed is not None and self._lost_task is None:

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import json
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any
 
+from worldhost.episodes.recorder import Recorder
 from worldhost.episodes.recording import Recording
 from worldhost.errors import RecordingError, UnknownEpisode, WorldhostError
 from worldhost.jsontext import jsonable
 from worldhost.scenario.judging import Judge, NoVerdict, Question, Verdict, ask_nobody
 from worldhost.scenario.solution import describe_failure
-
-
-class Judged(Protocol):
-    """What `Asking` needs of an `Episode`."""
-
-    _find_judge: Callable[[], Judge | None] | None
-
-    @property
-    def verdicts(self) -> list[dict[str, Any]]: ...
-
-    def _add_verdict(self, verdict: dict[str, Any]) -> None: ...
 
 
 def recorded_verdicts(recording: Recording) -> Iterator[dict[str, Any]]:
@@ -40,6 +32,37 @@ def _no_verdict(error: Exception) -> NoVerdict:
         return error
     cause = str(error) if isinstance(error, WorldhostError) else describe_failure(error)
     return NoVerdict(f"the judge failed: {cause}")
+
+
+class Judged(Recorder):
+    """The part of `Episode` that keeps its verdicts."""
+
+    # Set by its launcher: who the judge is, and the recording that it was restored from.
+    _find_judge: Callable[[], Judge | None] | None = None
+    _restored_from: Recording | None = None
+    # For a copy that records nothing, the list of verdicts that it shares with other copies.
+    _kept_elsewhere: Callable[[], list[dict[str, Any]]] | None = None
+    _has_asked_judge = False
+
+    @abstractmethod
+    def recording(self) -> Recording:
+        """The turns so far."""
+
+    @cached_property
+    def verdicts(self) -> list[dict[str, Any]]:
+        """Judges' verdicts, each `{question, statement, judge, holds, reason, tokens}`.
+
+        No question is asked again while its verdict is in this list.
+        """
+        known = [] if self._kept_elsewhere is None else self._kept_elsewhere()
+        recorded = recorded_verdicts(self._restored_from or self.recording())
+        known[:0] = [verdict for verdict in recorded if verdict not in known]
+        return known
+
+    def _add_verdict(self, verdict: dict[str, Any]) -> None:
+        self.verdicts.append(verdict)
+        with self._answering:
+            self._append_note({"verdict": verdict})
 
 
 class Asking:
@@ -67,6 +90,7 @@ class Asking:
             if self._postpones:
                 self.postponed[question.key] = question
                 raise NoVerdict("the judge has not been asked yet")
+            self._episode._has_asked_judge = True
             return self._keep(judge, question, judge.decide(question))
         except Exception as error:
             raise _no_verdict(error) from None

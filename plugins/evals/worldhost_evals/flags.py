@@ -102,7 +102,9 @@ Trials = Annotated[int, Option("--trials", min=1, help="Rollouts of each scenari
 MaxSteps = Annotated[
     int | None,
     Option(
-        "--max-steps", min=0, help="Calls and messages in a rollout. 100, or for solution no limit."
+        "--max-steps",
+        min=0,
+        help="Calls and messages in a rollout. 100, or none for solution or if users set one.",
     ),
 ]
 MaxSeconds = Annotated[
