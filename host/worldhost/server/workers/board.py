@@ -11,6 +11,7 @@ import os
 import socket
 import time
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from worldhost.server.tally import Count, Tally
 
@@ -19,6 +20,8 @@ ABSENT, READY, DRAINING, LEAVING = range(4)
 
 # A worker whose event loop has been silent for longer is given no new work.
 _SILENT_SECONDS = 1.0
+# After this long, a tool is taken to hold the worker's interpreter.
+FROZEN_SECONDS = 3.0
 _ID_BYTES = 36
 # The zeros after each id keep a search from matching across two rows.
 _ROW_BYTES = 40
@@ -54,9 +57,18 @@ class Inbox:
             yield socket.socket(fileno=descriptors[0]) if descriptors else None
 
 
+class _StuckTools(Count):
+    """A tool that holds the interpreter is stuck too, although its worker cannot count it."""
+
+    def __get__(self, tally: Any, _: object = None) -> int:
+        is_frozen = tally.stage in (READY, DRAINING) and tally.silent_seconds > FROZEN_SECONDS
+        return max(super().__get__(tally), int(is_frozen))
+
+
 class Seat(Tally):
     """The place of one worker, which its replacement takes over."""
 
+    stuck_tools = _StuckTools(3)
     stage = Count(5)
     connections = Count(6)
     # How many clients' connections it has taken from `clients`.

@@ -17,12 +17,11 @@ from worldhost.server.peers import Peers
 from worldhost.server.site import Server
 from worldhost.server.workers import exchanges
 from worldhost.server.workers.addresses import Addresses, ToParent
-from worldhost.server.workers.board import DRAINING, READY, Seat
+from worldhost.server.workers.board import DRAINING, FROZEN_SECONDS, READY, Seat
 from worldhost.server.workers.links import LinkPool, WorkerLost
 
 # A key is its maker's number and 32 random characters.
 _KEY = re.compile(r"([0-9]{4})[\w-]{32}")
-_FROZEN_SECONDS = 3.0
 _POLL_SECONDS = 0.1
 _TRIES_FOR_LAST_SLOT = 5
 
@@ -136,7 +135,7 @@ class Crew(Peers):
 
     async def ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
         def can_answer(seat: Seat) -> bool:
-            is_awake = patient or seat.silent_seconds < _FROZEN_SECONDS
+            is_awake = patient or seat.silent_seconds < FROZEN_SECONDS
             return seat is self.seat or (seat.stage in (READY, DRAINING) and is_awake)
 
         asked = {

@@ -43,11 +43,12 @@ class Drain:
         return now > self._until or not any(map(self._is_worth_waiting_for, self._sessions.open))
 
     def _is_worth_waiting_for(self, session: Session) -> bool:
+        # This holds for the stuck episode too, whose harness may still want its grade.
+        if session not in self._crew.addresses.revivable:
+            return True
         jobs = session._queue.jobs
-        if jobs and jobs[0] in self._seat.stuck_since:
-            return False
-        is_busy = bool(jobs) and time.monotonic() - jobs[0].made_at > _SLOW_JOB_SECONDS
-        return is_busy or session not in self._crew.addresses.revivable
+        is_working = bool(jobs) and jobs[0] not in self._seat.stuck_since
+        return is_working and time.monotonic() - jobs[0].made_at > _SLOW_JOB_SECONDS
 
     def close_sockets(self) -> None:
         """Tell the clients that are left why their episodes end, and how to resume them."""

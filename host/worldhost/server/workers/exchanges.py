@@ -152,7 +152,9 @@ async def call(pool: LinkPool, worker: int, function: int, arguments: tuple[Any,
 
 
 async def answer_call(link: Link, run: Callable[[], Awaitable[Any]]) -> None:
-    """The other side of `call`."""
+    """The other side of `call`. It is cancelled if the caller is, which closes the link."""
+    task = asyncio.current_task()
+    link.on_close = task.cancel if task else None
     try:
         reply = pickle.dumps((await run(), None))
     except Exception as error:
@@ -160,4 +162,5 @@ async def answer_call(link: Link, run: Callable[[], Awaitable[Any]]) -> None:
             reply = pickle.dumps((None, (type(error), error.args, vars(error))))
         except Exception:
             reply = pickle.dumps((None, (WorldBug, (f"a worker raised {error!r}",), {})))
+    link.on_close = None
     await link.send(reply)

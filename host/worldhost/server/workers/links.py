@@ -10,6 +10,7 @@ import asyncio
 import pickle
 import socket
 from collections import deque
+from collections.abc import Callable
 from typing import Any, cast
 
 from worldhost.errors import HostError
@@ -39,6 +40,7 @@ class Link(asyncio.Protocol):
         self.is_closed = False
         # Whether the other end closed with the last of what was sent still unread.
         self.was_left_unread = False
+        self.on_close: Callable[[], object] | None = None
         self._unparsed = bytearray()
         self._frames: deque[Any] = deque()
         self._changed = asyncio.Event()
@@ -59,6 +61,8 @@ class Link(asyncio.Protocol):
         self.was_left_unread = isinstance(exc, ConnectionResetError | BrokenPipeError)
         self._changed.set()
         self._writable.set()
+        if self.on_close is not None:
+            self.on_close()
 
     def pause_writing(self) -> None:
         self._writable.clear()
