@@ -202,6 +202,21 @@ def test_the_users_rows_are_graded_whatever_the_world_does_meanwhile(events):
         assert instance.grade()
 
 
+def test_an_event_does_not_shift_a_message_past_a_call():
+    cancelled = expect.updated("orders", to={"status": "cancelled"})
+    asking = Scenario(
+        "asking",
+        user=User(script=["Hi.", UserReply("Yes.", agrees=True)]),
+        events=[expect.event("sign", {"id": 2})],
+        expectations=[expect.confirmed("cancel"), cancelled],
+    )
+    with world.instance(scenario=asking) as instance:
+        instance.call("transfer")
+        instance.call("say", message="Sure?")
+        instance.call("cancel", id=1)
+        assert instance.grade()
+
+
 def test_say_is_reserved_only_where_there_is_a_user():
     own = World("own", "1.0.0", "")
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from itertools import accumulate
 
 from worldhost import LogRecord
 from worldhost.scenarios import Expectation, Fired
@@ -45,6 +47,9 @@ class AgentsPart:
             diff, log = attribution.agents_writes(also + named)
         calls = [call for call in whole.calls if call.event is None]
         part = outcome_of(whole, diff=diff, log=log, calls=calls, episode=whole.episode)
+        # A message's place is counted in the calls that are left.
+        own_before = [0, *accumulate(int(call.event is None) for call in whole.calls)]
+        part.messages = [replace(m, after_calls=own_before[m.after_calls]) for m in whole.messages]
         part.with_world, part.agents_part, part.foreseen = whole, self, foreseen
         part.pending_harm = [
             (firing.name, change)
