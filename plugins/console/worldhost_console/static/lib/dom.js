@@ -1,4 +1,6 @@
-// The only way that the console makes elements. A string always becomes a text node.
+// The only way that the console makes elements. A string always stays text.
+
+import { textNodes } from "./text.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -6,7 +8,12 @@ const isShown = (child) => child !== null && child !== undefined && child !== fa
 
 export function fill(element, ...children) {
   const fragment = new DocumentFragment();
-  for (const child of children.flat(Infinity).filter(isShown)) fragment.append(child);
+  const holdsOnlyText = element.tagName === "TEXTAREA" || element.namespaceURI === SVG;
+  const nodesOf = (child) =>
+    typeof child === "string" && !holdsOnlyText ? textNodes(child) : child;
+  for (const node of children.flat(Infinity).filter(isShown).flatMap(nodesOf)) {
+    if (node !== "") fragment.append(node);
+  }
   element.replaceChildren(fragment);
   return element;
 }

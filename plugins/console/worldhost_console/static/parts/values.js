@@ -2,6 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { asText, count } from "../lib/format.js";
+import { directionOf } from "../lib/text.js";
 import { button } from "./widgets.js";
 
 const JSON_TOKENS =
@@ -35,7 +36,8 @@ export const jsonBlock = (value) =>
 
 export const sqlBlock = (text) => h("pre", { class: "whole" }, coloured(text, SQL_TOKENS));
 
-export const prose = (text) => shortened(h("p", { class: "prose" }), text, 1500);
+export const prose = (text) =>
+  shortened(h("p", { class: "prose", dir: directionOf(text) }), text, 1500);
 
 export function cell(value, attributes) {
   const td = h("td", attributes);
