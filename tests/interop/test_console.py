@@ -1,8 +1,6 @@
 """The console in a real browser. Any error in the browser's own console fails the test."""
 
-import importlib
 import re
-import shutil
 import socket
 import threading
 import zipfile
@@ -16,47 +14,12 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 import worldhost_console
-from console_tab import Tab, wait_until
+from console_tab import wait_until
 from worldhost import Ctx, Scenario, ToolError, World, expect
 from worldhost.transport import create_app
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ALONE = {name: {"enabled": False} for name in ("http", "mcp", "openenv", "threads")}
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def playwright(make_env):
-    """Installed in an environment of its own, made with this Python so that it imports here."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(next(make_env("playwright").path.glob("lib/*/site-packages")))
-        module = importlib.import_module("playwright.sync_api")
-    module.expect.set_options(timeout=20_000)
-    return module
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    program = shutil.which("chromium")
-    assert program, "Chromium is needed: put `chromium` on PATH"
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
-
-
-@pytest.fixture
-def tab(browser, playwright, serve):
-    # It asks for `serve` so that the page is closed before the servers are.
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        made = Tab(context.new_page(), playwright.expect)
-        yield made
-    assert made.errors == []
 
 
 @pytest.fixture
