@@ -9,6 +9,7 @@ from typing import Any
 from starlette.routing import Mount
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from worldhost.server.further_agent import ACTOR, as_actor
 from worldhost.server.guard import refuse
 from worldhost.server.session import Session
 from worldhost.server.web import error_response, route_path
@@ -47,17 +48,15 @@ class AgentRouter:
         return {f"{name}_url": f"{base_url}/agent/{token}/{name}" for name in offered}
 
     def attach(self, token: str, session: Session, scope: Mapping[str, Any]) -> None:
-        """Make `token` reach `session`, until that closes."""
-        peers, earlier = session._sessions.peers, session.on_close
+        """Make `token` reach `session`, until its present episode goes."""
+        peers = session._sessions.peers
 
-        def on_close(reason: str) -> None:
+        def on_drop() -> None:
             self.end(token)
             peers.note_address(token, None)
-            if earlier is not None:
-                earlier(reason)
 
         self._sessions[token], self._scopes[token] = session, scope
-        session.on_close = on_close
+        session._on_drop.append(on_drop)
         peers.note_address(token, {"session": session, "scope": scope})
 
     def end(self, token: str) -> None:
@@ -75,6 +74,7 @@ class AgentRouter:
         if session is not None and app is not None:
             session.touch()
             root_path = f"{scope.get('root_path', '')}/{token}/{name}"
+            session = as_actor(session, self._scopes[token].get(ACTOR))
             inside = {**self._scopes[token], "root_path": root_path, "worldhost.session": session}
             await app({**scope, **inside}, receive, send)
         elif token in self._ended:

@@ -23,6 +23,7 @@ from worldhost.plugins.contexts import new_context
 from worldhost.scenario.grade import Grade
 from worldhost.scenario.scenario import Scenario
 from worldhost.server.agents import AgentRouter
+from worldhost.server.further_agent import ACTOR, let_in
 from worldhost.server.session import Session
 from worldhost.server.site import Server, Site
 from worldhost.server.user_routes import describe_conversation, reply_as_person
@@ -77,6 +78,7 @@ class Harness:
                 ("POST", "/episodes", self.create),
                 ("DELETE", "/episodes/{id}", self.delete),
                 ("GET", "/episodes/{id}/state", self.state),
+                ("POST", "/episodes/{id}/agents", self.add_agent),
                 ("POST", "/episodes/{id}/calls", self.call),
                 ("POST", "/episodes/{id}/advance", self.advance),
                 ("GET", "/episodes/{id}/grade", self.grade),
@@ -174,9 +176,7 @@ class Harness:
             session.close()
             raise
         session.ends_with_episode = True
-        root = request.scope.get("root_path", "").removesuffix(self._site.prefix)
-        reached = f"{request.url.scheme}://{request.url.netloc}{root}"
-        base_url = self._server.config.server.public_url or reached
+        base_url = self._base_url(request)
         addresses = self._agents.admit(session, base_url)
         task = episode.header["scenario"]
         prompts = {"prompt": episode.prompt, "system": task and task.get("system")}
@@ -184,6 +184,27 @@ class Harness:
         location = f"{base_url}{self._site.prefix}/episodes/{episode.id}"
         response.headers["Location"] = quote(location, safe=":/[]%")
         return response
+
+    def _base_url(self, request: Request) -> str:
+        root = request.scope.get("root_path", "")
+        root = root.removesuffix(self._site.prefix) if self._site else root
+        reached = f"{request.url.scheme}://{request.url.netloc}{root}"
+        return self._server.config.server.public_url or reached
+
+    async def add_agent(self, request: Request) -> Any:
+        """Let a further agent, `{actor}`, into a live episode; answers that agent's addresses."""
+        body = await read_json(request)
+        if body.keys() != {"actor"}:
+            raise OptionError('send {"actor": NAME}')
+        session = await self._live_after(request, lambda each: let_in(each, body["actor"]))
+        addresses = self._agents.admit(session, self._base_url(request), {ACTOR: body["actor"]})
+        return json_response({"episode_id": request.path_params["id"]} | body | addresses, 201)
+
+    async def _live_after(self, request: Request, work: Callable[[Episode], None]) -> Session:
+        """The live episode's session, once `work` has run on the episode."""
+        await self._live(request).run(work)
+        # Asked again, since the episode may have closed meanwhile.
+        return self._live(request)
 
     def _live(self, request: Request) -> Session:
         episode_id = request.path_params["id"]
@@ -223,11 +244,15 @@ class Harness:
         return await self._live_or_stored(request, lambda each: json_response(each.state(name)))
 
     async def call(self, request: Request) -> Any:
-        """Take a turn, `{tool, arguments}`; answers the result or error, and the changed rows."""
+        """Take a turn, `{tool, arguments, actor}`; answers the result or error, and the rows."""
         body = await read_json(request)
-        if "tool" not in body or body.keys() - {"tool", "arguments"}:
-            raise OptionError('send {"tool": NAME, "arguments": {...}}')
-        outcome = await self._live(request).call(body["tool"], body.get("arguments", {}))
+        if "tool" not in body or body.keys() - {"tool", "arguments", "actor"}:
+            raise OptionError('send {"tool": NAME, "arguments": {...}}, and optionally "actor"')
+        actor = body.get("actor")
+        session = self._live(request)
+        if actor is not None:
+            session = await self._live_after(request, lambda each: each.instance.check_actor(actor))
+        outcome = await session.call(body["tool"], body.get("arguments", {}), actor=actor)
         # The result is JSON already. It and the rows may be megabytes, too much for the loop.
         before = b'{"result":%s,"error":%s,"changes":' % (
             outcome.result_json,

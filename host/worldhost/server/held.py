@@ -29,6 +29,7 @@ from worldhost.limits import Limits
 from worldhost.plugins.config import Config
 from worldhost.plugins.contexts import new_context
 from worldhost.plugins.discovery import find_plugin
+from worldhost.server.further_agent import as_actor, let_in
 from worldhost.server.guard import RequestGuard, refuse
 from worldhost.server.heads import BoundedHttp
 from worldhost.server.session import Session, Sessions
@@ -56,12 +57,14 @@ class ServedEpisode:
         self._site = _site_of(instance.world, instance.limits)
         self.episode = _episode_around(held, self._site) if isinstance(held, Instance) else held
         self._session = _HeldSession(self._site, self.episode, call or self.episode.call)
-        self._token = secrets.token_urlsafe(24)
+        # By further agent, with None for the episode's own.
+        self._tokens: dict[str | None, str] = {}
 
-    def url(self, transport: str) -> str:
+    def url(self, transport: str, actor: str | None = None) -> str:
         """Its address on a transport such as `mcp` or `http`. The first one starts the server.
 
-        Raises `OptionError` if the world offers nothing there, and `NoEpisode` once it is closed.
+        With `actor`, it is the address of that further agent. Raises `OptionError` if the world
+        offers nothing there or refuses the actor, and `NoEpisode` once it is closed.
         """
         if self._session.closed:
             raise NoEpisode(_CLOSED)
@@ -71,12 +74,16 @@ class ServedEpisode:
                 f"world '{self._site.world.name}' offers agents nothing over {transport}, so it "
                 f"has no {transport}_url; use another address, such as mcp_url"
             )
-        _listener.addresses.setdefault(self._token, {})[transport] = app, self._session
-        return f"{_listener.start()}/agent/{self._token}/{transport}"
+        if actor is not None and actor not in self._tokens:
+            self.episode._aside(lambda episode: let_in(episode, actor))
+        token = self._tokens.setdefault(actor, secrets.token_urlsafe(24))
+        _listener.addresses.setdefault(token, {})[transport] = app, as_actor(self._session, actor)
+        return f"{_listener.start()}/agent/{token}/{transport}"
 
     def close(self) -> None:
         """Refuse any further call, and wait for the one that is running."""
-        _listener.addresses.pop(self._token, None)
+        for token in list(self._tokens.values()):
+            _listener.addresses.pop(token, None)
         self._session.close()
 
     def __enter__(self) -> Self:

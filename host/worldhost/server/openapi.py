@@ -29,7 +29,8 @@ RESET_SCHEMA: dict[str, Any] = {
 }
 _BODIES: dict[str, dict[str, Any]] = {
     "/episodes": RESET_SCHEMA | {"ttl": {"type": "number", "exclusiveMinimum": 0}},
-    "/episodes/{id}/calls": {"tool": _TEXT, "arguments": {"type": "object"}},
+    "/episodes/{id}/calls": {"tool": _TEXT, "arguments": {"type": "object"}, "actor": _TEXT},
+    "/episodes/{id}/agents": {"actor": _TEXT},
     "/episodes/{id}/advance": {"seconds": {"type": "number", "minimum": 0}},
     "/episodes/{id}/grade": {"answer": {}},
     "/episodes/{id}/user": {"text": _TEXT, "calls": {"type": "array"}},

@@ -141,8 +141,11 @@ class Session:
     """One client's slot on the server. It holds at most one episode at a time.
 
     Get one from `Site.open_session`, use it only on the event loop, and close it. `episode` is None
-    until the first `reset`. `attached` says whether a client holds a connection to it.
+    until the first `reset`. `attached` says whether a client holds a connection to it. At a
+    further agent's address, `actor` is that agent, whose tools and calls these then are.
     """
+
+    actor: str | None = None
 
     def __init__(
         self,
@@ -158,6 +161,8 @@ class Session:
         self.launcher = launcher
         self.attached = attached
         self.on_close = on_close
+        # Each is called once, when the present episode goes.
+        self._on_drop: list[Callable[[], None]] = []
         self.episode: Episode | None = None
         self.closed = False
         # Set when no client can reset this session again, so that `unload` closes it too.
@@ -336,6 +341,8 @@ class Session:
 
     def _drop_episode(self) -> None:
         episode, self.episode = self.episode, None
+        while self._on_drop:
+            self._on_drop.pop()()
         if self._talk is not None:
             self._talk.close("the episode was closed while it waited for its user")
             self._talk = None

@@ -65,9 +65,12 @@ class TaskSet:
         chosen = self.scenarios.values() if scenario is None else [self.scenarios[scenario]]
         talking = [say_tool()] if any(each.user for each in chosen) else []
         submit = submit_tool(each.answer_schema for each in chosen)
+        actors = {each.reset.get("actor") for each in chosen}
+        seen = {name for actor in actors for name in self.world.plan().routes_for(actor)}
+        own = [tool for tool in self.world.list_tools() if tool["name"] in seen]
         return [
             tool | {"input_schema": inline_references(tool["input_schema"])}
-            for tool in [*self.world.list_tools(), *talking, submit]
+            for tool in [*own, *talking, submit]
         ]
 
     def start(self, scenario: str, max_steps: int | None = None, **metadata: Any) -> Task:

@@ -130,6 +130,26 @@ class _Client:
         message = f"the connection to {self._address} closed: {error}{self._way_back()}"
         return ServerError("disconnected", message)
 
+    def _add_agent(self, actor: str) -> dict[str, Any]:
+        from worldhost_openenv.posting import post
+
+        if self.episode_id is None:
+            raise ServerError("no_episode", "there is no episode yet; send a reset first")
+        scheme = "https" if self._uri.startswith("wss:") else "http"
+        url = f"{scheme}://{self._address.removesuffix('/ws')}/episodes/{self.episode_id}/agents"
+        headers, use_proxy = self._options["additional_headers"] or {}, self._options["proxy"]
+        with self._connecting():
+            status, reply = post(
+                url, {"actor": actor}, headers, use_proxy=bool(use_proxy), timeout=self._timeout
+            )
+        reply = reply if isinstance(reply, dict) else {}
+        if status == 201 and reply:
+            return reply
+        error = reply.get("error")
+        if isinstance(error, dict) and {"code", "message"} <= error.keys():
+            raise ServerError(error["code"], error["message"])
+        raise ServerError("refused", f"{self._address} answered {status} to a further agent")
+
     def _way_back(self) -> str:
         if self.episode_id is None:
             return ""
@@ -185,6 +205,13 @@ class Client(_Client):
     def advance(self, seconds: float | timedelta) -> dict[str, Any]:
         """Move the episode's clock on. Returns `{now, fired}`, as `Episode.advance` does."""
         return self._ask("advance", _span(seconds))
+
+    def add_agent(self, actor: str) -> dict[str, Any]:
+        """Let a further agent into the episode. Returns its addresses, such as `mcp_url`.
+
+        They work until the next reset, or until this client closes. Raises `ServerError`.
+        """
+        return self._add_agent(actor)
 
     def close(self) -> None:
         """Close the connection, which frees the episode. A later call connects again."""
@@ -272,6 +299,12 @@ class AsyncClient(_Client):
     async def advance(self, seconds: float | timedelta) -> dict[str, Any]:
         """Move the episode's clock on. Returns `{now, fired}`, as `Episode.advance` does."""
         return await self._ask("advance", _span(seconds))
+
+    async def add_agent(self, actor: str) -> dict[str, Any]:
+        """Let a further agent into the episode, as `Client.add_agent` does."""
+        import asyncio
+
+        return await asyncio.to_thread(self._add_agent, actor)
 
     async def close(self) -> None:
         """Close the connection, which frees the episode. A later call connects again."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from worldhost.recordings import Header, episode_summary, firings_of
@@ -47,6 +47,39 @@ def worlds_doings(entries: Iterable[Json]) -> list[Json]:
         found += [{"turns_before": entry["n"]} | firing for firing in before]
         found += [{"turns_before": taken} | firing for firing in during]
     return found
+
+
+def own_actor(header: Header) -> str | None:
+    """Who the episode's own agent is, if its reset said."""
+    actor = header["options"].get("actor")
+    return actor if isinstance(actor, str) else None
+
+
+def others_turns(header: Header, entries: Iterable[Json]) -> list[Json]:
+    """The turns of further agents, each with `turns_before`: how many had been taken.
+
+    An agent with no name of its own may get one from its HTTP credentials. In its episode, only the
+    actors that were given addresses are known to be someone else.
+    """
+    own, joined, found = own_actor(header), set(), []
+    for entry in entries:
+        if isinstance(entry.get("further_agent"), str):
+            joined.add(entry["further_agent"])
+        actor = entry.get("actor") if entry["kind"] == "turn" else None
+        if actor not in (None, own) and (own is not None or actor in joined):
+            shown = ("actor", "tool", "arguments", "result", "error", "changes")
+            found.append({"turns_before": entry["n"]} | {key: entry[key] for key in shown})
+    return found
+
+
+def without_turns(entries: Iterable[Json], left_out: Iterable[Json]) -> Iterator[Json]:
+    """`entries`, with only the grade kept of the turns in `left_out`, from `others_turns`."""
+    numbers = {turn["turns_before"] for turn in left_out}
+    for entry in entries:
+        if entry["kind"] == "turn" and entry["n"] in numbers:
+            yield {"kind": "note", "n": entry["n"], "grade": entry.get("grade")}
+        else:
+            yield entry
 
 
 def describe(header: Header, turn_count: int) -> Json:

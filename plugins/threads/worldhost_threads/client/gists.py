@@ -110,6 +110,8 @@ def _call(item: Json, limit: int) -> Json:
         "status": tag_of(item.get("status")),
         "outcome": outcome,
     }
+    if actor := _one_line(item.get("actor")):
+        call |= {"label": f"tool by {cut(actor, 80)}", "actor": item["actor"]}
     return call | _changed_rows(item, limit)
 
 

@@ -13,7 +13,14 @@ from typer import Argument, BadParameter, Option
 from worldhost import RecordingError, UnknownEpisode
 from worldhost.command import ConfigOption, DataDirOption, WorldOption, printable
 from worldhost_threads.commands import shared
-from worldhost_threads.entries import describe, json_text, worlds_doings
+from worldhost_threads.entries import (
+    describe,
+    json_text,
+    others_turns,
+    own_actor,
+    without_turns,
+    worlds_doings,
+)
 
 if TYPE_CHECKING:
     from worldhost import World
@@ -109,9 +116,9 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
     from worldhost_threads.export import chat, dialogue, trl
 
     header = recording.header
-    read = dialogue.read_dialogue(
-        header, shared.with_progress(recording.entries(), "turns exported")
-    )
+    actor, others = own_actor(header), others_turns(header, recording.entries())
+    entries = shared.with_progress(recording.entries(), "turns exported")
+    read = dialogue.read_dialogue(header, without_turns(entries, others))
     facts = {"episode_id": recording.id} | describe(header, recording.turn_count)
     calls = [call for passage in read.passages for call in passage.calls]
     calls_say = any(call.request and call.turn and call.turn["tool"] == "say" for call in calls)
@@ -119,15 +126,17 @@ def _chat_line(recording: Recording, format: Format, world: World | None) -> Jso
     # The agent never saw these, so they stay out of its messages.
     doings = worlds_doings(recording.entries())
     if format is Format.CHAT:
+        optional = {"world_log": doings, "actor": actor, "other_agents": others}
         return {
             "messages": chat.as_chat(read),
             **offered,
-            "metadata": facts | {"grade": read.grade} | ({"world_log": doings} if doings else {}),
+            "metadata": facts | {"grade": read.grade} | {k: v for k, v in optional.items() if v},
         }
     messages = trl.as_trl_chat(read, task=header["scenario"], user=header.get("user"))
     # A data set's columns need one type in every row, which a whole grade does not have.
     verdict = read.grade and {key: read.grade[key] for key in ("passed", "score")}
     metadata = facts | {"grade": verdict, "world_log": json_text(doings)}
+    metadata |= {"actor": actor or "", "other_agents": json_text(others)}
     return {"format": trl.FORMAT, "messages": messages, **offered, "metadata": metadata}
 
 
@@ -136,7 +145,8 @@ def _tools(recording: Recording, world: World, format: Format, calls_say: bool) 
     from worldhost.users import say_tool
 
     task = recording.header["scenario"]
-    listed = [*world.list_tools(), *([submit_tool([task.get("answer_schema")])] if task else [])]
+    own = world.list_tools_for(own_actor(recording.header))
+    listed = [*own, *([submit_tool([task.get("answer_schema")])] if task else [])]
     if "user" in recording.header and (format is Format.TRL or calls_say):
         listed.insert(-1, say_tool())
     functions = []

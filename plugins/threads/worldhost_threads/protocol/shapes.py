@@ -187,6 +187,7 @@ def _call_item(header: Header, turn: Json) -> Json:
         "clock": turn["clock"],
         "changes": turn["changes"],
         "marks": turn.get("marks", []),
+        **({"actor": turn["actor"]} if "actor" in turn else {}),
     }
 
 
