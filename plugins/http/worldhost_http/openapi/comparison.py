@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,8 +34,7 @@ def _listing(names: list[str]) -> str:
 
 
 def _at(route: Route, message: str, fix: str) -> Finding:
-    code = getattr(inspect.unwrap(route.tool.fn), "__code__", None)
-    return Finding(message, fix, code and code.co_filename, code and code.co_firstlineno)
+    return Finding(message, fix, *route.origin)
 
 
 @lru_cache(maxsize=1)
