@@ -4,6 +4,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from openenv_lab import PATIENCE, until
@@ -80,6 +81,31 @@ def test_a_spinning_tool_drains_its_worker(tmp_path):
         assert server.metric("stuck_tools") == 0
 
 
+def test_a_socket_that_outlasts_the_drain_is_told_how_to_resume(tmp_path):
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+        wire = server.socket()
+        wire.reset()
+        wire.call("add", text="kept")
+        episode_id = wire.state()["episode_id"]
+        wire.call("wait_for", path=str(tmp_path / "never"))
+        assert f'reset(resume="{episode_id}")' in wire.read()["data"]["message"]
+        again = server.socket()
+        again.reset(resume=episode_id)
+        assert again.result("notes") == ["kept"]
+
+
+def test_a_client_that_leaves_a_slow_start_frees_the_other_workers_slot(tmp_path):
+    with Served(tmp_path) as server:
+        near = start(server.http())["worker"]
+        options = {"startup": {"wait_for_path": str(tmp_path / "never")}}
+        create = {"jsonrpc": "2.0", "id": 1, "method": "openenv/session/create"}
+        bodies = {"/episodes": options, "/mcp": create | {"params": {"reset": options}}}
+        for path, body in bodies.items():
+            with pytest.raises(httpx.ReadTimeout):
+                server.http(near).post(path, json=body, timeout=1)
+            until(lambda: server.metric("sessions") == 1)
+
+
 def test_a_drain_is_called_off_when_the_tool_returns(tmp_path):
     with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
         doomed, _, client = two_episodes(server)
@@ -93,13 +119,14 @@ def test_a_drain_is_called_off_when_the_tool_returns(tmp_path):
 
 
 def test_a_worker_whose_interpreter_is_held_is_killed(tmp_path):
-    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server, ThreadPoolExecutor() as pool:
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=3) as server, ThreadPoolExecutor() as pool:
         doomed, safe, client = two_episodes(server)
         call(client, doomed, "add", text="kept")
         lost = server.socket_on(doomed["worker"])
         lost_id = lost.state()["episode_id"]
         frozen = pool.submit(post_call, server.http(safe["worker"]), doomed, "hold_interpreter")
         until(lambda: len(client.get("/episodes").json()["episodes"]) == 1)
+        assert server.metric("stuck_tools") == 1
         assert {server.http().get("/whoami").json() for _ in range(4)} == {safe["worker"]}
         assert frozen.result().status_code == 503
         assert mcp_call(client, doomed, "notes") == ["kept"]

@@ -59,6 +59,12 @@ def wait_for(ctx, path: str) -> None:
         time.sleep(0.01)
 
 
+@world.instance_startup
+def start_slowly(ctx, *, wait_for_path: str = ""):
+    if wait_for_path:
+        wait_for(ctx, wait_for_path)
+
+
 @world.tool
 def spin(ctx) -> None:
     """Never return."""
