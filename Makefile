@@ -33,7 +33,7 @@ test-lowest:
 	$(MAKE) test VENV=.envs/lowest RESOLUTION=lowest-direct
 
 bench: $(READY)
-	$(BIN)/python bench/compare.py $(ARGS)
+	$(BIN)/python bench/workers.py; workers=$$?; $(BIN)/python bench/compare.py $(ARGS) && exit $$workers
 
 soak: $(READY)
 	$(BIN)/python bench/soak.py $(ARGS)

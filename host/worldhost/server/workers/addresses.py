@@ -19,7 +19,7 @@ from worldhost.errors import CapacityError, HostError
 from worldhost.server.agents import REMEMBERED_ENDINGS, AgentRouter
 from worldhost.server.session import Session
 from worldhost.server.site import Server
-from worldhost.server.workers.board import LEAVING, Seat
+from worldhost.server.workers.board import Seat
 
 
 class Address(NamedTuple):
@@ -67,6 +67,8 @@ class Addresses:
         self._server, self._agents, self._seat, self._parent = server, agents, seat, parent.socket
         # The sessions that would go on in a replacement.
         self.revivable: weakref.WeakSet[Session] = weakref.WeakSet()
+        # Set before a stopping worker closes its episodes, whose addresses do not end with that.
+        self.are_left_to_replacement = False
         self._episode_by_token: dict[str, str] = {}
         # The addresses of each episode that waits to be revived, by token.
         self._waiting: dict[str, dict[str, Address]] = {}
@@ -87,8 +89,7 @@ class Addresses:
     def note(self, token: str, address: Mapping[str, Any] | None) -> None:
         """See `Peers.note_address`."""
         if address is None:
-            # A worker closes its episodes as it leaves, but their addresses have not ended.
-            if self._seat.stage != LEAVING:
+            if not self.are_left_to_replacement:
                 self._tell_parent(token, None)
             return
         session: Session = address["session"]

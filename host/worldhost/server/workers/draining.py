@@ -7,7 +7,7 @@ import time
 from worldhost.episodes.outcome import log
 from worldhost.server.session import Session
 from worldhost.server.site import Server
-from worldhost.server.workers.board import DRAINING, LEAVING, READY
+from worldhost.server.workers.board import DRAINING, READY
 from worldhost.server.workers.crew import Crew
 
 # A worker waits for its episodes to end for this many times `limits.call_seconds`.
@@ -26,6 +26,7 @@ class Drain:
     def __init__(self, server: Server, crew: Crew) -> None:
         self._sessions, self._crew, self._seat = server._sessions, crew, crew.seat
         self._grace = grace_seconds(server.config.limits.call_seconds)
+        self._longest = _DEADLINES_TO_DRAIN * server.config.limits.call_seconds
         self._until = 0.0
 
     def is_complete(self) -> bool:
@@ -38,7 +39,7 @@ class Drain:
                 log.info("worker %d takes work again: its stuck tool has returned", seat.number)
             return False
         if seat.stage == READY:
-            seat.stage, self._until = DRAINING, now + _DEADLINES_TO_DRAIN * self._grace
+            seat.stage, self._until = DRAINING, now + self._longest
             log.warning("worker %d has a stuck tool; it is drained, then replaced", seat.number)
         return now > self._until or not any(map(self._is_worth_waiting_for, self._sessions.open))
 
@@ -52,7 +53,6 @@ class Drain:
 
     def close_sockets(self) -> None:
         """Tell the clients that are left why their episodes end, and how to resume them."""
-        self._seat.stage = LEAVING
         for session in list(self._sessions.open):
             if session.attached:
                 session.close("the episode's worker was replaced, because a tool was stuck")

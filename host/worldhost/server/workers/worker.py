@@ -20,6 +20,8 @@ from worldhost.server.workers.draining import Drain
 from worldhost.server.workers.links import Link
 from worldhost.server.workers.routing import WorkerRouter
 
+_FAREWELL_SECONDS = 0.05
+
 
 class _CountedSet(set[Any]):
     """uvicorn's open connections, whose number the parent reads to place the next."""
@@ -80,6 +82,8 @@ class Worker(_Uvicorn):
             self._announce = None
         if self._drain.is_complete():
             self._drain.close_sockets()
+            # Their farewells must go out before uvicorn closes every socket without a word.
+            await asyncio.sleep(_FAREWELL_SECONDS)
             self.should_exit = True
         return await super().on_tick(counter)
 
@@ -91,6 +95,13 @@ class Worker(_Uvicorn):
         for link in self._idle_links:
             link.stop_reading()
         await super().shutdown(sockets)
+
+    async def _wait_tasks_to_complete(self) -> None:
+        """uvicorn's last step before the lifespan ends, which closes the episodes."""
+        try:
+            await super()._wait_tasks_to_complete()
+        finally:
+            self._crew.addresses.are_left_to_replacement = True
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
