@@ -9,13 +9,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakMethod
 
-from worldhost.errors import CallTimeout, WorldBug
+import apsw
+
+from worldhost.errors import CallTimeout, DbError, WorldBug
 from worldhost.instance.event_queue import EventQueue
 from worldhost.instance.firing import Firing, own_ids, run_advance_hooks, run_firing
 from worldhost.instance.supervised import SupervisedCall
+from worldhost.instance.timer_probe import probe_for
 from worldhost.instance.timer_rows import TimerRows, check_query, due_of
 from worldhost.scenario.event import Event
 from worldhost.scenario.evidence import Evidence
+from worldhost.store.records import LogRecord, Row
 
 if TYPE_CHECKING:
     from worldhost.instance.chains import Chains
@@ -27,6 +31,8 @@ _MOST_LINKS_AT_ONE_INSTANT = 1000
 # Each link costs `_LINK_COST`, and 1 for each row that the timer's query then gives.
 _LINK_BUDGET = 2_000_000
 _LINK_COST = 100
+# With fewer rows than this, running the whole query again is as quick as probing it.
+_MANY_ROWS = 32
 
 
 class Schedule:
@@ -143,6 +149,9 @@ class Schedule:
                 self._now = events[0].at
                 self.log.append(self.events.fire_first(engine))
                 self.read_timers(engine, self._catch_ups, self.log[-1])
+            elif first is not None and first.is_order_unknown:
+                first.version = -1
+                self.read_timers(engine, self._catch_ups, False)
             elif first is not None and first.first is not None:
                 self.fire(engine, first, first.first[1], links)
             else:
@@ -197,8 +206,13 @@ class Schedule:
             if rows.version == version:
                 continue
             recent = engine.change_sets[self._sets_seen :]
-            rows.forget_failures(record for changes in recent for record in changes.records)
-            added = rows.replace(self._query(engine, rows), self._now, scheduled_in, cause)
+            records = [r for changes in recent for r in changes.records if r.world == rows.path]
+            rows.forget_failures(records)
+            some = self._probe(engine, rows, records) if isinstance(cause, Firing) else None
+            if some is not None and isinstance(cause, Firing):
+                added = rows.replace_some(some, self._now, scheduled_in, cause)
+            else:
+                added = rows.replace(self._query(engine, rows), self._now, scheduled_in, cause)
             rows.version = version
             for key in added:
                 row = rows.rows[key].row
@@ -211,6 +225,26 @@ class Schedule:
                 grown.append(rows)
         self._sets_seen = len(engine.change_sets)
         return grown
+
+    def _probe(
+        self, engine: Engine, rows: TimerRows, records: list[LogRecord]
+    ) -> dict[Row, list[dict[str, Any]]] | None:
+        """The query's rows for each table row in `records`, or None if it must run whole."""
+        if len(rows.rows) < _MANY_ROWS or rows.version < 0 or (rows.is_probed and not rows.probe):
+            return None
+        try:
+            with engine.block(commit=False):
+                if not rows.is_probed:
+                    rows.is_probed = True
+                    rows.probe = probe_for(rows.timer, engine.stores[rows.index])
+                probe, db = rows.probe, engine.contexts[rows.index].db
+                keys = None if probe is None else probe.keys_changed(records)
+                if probe is None or keys is None or len(keys) * _MANY_ROWS > len(rows.rows):
+                    return None
+                return {key: db.rows(probe.sql, *key) for key in keys}
+        except (DbError, apsw.Error):
+            # The whole query will fail too, and that is reported.
+            return None
 
     def _query(self, engine: Engine, rows: TimerRows) -> list[dict[str, Any]]:
         try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import heapq
 import math
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -10,9 +12,10 @@ from typing import Any, Literal, NamedTuple
 from worldhost.clock import LATEST_MS, to_ms
 from worldhost.errors import DbError, OptionError, WorldBug
 from worldhost.instance.firing import Firing
+from worldhost.instance.timer_probe import Probe
 from worldhost.sqltext import fold
 from worldhost.store.db import Db
-from worldhost.store.records import LogRecord
+from worldhost.store.records import LogRecord, Row
 from worldhost.world.timer import Timer
 
 _EARLIEST_MS = to_ms("0002-01-01T00:00:00Z")
@@ -78,10 +81,23 @@ class TimerRows:
         self.is_broken = False
         # The waiting row that fires first, as its time and its key in `rows`.
         self.first: tuple[int, tuple[Any, ...]] | None = None
+        # Looked for once the timer has many rows. It stays None if the query allows none.
+        self.probe: Probe | None = None
+        self.is_probed = False
+        # A heap of (time, place in the query, key). It may hold rows that no longer wait.
+        self._queue: list[tuple[int, int, tuple[Any, ...]]] = []
+        self._places = 0
+        self._failed: set[tuple[Any, ...]] = set()
+        # The keys in `rows`, by the primary key of their table's row. Made when first needed.
+        self._by_table_row: dict[Row, list[tuple[Any, ...]]] | None = None
+        # The times at which a row waits whose place in the query's order is not known.
+        self._unordered: set[int] = set()
 
     def copy(self) -> TimerRows:
-        twin = TimerRows(self.index, self.path, self.timer)
-        twin.rows, twin.is_broken, twin.first = self.rows.copy(), self.is_broken, self.first
+        twin = copy.copy(self)
+        twin.rows, twin._queue = self.rows.copy(), self._queue.copy()
+        twin._failed, twin._unordered = self._failed.copy(), self._unordered.copy()
+        twin.version, twin._by_table_row = -1, None
         return twin
 
     def replace(
@@ -92,8 +108,53 @@ class TimerRows:
         cause: Firing | bool,
     ) -> list[tuple[Any, ...]]:
         """Take the query's rows in place of the last ones, and return the keys of the new ones."""
-        known, added = self.rows, []
-        self.rows = {}
+        known, self.rows = self.rows, {}
+        added = self._take(found, known, now, scheduled_in, cause)
+        self._queue, self._by_table_row, self._unordered = [], None, set()
+        self._enqueue(self.rows)
+        return added
+
+    def replace_some(
+        self,
+        found: dict[Row, list[dict[str, Any]]],
+        now: int | None,
+        scheduled_in: int,
+        cause: Firing,
+    ) -> list[tuple[Any, ...]]:
+        """`replace`, for the query's rows that come from these rows of the probe's table."""
+        assert self.probe is not None
+        if self._by_table_row is None:
+            self._by_table_row = {}
+            for key, each in self.rows.items():
+                self._by_table_row.setdefault(self.probe.key_of(each.row), []).append(key)
+        index = self._by_table_row
+        known = {key: self.rows.pop(key) for place in found for key in index.pop(place, ())}
+        rows = {tuple(row.values()): row for some in found.values() for row in some}
+        added = self._take(rows.values(), known, now, scheduled_in, cause)
+        kept = [key for key in rows if key in self.rows]
+        for key in kept:
+            index.setdefault(self.probe.key_of(rows[key]), []).append(key)
+            if (at := self.rows[key].at) is not None:
+                self._unordered.add(at)
+        self._enqueue(kept)
+        return added
+
+    @property
+    def is_order_unknown(self) -> bool:
+        """Whether `first` ties with another row, and only the whole query can say which leads."""
+        if self.first is None or self.first[0] not in self._unordered:
+            return False
+        return any(at == self.first[0] for at, _, _ in self._queue[1:3])
+
+    def _take(
+        self,
+        found: Iterable[dict[str, Any]],
+        known: dict[tuple[Any, ...], DueRow],
+        now: int | None,
+        scheduled_in: int,
+        cause: Firing | bool,
+    ) -> list[tuple[Any, ...]]:
+        added = []
         for row in found:
             key = tuple(row.values())
             if key in known:
@@ -112,7 +173,6 @@ class TimerRows:
             earlier = gone.get(due_of(self.rows[key].row))
             if earlier is not None:
                 self.rows[key] = self.rows[key]._replace(cause=earlier.cause)
-        self._find_first()
         return added
 
     def hold_back(
@@ -122,20 +182,35 @@ class TimerRows:
         for key in keys:
             if key in self.rows:
                 self.rows[key] = self.rows[key]._replace(state=state)
+                if state == "failed":
+                    self._failed.add(key)
         self._find_first()
 
     def forget_failures(self, records: Iterable[LogRecord]) -> None:
         """Let a failed row fire again if the table's row changed, even in an unselected column."""
-        failed = [key for key, each in self.rows.items() if each.state == "failed"]
-        for record in records if failed else ():
+        for record in records if self._failed else ():
             if record.world == self.path and fold(record.table) in self.timer.names:
                 primary_key = record.key.items()
-                for key in failed:
-                    if key in self.rows and primary_key <= self.rows[key].row.items():
+                for key in list(self._failed):
+                    if key not in self.rows or self.rows[key].state != "failed":
+                        self._failed.remove(key)
+                    elif primary_key <= self.rows[key].row.items():
                         del self.rows[key]
+                        self.version = -1
+
+    def _enqueue(self, keys: Iterable[tuple[Any, ...]]) -> None:
+        for key in keys:
+            if (at := self.rows[key].at) is not None:
+                self._places += 1
+                heapq.heappush(self._queue, (at, self._places, key))
+        self._find_first()
 
     def _find_first(self) -> None:
         self.first = None
-        for key, (_, at, _, _, state) in self.rows.items():
-            if state == "waiting" and at is not None and (self.first is None or at < self.first[0]):
+        while self._queue and self.first is None:
+            at, _, key = self._queue[0]
+            row = self.rows.get(key)
+            if row is not None and row.state == "waiting" and row.at == at:
                 self.first = at, key
+            else:
+                heapq.heappop(self._queue)

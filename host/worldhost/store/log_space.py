@@ -108,4 +108,4 @@ class LogSpace:
 
     def full(self) -> ToolError:
         message = f"the episode's log would pass {self.limit} bytes; change or send less"
-        return ToolError(LOG_FULL, message)
+        return ToolError(LOG_FULL, message, {"log_bytes": self.limit})

@@ -21,6 +21,9 @@ _OTHER_SPELLINGS = {"~": None, "Null": None, "NULL": None} | {
     spell(str(value)): value for value in (True, False) for spell in (str, str.upper)
 }
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_DEEPEST = 500
+_EXPANDED_NODES = 100_000
+_EXPANSION = 20
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 # Mistakes that are hard to see, each as a pattern for a line and its fix. They may parse, and
 # then fail as something else.
@@ -63,6 +66,27 @@ class YamlError(WorldBug):
         self.line = line
 
 
+def _check_size(text: str) -> None:
+    """Refuse nesting that would overflow libyaml's stack, and aliases that multiply without end."""
+    most = _EXPANDED_NODES + _EXPANSION * len(text)
+    sizes: dict[str, int] = {}
+    # Each open list or mapping: its anchor, and how many nodes came before it.
+    inside: list[tuple[str | None, int]] = []
+    nodes = 0
+    for event in yaml.parse(text, Loader=_LOADER):
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = inside.pop()
+            if anchor is not None:
+                sizes[anchor] = nodes - before
+            continue
+        if isinstance(event, yaml.CollectionStartEvent):
+            inside.append((event.anchor, nodes))
+        nodes += sizes.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(inside) > _DEEPEST or nodes > most:
+            problem = "it nests too deep" if nodes <= most else "its aliases make it too large"
+            raise YamlError(f"{problem}; simplify it", event.start_mark.line + 1)
+
+
 class YamlNode:
     """A piece of a YAML file. `values` fill its `${name}` placeholders."""
 
@@ -80,6 +104,7 @@ class YamlNode:
     def parse(cls, text: str) -> YamlNode:
         """The root of a YAML document. Raises `YamlError`."""
         try:
+            _check_size(text)
             root = yaml.compose(text, Loader=_LOADER)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
@@ -167,7 +192,10 @@ class YamlNode:
         if is_plain and not text:
             raise self.error("a value is missing; write null, or quote text that starts with #")
         if is_plain and _JSON_SCALAR.fullmatch(text):
-            return json.loads(text)
+            try:
+                return json.loads(text)
+            except ValueError:
+                raise self.error("that is not a number that JSON can read; quote it") from None
         if is_plain and text in _OTHER_SPELLINGS:
             return _OTHER_SPELLINGS[text]
         return self.text("a value")

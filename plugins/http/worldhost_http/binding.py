@@ -9,7 +9,7 @@ from typing import Any
 
 from worldhost import ArgumentError, Tool, ToolError, WorldBug
 from worldhost_http.conversion import Converter, Sent, split_name
-from worldhost_http.forms import BINARY, File, media_type
+from worldhost_http.forms import BINARY, File, check_field_count, media_type
 from worldhost_http.messages import Request, form_fields
 
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
@@ -90,6 +90,8 @@ class Binding:
         """The arguments, as far as they can be read, and the error if the request is malformed."""
         try:
             return self._read(request, from_path)
+        except ToolError as error:
+            return {}, error
         except RecursionError:
             # A type that contains itself, such as a list of such lists, can be followed forever.
             return {}, ToolError("invalid_body", "a parameter does not fit its recursive type")
@@ -225,6 +227,7 @@ def _renamed(violation: dict[str, str], wire: Mapping[str, str]) -> dict[str, st
 def _pieces(value: str | File, separator: str) -> Sequence[str | File]:
     if isinstance(value, File) or value.lstrip().startswith("["):
         return [value]
+    check_field_count(value.count(separator))
     return [piece.strip() for piece in value.split(separator)]
 
 
@@ -254,4 +257,6 @@ def _form(request: Request) -> Sequence[tuple[str, str | File]]:
             "unsupported_media_type",
             f"a body of the type {kind!a:.80} cannot be read; send JSON or a form",
         )
-    return form_fields(request)
+    fields = form_fields(request)
+    check_field_count(sum(name.count("[") for name, _ in fields))
+    return fields

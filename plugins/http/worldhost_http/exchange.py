@@ -182,6 +182,9 @@ def _inflated(request: Request, limit: int) -> Request:
     encoding = (request.header("content-encoding") or "").strip().lower()
     if encoding not in ("gzip", "x-gzip", "deflate") or not request.body:
         return request
+    if len(request.body) > limit + limit // 100 + 64:
+        # It is too large already, and might be millions of empty members that inflate to nothing.
+        return request
     try:
         if encoding == "deflate":
             inflater = zlib.decompressobj()

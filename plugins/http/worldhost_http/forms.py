@@ -13,6 +13,7 @@ from worldhost import ToolError
 
 T = TypeVar("T")
 BINARY = "application/octet-stream"
+_MOST_FIELDS = 100_000
 
 
 class File(BaseModel):
@@ -68,7 +69,15 @@ def media_type(content_type: str | None) -> str:
     return (content_type or "").partition(";")[0].strip().lower()
 
 
+def check_field_count(count: int) -> None:
+    """A field takes some hundred bytes once it is read, however few it was sent in."""
+    if count > _MOST_FIELDS:
+        message = f"a request may have {_MOST_FIELDS} fields and parts of fields; send JSON instead"
+        raise ToolError("invalid_body", message)
+
+
 def url_decoded(text: str) -> list[tuple[str, str]]:
+    check_field_count(text.count("&") + 1)
     return parse_qsl(text, keep_blank_values=True)
 
 

@@ -11,7 +11,7 @@ from starlette.responses import Response as WireResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from worldhost import CallTimeout, hookimpl
-from worldhost.transport import Site, Transport, error_response, failure_response, read_body
+from worldhost.transport import Server, Site, Transport, error_response, failure_response, read_body
 from worldhost_http.address import Address
 from worldhost_http.exchange import prepare
 from worldhost_http.messages import Request, Response
@@ -19,10 +19,12 @@ from worldhost_http.services import routes, services_of
 
 # The server frames and dates the response, and it alone may mark an error as its own.
 _SERVER_HEADERS = frozenset({"content-length", "date", "transfer-encoding", "x-worldhost-error"})
+_LARGE_RESULT_BYTES = 64 * 1024
 # The host's errors, by code and the keys of their details: a world may use the same codes.
 _STATUS_OF_HOST_ERROR: dict[tuple[str, ...], int] = {
     ("episode_over",): 409,
     ("internal_error", "id"): 500,
+    ("log_full", "log_bytes"): 507,
     ("result_too_large",): 500,
     ("timeout", "committed"): 504,
 }
@@ -64,7 +66,13 @@ async def _take_turn(wire: WireRequest) -> WireResponse:
         raise CallTimeout from None
     outcome = await session.call(exchange.tool, exchange.arguments, **exchange.options)
     if outcome.error is None:
-        return _write(exchange.succeeded(outcome.result), request.method)
+
+        def render() -> WireResponse:
+            return _write(exchange.succeeded(outcome.result), request.method)
+
+        is_large = len(outcome.result_json) > _LARGE_RESULT_BYTES
+        server: Server = wire.scope["worldhost.server"]
+        return await server.run(render) if is_large else render()
     if outcome.is_unscored:
         return error_response(
             503 if outcome.error["code"] == "host_error" else 500, **outcome.error
