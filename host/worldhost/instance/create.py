@@ -13,8 +13,9 @@ from worldhost.instance.actors import check_actor
 from worldhost.instance.context import Ctx, InstanceInfo
 from worldhost.instance.engine import Engine
 from worldhost.instance.gate import here
-from worldhost.instance.instance import Instance, Origin
+from worldhost.instance.instance import Instance
 from worldhost.instance.options import Options, check_startup, outer_middleware
+from worldhost.instance.reading import Origin
 from worldhost.instance.state import find_format
 from worldhost.limits import Limits, get_limits
 from worldhost.store.activity import Activity

@@ -1,15 +1,15 @@
-"""The one path of a call, and the blocks in which the harness writes."""
+"""The one path of a call, from the gate to its middleware and back to the log."""
 
 from __future__ import annotations
 
 import dataclasses
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from worldhost.errors import ArgumentError, CallTimeout, UnknownTool, WorldBug
+from worldhost.instance import blocks
 from worldhost.instance.caches import keep_cache
 from worldhost.instance.calllog import CallRecord
 from worldhost.instance.chains import Chains, Target, wrap
@@ -17,7 +17,6 @@ from worldhost.instance.context import Ctx, InstanceInfo
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import here
 from worldhost.instance.supervised import SupervisedCall
-from worldhost.instance.transactions import commit_all, left_open, others_unwritten, wrote_rows
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.store.capture import ChangeSet
 from worldhost.store.log_space import LOG_FULL, LogSpace
@@ -55,7 +54,8 @@ def _find_room(arguments: dict[str, Any], space: LogSpace) -> None:
 class Engine:
     """Runs the calls of one instance, one at a time, and keeps their log.
 
-    `Instance` is its public face. Others read its fields, but only its own methods change them.
+    `Instance` is its public face. Others read its fields, but only its own methods change them,
+    together with its parts in `running.py` and `blocks.py`.
     """
 
     def __init__(
@@ -278,41 +278,6 @@ class Engine:
                     self._finish()
                     raise
 
-    @staticmethod
-    def run_tool(ctx: Ctx[Any], call: Call) -> Any:
-        """The end of every chain: validation, transaction, tool, result check, commit."""
-        tool, engine, store = call.tool, ctx._engine, ctx._store
-        keywords = tool._arguments.validate(call.arguments)
-        if store.activity.progress is not None:
-            store.activity.enter_tool()
-        outer_call, engine.current_call = engine.current_call, call
-        depth, touched = len(store.levels), store.touch_count
-        transaction = tool.transaction or tool.read_only
-        try:
-            if transaction:
-                store.begin()
-            if tool.read_only and engine.chains.plan.nodes[ctx._index].children:
-                with others_unwritten(engine.stores, store, tool.name):
-                    result = tool.fn(ctx, **keywords)
-            else:
-                result = tool.fn(ctx, **keywords)
-            if len(store.levels) != depth + transaction:
-                raise left_open(tool.name)
-            if tool.read_only and store.touch_count != touched:
-                raise wrote_rows(tool.name)
-            check_result(result, tool.name, store.activity.limits.result_bytes)
-            if transaction:
-                store.commit()
-        except BaseException as error:
-            store.rollback_to(depth)
-            # Here, because a middleware may turn it into an error that hides the cause.
-            store.activity.note_crash(error)
-            raise
-        finally:
-            engine.current_call = outer_call
-        engine._checked_result = result
-        return result
-
     def call_inside(self, index: int, wanted: Any, arguments: dict[str, Any]) -> Any:
         """A call through a handle: part of the running call, with no number of its own."""
         tool, node, handler = self.chains.below(index, wanted)
@@ -348,61 +313,13 @@ class Engine:
         finally:
             activity.end()
 
-    @contextmanager
-    def block(
-        self,
-        reading: int | None = None,
-        *,
-        logging: bool = True,
-        commit: bool = True,
-        changes: ChangeSet | None = None,
-    ) -> Iterator[Ctx[Any]]:
-        """Let code that is not a call write: `bulk()`, timers and hooks.
-
-        Each store gets one transaction. The block has no call number, and the clock does not tick:
-        it is held at `reading`, or else where it stands. Without `commit`, it is rolled back.
-        Its rows are logged in `changes`, if that is given.
-        """
-        activity = self.activity
-        activity.check_process()
-        with self.lock:
-            self.check_usable()
-            if self.current_call is not None:
-                raise WorldBug("bulk() and advance() cannot run inside a call; use ctx.db")
-            outermost = activity.changes is None
-            depths = [len(store.levels) for store in self.stores]
-            past_gate, here.past_gate = here.past_gate, True
-            try:
-                if outermost:
-                    if not logging:
-                        activity.stop_logging()
-                    activity.clock._hold(reading)
-                    self._start_block_changes(changes)
-                for store in self.stores:
-                    store.begin()
-                yield self.contexts[0]
-                if commit:
-                    commit_all(self.stores, depths, outermost)
-            finally:
-                here.past_gate = past_gate
-                try:
-                    self._end_block(depths, outermost)
-                except BaseException:
-                    # Once more: a Ctrl-C must not leave a transaction open.
-                    self._end_block(depths, outermost)
-                    raise
+    block = blocks.block
 
     def _start_block_changes(self, changes: ChangeSet | None = None) -> None:
         """Log what the block writes from here on under no call's number."""
         changes = changes or ChangeSet(None)
         self.activity.log_to(changes)
         self._unfinished.append(changes)
-
-    def _end_block(self, depths: list[int], outermost: bool) -> None:
-        for store, depth in zip(self.stores, depths, strict=True):
-            store.rollback_to(depth)
-        if outermost:
-            self._finish()
 
     def rename(self, instance_id: str) -> None:
         """Change the id that world code reads from `ctx.instance`."""

@@ -15,10 +15,10 @@ from worldhost.errors import OptionError, WorldBug, did_you_mean
 from worldhost.instance.chains import Chains
 from worldhost.instance.context import Ctx
 from worldhost.instance.create import build_fixture, create
-from worldhost.instance.engine import Engine
 from worldhost.instance.fixture_cache import FixtureCache, Recipe
 from worldhost.instance.instance import Instance
 from worldhost.instance.options import Options, resolve
+from worldhost.instance.running import run_tool
 from worldhost.limits import Limits
 from worldhost.names import FOLDER_NAME_RULE, is_folder_name
 from worldhost.plugins.middleware import make_middleware
@@ -148,9 +148,7 @@ class World(Declarations):
         chains: Chains | None = self._sealed
         if chains is None:
             with sealing:
-                chains = self._sealed = self._sealed or Chains(
-                    seal(root_node(self)), Engine.run_tool
-                )
+                chains = self._sealed = self._sealed or Chains(seal(root_node(self)), run_tool)
         return chains
 
     def list_tools(self) -> list[dict[str, Any]]:
