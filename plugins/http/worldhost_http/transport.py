@@ -58,7 +58,7 @@ async def _take_turn(wire: WireRequest) -> WireResponse:
     session = wire.scope["worldhost.session"]
     request, address = await _read(wire), _address(wire)
     # Off the event loop, because it runs the world's `authenticate` and parses the body.
-    preparing = session.run(lambda episode: prepare(episode.instance, request, address))
+    preparing = session.run(lambda each: prepare(each.instance, request, address, session.actor))
     try:
         async with asyncio.timeout(wire.scope["worldhost.server"].config.limits.call_seconds):
             exchange = await preparing

@@ -211,9 +211,9 @@ def _play(world: World, scenario: Scenario) -> list[tuple[str, Any]]:
     # WH601 and WH603 report a scenario that cannot be played.
     with suppress(Exception), world.instance(scenario=scenario) as instance:
 
-        def call(name: str, arguments: dict[str, Any]) -> Any:
+        def call(name: str, arguments: dict[str, Any], actor: str | None = None) -> Any:
             try:
-                result = instance.invoke(name, arguments)
+                result = instance.invoke(name, arguments, actor=actor)
             except ToolError as error:
                 calls.append((name, error))
                 raise
