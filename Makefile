@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 # The tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test lint interop test-newest test-lowest bench soak
+.PHONY: serve test lint interop test-newest test-lowest bench soak fuzz
 
 serve: $(READY)
 	$(BIN)/worldhost serve projecttracker --fixture small_startup $(ARGS)
@@ -34,6 +34,11 @@ test-lowest:
 
 bench: $(READY)
 	$(BIN)/python bench/workers.py; workers=$$?; $(BIN)/python bench/compare.py $(ARGS) && exit $$workers
+
+# atheris has wheels for only some systems, so it is not among the usual dependencies.
+fuzz: $(READY)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python "atheris>=3.0"
+	$(BIN)/python fuzz/run.py $(ARGS)
 
 soak: $(READY)
 	$(BIN)/python bench/soak.py $(ARGS)

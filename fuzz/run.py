@@ -15,8 +15,11 @@ import random
 import subprocess
 import sys
 import time
+import traceback
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 # The packages whose coverage guides the fuzzing of each parser.
@@ -60,11 +63,26 @@ def _check_growth(name: str, data: bytes) -> None:
             raise AssertionError(f"slow: {before!r} + {piece!r} * N + {after!r}")
 
 
+def _check_each(name: str, fuzzer: Connection) -> None:
+    """Answer each input with its fault, or None, until the fuzzer ends."""
+    with suppress(EOFError, BrokenPipeError):
+        while data := fuzzer.recv():
+            try:
+                _check_growth(name, data)
+            except Exception:
+                fuzzer.send(traceback.format_exc())
+            else:
+                fuzzer.send(None)
+
+
 def _fuzz(name: str, seconds: int, replayed: list[str]) -> None:
     import atheris
 
     logging.disable()
-    plain = multiprocessing.get_context("spawn").Pool(1)
+    plain, far_end = multiprocessing.Pipe()
+    multiprocessing.get_context("spawn").Process(
+        target=_check_each, args=(name, far_end), daemon=True
+    ).start()
     with atheris.instrument_imports(include=_PACKAGES[name]):
         from targets import TARGETS
 
@@ -74,7 +92,9 @@ def _fuzz(name: str, seconds: int, replayed: list[str]) -> None:
     def try_input(data: bytes) -> None:
         TARGETS[name].run(data)
         if data and zlib.crc32(data) % _ONE_LONG_IN == 0:
-            plain.apply(_check_growth, (name, data))
+            plain.send(data)
+            if fault := plain.recv():
+                raise AssertionError(fault)
 
     corpus = _FOUND / name
     corpus.mkdir(parents=True, exist_ok=True)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from worldhost import Limits, Scenario, World, WorldBug, expect, sqltext
+from worldhost import Instance, Limits, Scenario, World, WorldBug, expect, sqltext
 from worldhost.jsontext import parse_json
 from worldhost_authoring.importing.load import load_files
 from worldhost_authoring.importing.source import Options, Source
@@ -79,10 +80,14 @@ def scenario_yaml(data: bytes) -> None:
         read_yaml(_file("scenarios.yaml", data), None)
 
 
+@cache
+def _graded_instances() -> list[Instance]:
+    return [_WORLD.instance(scenario=scenario) for scenario in _ANSWERS]
+
+
 def answers(data: bytes) -> None:
-    for scenario in _ANSWERS:
-        with _WORLD.instance(scenario=scenario) as instance:
-            grade = instance.grade(_text(data))
+    for instance in _graded_instances():
+        grade = instance.grade(_text(data))
         assert grade.ungradeable is None, grade.ungradeable
 
 

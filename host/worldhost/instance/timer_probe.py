@@ -37,7 +37,7 @@ class Probe:
 
     def keys_changed(self, records: Iterable[LogRecord]) -> list[Row] | None:
         """The primary keys that `records` change, or None if any of the query's rows may have."""
-        keys = {}
+        keys: dict[Row, None] = {}
         for record in records:
             if record.table == self.table:
                 keys[record._identity[: len(self.columns)]] = None
@@ -59,7 +59,7 @@ def probe_for(timer: Timer, store: Store) -> Probe | None:
     connection = store.for_writing()
     tracked = {fold(name): table for name, table in store.schema.tracked.items()}
     listed = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')"
-    named = {fold(name) for (name,) in connection.execute(listed).fetchall()} & set(words)
+    named = {fold(str(name)) for (name,) in connection.execute(listed).fetchall()} & set(words)
     first = words[words.index("from") + 1]
     # The log says nothing of views and untracked tables.
     if not named <= tracked.keys() or first not in named or words.count(first) > 1:

@@ -84,7 +84,8 @@ def _check_size(text: str) -> None:
         nodes += sizes.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(inside) > _DEEPEST or nodes > most:
             problem = "it nests too deep" if nodes <= most else "its aliases make it too large"
-            raise YamlError(f"{problem}; simplify it", event.start_mark.line + 1)
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise YamlError(f"{problem}; simplify it", line)
 
 
 class YamlNode:
