@@ -25,8 +25,7 @@ class Kinds:
     """The kinds of one module. Their tasks all get `tag`."""
 
     def __init__(self, tag: str) -> None:
-        self._tag = tag
-        self._kinds: list[dict[str, Any]] = []
+        self._kinds = expect.TaskKinds(test=TEST_SHARE, tags=[tag])
 
     def add(self, level: Level, query: str, **options: Any) -> Callable[[Make], Make]:
         """Decorate `make(row, random)`, whose name is the kind's. `options` go to `from_rows`.
@@ -34,20 +33,10 @@ class Kinds:
         A kind about one issue must be split by its key, so that no issue is on both sides. That is
         the default when the query selects `key` first.
         """
-
-        def register(make: Make) -> Make:
-            name = make.__name__.replace("_", "-")
-            origin = make.__code__.co_filename, make.__code__.co_firstlineno
-            tags = [name, self._tag, level]
-            own = {"id": name, "query": query, "make": make, "tags": tags, "origin": origin}
-            self._kinds.append({"reset": RESET, "test": TEST_SHARE, **own, **options})
-            return make
-
-        return register
+        return self._kinds.add(query, tags=[level], **{"reset": RESET, **options})
 
     def scenarios(self, world: World) -> Iterator[Scenario]:
-        for options in self._kinds:
-            yield from expect.from_rows(world, **options)
+        return self._kinds.scenarios(world)
 
 
 def question(prompt: str, answer_type: Any, answer: Any, solve: Solve) -> Task:
