@@ -135,3 +135,11 @@ def test_a_scenario_of_each_group_passes_its_solution(world):
         with world.instance(scenario=scenario) as instance:
             assert not instance.grade().passed
             assert instance.grade(expect.run_solution(scenario, instance.invoke)).passed
+
+
+def test_a_rate_limit_is_answered_as_the_sdk_expects(world):
+    faults = {"faults": {"kind": "rate_limit", "nth": [1], "retry_after": 7}}
+    with world.instance(middleware=faults) as instance:
+        answer = send(instance, Request("GET", "/auth.test", "token=xoxb-1"))
+    assert (answer.status, answer.header("retry-after")) == (429, "7")
+    assert answer.data == {"ok": False, "error": "ratelimited"}

@@ -1,5 +1,6 @@
 """The world, and the conventions of its Web API."""
 
+from math import ceil
 from typing import Any
 
 from worldhost import Ctx, ToolError, World, sql_files
@@ -50,7 +51,7 @@ def on_error(error: ToolError) -> Response:
         body["response_metadata"] = {"messages": [error.message]}
     status = status_of(error)
     details = error.details if isinstance(error.details, dict) else {}
-    headers = {"Retry-After": str(details.get("retry_after", 1))} if status == 429 else {}
+    headers = {"Retry-After": str(ceil(details.get("retry_after", 1)))} if status == 429 else {}
     return Response.json(body, 200 if status == 400 else status, headers)
 
 
@@ -62,6 +63,7 @@ api = Api(
     unknown="ignore",
     ignored=["token"],
 )
+
 
 world.tool(wait())
 api.route("GET POST /clock.wait")("wait")  # worldhost: ignore[WH711]
