@@ -65,7 +65,7 @@ def test_what_a_death_loses_is_reported(tmp_path):
 
 
 def test_a_spinning_tool_drains_its_worker(tmp_path):
-    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=2) as server:
         doomed, safe, client = two_episodes(server)
         bystander = server.socket_on(doomed["worker"])
         call(client, doomed, "add", text="kept")
@@ -82,7 +82,7 @@ def test_a_spinning_tool_drains_its_worker(tmp_path):
 
 
 def test_a_socket_that_outlasts_the_drain_is_told_how_to_resume(tmp_path):
-    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=0.5) as server:
         wire = server.socket()
         wire.reset()
         wire.call("add", text="kept")
@@ -107,7 +107,7 @@ def test_a_client_that_leaves_a_slow_start_frees_the_other_workers_slot(tmp_path
 
 
 def test_a_drain_is_called_off_when_the_tool_returns(tmp_path):
-    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=2) as server:
         doomed, _, client = two_episodes(server)
         bystander = server.socket_on(doomed["worker"])
         post_call(client, doomed, "wait_for", path=str(tmp_path / "go"))
