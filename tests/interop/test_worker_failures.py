@@ -29,6 +29,7 @@ def test_addresses_outlive_their_worker_again_and_again(tmp_path):
         ended = start(client, fork=doomed["episode_id"])
         client.delete(f"/episodes/{ended['episode_id']}")
         wire = server.socket_on(safe["worker"])
+        bo = client.post(f"/episodes/{doomed['episode_id']}/agents", json={"actor": "bo"}).json()
         for number in range(3):
             assert mcp_call(client, doomed, "add", text="kept") == number + 1
             calls, worker = server.metric("calls_total"), call(client, doomed, "pid")
@@ -40,6 +41,7 @@ def test_addresses_outlive_their_worker_again_and_again(tmp_path):
             assert call(client, doomed, "pid") not in (worker, safe["worker"])
             assert server.metric("calls_total") == calls + 3
         assert wire.result("pid") == call(client, safe, "pid") == safe["worker"]
+        assert [mcp_call(client, each, "actor") for each in (doomed, bo)] == [[None], ["bo"]]
         assert client.post(ended["mcp_url"]).status_code == 410
         assert server.metric("worker_restarts_total") == 3
         until(lambda: client.get("/episodes").json()["sessions"] == 3)

@@ -47,6 +47,12 @@ def pid(ctx) -> int:
 
 
 @world.tool
+def actor(ctx) -> list:
+    """Who makes this call."""
+    return [ctx.actor]
+
+
+@world.tool
 def refuse(ctx, code: str) -> None:
     """Fail with this code."""
     raise worldhost.ToolError(code, "refused")

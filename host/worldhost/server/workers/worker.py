@@ -81,6 +81,7 @@ class Worker(_Uvicorn):
             self._announce()
             self._announce = None
         if self._drain.is_complete():
+            self._stop_taking_work()
             self._drain.close_sockets()
             # Their farewells must go out before uvicorn closes every socket without a word.
             await asyncio.sleep(_FAREWELL_SECONDS)
@@ -88,13 +89,16 @@ class Worker(_Uvicorn):
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # What this worker leaves unread goes to its replacement.
+        self._stop_taking_work()
+        await super().shutdown(sockets)
+
+    def _stop_taking_work(self) -> None:
+        """What this worker leaves unread goes to its replacement."""
         self._seat.stage = LEAVING
         for inbox in (self._seat.clients, self._seat.links):
             asyncio.get_running_loop().remove_reader(inbox.exit)
         for link in self._idle_links:
             link.stop_reading()
-        await super().shutdown(sockets)
 
     async def _wait_tasks_to_complete(self) -> None:
         """uvicorn's last step before the lifespan ends, which closes the episodes."""
