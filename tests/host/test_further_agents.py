@@ -147,11 +147,13 @@ def test_two_agents_share_an_episode_that_only_the_first_can_submit(serve, http,
     assert not mcp(http, ana["mcp_url"], "tools/call", name="submit")["isError"]
     assert http.get(f"{episode}/grade").json()["passed"]
 
-    assert "tool by bo: office.approve" in cli("read", ana["episode_id"], "--url", url).out
+    assert "tool by bo: office.approve" in cli("read", ana["episode_id"], "--server", url).out
     http.delete(episode)
     assert http.post(f"{bo['http_url']}/approve").status_code == 410
     assert http.get(f"{episode}/grade").json()["passed"]
-    exported = cli("export", ana["episode_id"], "--format", "chat", "--data-dir", tmp_path / "data")
+    exported = cli(
+        "episodes", "export", ana["episode_id"], "--format", "chat", "--data-dir", tmp_path / "data"
+    )
     line = json.loads(exported.out)
     called = [call["function"] for m in line["messages"] for call in m.get("tool_calls", ())]
     assert names(called) == ["claim", "approve", "approve", "submit"]
