@@ -50,8 +50,9 @@ def test_each_scenario_gets_the_same_grade_through_mcp_and_the_sdk(env, tmp_path
             assert through_sdk["passed"] is passes, id
 
 
-def test_one_scenario_of_each_kind_passes_the_audit(env, tmp_path):
-    ids = {scenario.tags[0]: scenario.id for scenario in world.scenarios()}.values()
+def test_one_scenario_of_each_group_passes_the_audit(env, tmp_path):
+    # All of them take several minutes: `worldhost audit teamchat`.
+    ids = {scenario.tags[1]: scenario.id for scenario in world.scenarios()}.values()
     flags = [word for id in ids for word in ("--scenario", id)]
     ran = env.run("worldhost", "audit", "teamchat", "--json", "--data-dir", tmp_path, *flags)
     assert json.loads(ran.stdout)["scenarios"] == len(ids)
