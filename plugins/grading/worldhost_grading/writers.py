@@ -16,7 +16,7 @@ def actor_name(given: object) -> str | None:
 
 def by(actor: str | None) -> str:
     """The words that a line of a grade gets for `actor`."""
-    return "" if actor is None else f" by {actor}"
+    return "" if actor is None else f" (by {actor})"
 
 
 def maker(change: Change, outcome: Outcome) -> str | None:
