@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from worldhost.clock import to_ms
 from worldhost.errors import OptionError, did_you_mean
-from worldhost.store.bases import load_base
+from worldhost.instance.staleness import remedy
+from worldhost.store.bases import OutdatedError, load_base
 from worldhost.store.fixtures import SIDECAR, Fixture, check_id, fixture_folders, load_fixture
 from worldhost.store.vfs import Base
 from worldhost.store.workdir import workdir
@@ -170,7 +171,7 @@ class FixtureCache:
         if drift := composition_drift(self._world, fixture):
             raise OptionError(
                 f"fixture '{fixture.id}' was frozen from another composition: since then "
-                f"{'; '.join(drift[:10])}. Delete the fixture and freeze it again"
+                f"{'; '.join(drift[:10])}. {remedy(self._world, fixture)}"
             )
         try:
             now = to_ms(fixture.now)
@@ -182,5 +183,8 @@ class FixtureCache:
             str(fixture.directory / name) for name in (SIDECAR, *(n.file for n in fixture.nodes))
         ]
         stamp = _stamp(files)
-        bases = [load_base(fixture, frozen[n.path], n.world._schema) for n in chains.plan.nodes]
+        try:
+            bases = [load_base(fixture, frozen[n.path], n.world._schema) for n in chains.plan.nodes]
+        except OutdatedError as error:
+            raise OptionError(f"{error}. {remedy(self._world, fixture)}") from None
         return Loaded(fixture, now, bases, files, stamp, chains.shape)

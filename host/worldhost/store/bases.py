@@ -15,8 +15,10 @@ from pathlib import Path
 import apsw
 
 from worldhost.errors import OptionError
+from worldhost.store.drift import catch_up
 from worldhost.store.fixtures import Fixture, FrozenNode, file_sha256
-from worldhost.store.schema import Schema, adopt_as_base, definitions
+from worldhost.store.schema import Schema, adopt_as_base
+from worldhost.store.scratch import sql_time_at
 from worldhost.store.vfs import Base
 from worldhost.store.workdir import workdir
 
@@ -29,21 +31,12 @@ def share_with_children(folder: str) -> None:
     _shared_folder = Path(folder)
 
 
-def _differences(frozen: dict[str, str], declared: dict[str, str]) -> list[str]:
-    def fate(name: str) -> str:
-        if name not in frozen:
-            return "added"
-        return "changed" if name in declared else "removed"
-
-    return [
-        f"{name} was {fate(name)}"
-        for name in sorted(frozen.keys() | declared.keys())
-        if frozen.get(name) != declared.get(name)
-    ]
+class OutdatedError(Exception):
+    """A fixture's database has another schema. The caller adds what to do about it."""
 
 
 def load_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
-    """The base for a fixture's database. Raises `OptionError` if that is damaged or outdated."""
+    """The base for a fixture's database. Raises `OutdatedError`, or `OptionError` for damage."""
     if _shared_folder is None:
         return _copy_base(fixture, node, schema)
     name = _digest(fixture.directory / node.file)
@@ -70,7 +63,7 @@ def _digest(value: object) -> str:
 
 
 def _copy_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
-    """Copy a fixture's database to the working folder, and check its hash and schema.
+    """Copy a fixture's database to the working folder, check it, and update its indexes and views.
 
     The copy is what is checked, so a change to the original meanwhile cannot get through.
     """
@@ -87,15 +80,12 @@ def _copy_base(fixture: Fixture, node: FrozenNode, schema: Schema) -> Base:
                 f"{named} was changed after it was frozen: its bytes do not match file_sha256. "
                 "Restore the file, or freeze the fixture again"
             )
-        connection = apsw.Connection(path)
-        try:
-            changed = _differences(definitions(connection), schema.definitions)
-        finally:
-            connection.close()
+        with sql_time_at(fixture.now), contextlib.closing(apsw.Connection(path)) as connection:
+            changed = catch_up(connection, schema)
         if changed:
-            raise OptionError(
+            raise OutdatedError(
                 f"{named} was frozen from another schema of world '{schema.world}': since then "
-                f"{', '.join(changed[:10])}. Delete the fixture and freeze it again"
+                f"{', '.join(changed[:10])}"
             )
         return adopt_as_base(path)
     except BaseException as error:

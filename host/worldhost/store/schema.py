@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib.resources
 import re
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -146,6 +147,8 @@ class Schema:
     ) -> None:
         self.world = world
         self.sql = sql
+        # A file that is newer than this may hold another schema.
+        self.read_at = time.time()
         self.untracked = tuple(untracked)
         self.numbered_names = tuple(numbered)
         # Column names of the statements seen to be read-only, shared by every instance.
@@ -166,7 +169,7 @@ class Schema:
                 flags=apsw.SQLITE_INNOCUOUS,
             )
 
-    def _build(self, clock: Clock, ids: Ids) -> apsw.Connection:
+    def build(self, clock: Clock, ids: Ids) -> apsw.Connection:
         connection = apsw.Connection(":memory:", vfs=VFS_NAME)
         seed_sql(connection, ids, "schema")
         self.add_functions(connection)
@@ -185,7 +188,7 @@ class Schema:
 
     @cached_property
     def _built(self) -> tuple[dict[str, str], list[Table]]:
-        connection = self._build(Clock(0), Ids(""))
+        connection = self.build(Clock(0), Ids(""))
         listed: list[Any] = connection.execute(
             "SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
             " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name"
@@ -255,7 +258,7 @@ class Schema:
         if self._blank is not None and self._blank.folder is folder:
             return self._blank
         watched, ids = _WatchedClock(clock.ms()), ids._copy()
-        connection = self._build(watched, ids)
+        connection = self.build(watched, ids)
         path = folder.new_path(".sqlite")
         try:
             with open(path, "wb") as file:

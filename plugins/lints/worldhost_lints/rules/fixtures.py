@@ -10,14 +10,27 @@ from typing import Any
 import yaml
 
 from worldhost import Clock, World, WorldBug
-from worldhost.fixtures import composition_drift, file_sha256, fixture_folders, load_fixture
+from worldhost.fixtures import (
+    composition_drift,
+    file_sha256,
+    fixture_folders,
+    load_fixture,
+    read_history,
+    schema_drift,
+)
 from worldhost.lint import Finding, Rule, Subject
 from worldhost_lints.loading import failure_finding
 from worldhost_lints.worlds import can_start, plan_of
 
 _SIDECAR = "fixture.yaml"
-_FREEZE_AGAIN = "delete the fixture's folder and make it again with `worldhost fixture freeze`"
-_RESTORE = f"restore it from version control, or {_FREEZE_AGAIN}"
+_MIGRATE = (
+    "run `worldhost fixture migrate` to keep its rows, or `worldhost fixture rebuild` to make it "
+    "again"
+)
+_RESTORE = (
+    "restore it from version control, or remove the folder and make it again with "
+    "`worldhost fixture freeze`"
+)
 
 
 def sidecars_load(subject: Subject) -> Iterator[Finding]:
@@ -28,6 +41,11 @@ def sidecars_load(subject: Subject) -> Iterator[Finding]:
             cause = error.__cause__ or error
             if not str(cause).startswith("'now' must"):
                 yield _unreadable(folder, cause)
+        try:
+            read_history(folder)
+        except WorldBug as error:
+            problem, _, fix = str(error).rpartition("; ")
+            yield Finding(problem, fix, folder / "history.yaml")
     for state in sorted(subject.world.fixtures_dir.glob("[!.]*/state.sqlite")):
         if not state.with_name(_SIDECAR).exists():
             yield Finding(f"fixture '{state.parent.name}' has no {_SIDECAR}", _RESTORE, state)
@@ -98,14 +116,16 @@ def schemas_match(subject: Subject) -> Iterator[Finding]:
             if world is None or world.name != node.world:
                 continue  # WH406
             try:
-                current = world.schema_hash
+                if node.schema_hash == world.schema_hash:
+                    continue
+                drift = schema_drift(world, fixture.directory / node.file, fixture.now)
             except WorldBug:
-                continue  # WH104
-            if node.schema_hash != current:
+                continue  # WH104, WH402 or WH404
+            if drift:
                 yield Finding(
                     f"fixture '{fixture.id}' was frozen from another schema of world "
-                    f"'{world.name}' (store {node.path})",
-                    _FREEZE_AGAIN,
+                    f"'{world.name}' (store {node.path}): {', '.join(drift[:10])}",
+                    _MIGRATE,
                     *_place(fixture.directory, "schema_hash", node.schema_hash),
                 )
 
@@ -154,7 +174,7 @@ def compositions_match(subject: Subject) -> Iterator[Finding]:
         if drift := composition_drift(subject.world, fixture):
             yield Finding(
                 f"fixture '{fixture.id}' was frozen from another composition: {'; '.join(drift)}",
-                _FREEZE_AGAIN,
+                _MIGRATE,
                 *_place(fixture.directory, "nodes"),
             )
 
@@ -168,7 +188,7 @@ RULES = [
         "fixture.yaml says which world, schema and time a frozen state belongs to, and no "
         "instance can start from a fixture without it. It must be YAML of a known format_version, "
         "with every field, and its id must be its folder's name. A fixture that is made on "
-        "demand is built, and must build.",
+        "demand is built, and must build. A history.yaml, if there is one, must be readable too.",
     ),
     Rule(
         "WH402",
@@ -186,8 +206,8 @@ RULES = [
         "A fixture has the world's schema",
         schemas_match,
         "The tools are written for the present schema, and an older fixture may lack the columns "
-        "that they use, so it is refused. After a change of schema, make every fixture again, "
-        "parents first. Comments and white space are no change.",
+        "that they use, so it is refused. Comments, white space, views and indexes that are not "
+        "unique are no such change: instances get today's views and indexes.",
     ),
     Rule(
         "WH404",
