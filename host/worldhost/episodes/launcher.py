@@ -25,6 +25,7 @@ from worldhost.episodes.journal import (
 )
 from worldhost.episodes.prompting import say_tool, submit_tool
 from worldhost.episodes.recording import Recording, Recordings
+from worldhost.episodes.replaced import raise_if_replaced
 from worldhost.episodes.replay import Difference, run_again
 from worldhost.episodes.reset import with_defaults
 from worldhost.errors import OptionError, RecordingError
@@ -262,14 +263,17 @@ class Launcher:
     def _restore(self, recording: Recording, at: int | None) -> Episode:
         episode = self._before_first_turn(recording)
         episode._restored_from = recording
+        is_same_fixture = fixture_hashes(episode.instance) == recording.header["fixture_sha256"]
         try:
+            if not is_same_fixture:
+                raise_if_replaced(self.world, recording, "cannot be restored")
             if difference := run_again(episode, recording._steps(at), ("changes",)):
                 raise RecordingError(
                     f"episode {recording.id} cannot be restored: {difference}. Use the version of "
                     f"the world that recorded it ({recording.header['world']['version']}), or "
                     f"fork it with at={difference.last_good_turn}"
                 )
-            if fixture_hashes(episode.instance) != recording.header["fixture_sha256"]:
+            if not is_same_fixture:
                 raise RecordingError(
                     f"episode {recording.id} cannot be restored: fixture "
                     f"'{episode.instance.fixture}' was frozen again since; put the earlier one back"
@@ -285,6 +289,7 @@ class Launcher:
         """Run a recording again, and return the first turn whose rows, error or result differ.
 
         None means that all match. `progress` is told the number of turns done, before each turn.
+        Raises `RecordingError` for a difference on a fixture that was migrated or rebuilt since.
         """
 
         def turns() -> Iterator[dict[str, Any]]:
@@ -294,13 +299,21 @@ class Launcher:
                 yield turn
 
         with self._before_first_turn(recording) as episode:
-            return run_again(episode, turns(), ("changes", "error", "result"))
+            difference = run_again(episode, turns(), ("changes", "error", "result"))
+        if difference is not None:
+            raise_if_replaced(self.world, recording, f"does not replay ({difference})")
+        return difference
 
     def _before_first_turn(self, recording: Recording) -> Episode:
         header, task = recording.header, recording.header["scenario"]
         context = new_context(self.world)
         scenario = context.run(self._scenario_for, task) if task else None
-        instance = context.run(start_again, self.world, header, scenario)
+        try:
+            instance = context.run(start_again, self.world, header, scenario)
+        except Exception:
+            # Its `setup_sql`, for one, may name a column that a migration took away.
+            raise_if_replaced(self.world, recording, "cannot be restored")
+            raise
         episode = self._episode(instance, header, MemoryJournal(), context)
         if task and (scenario is None or task_of(scenario) != task):
             # Grading by a changed scenario would score work that the agent was never asked for.
