@@ -43,7 +43,8 @@ def through_sdk(episode):
         if tool == "wait":
             return client.api_call("clock.wait", params=arguments).data
         if tool == "files_download":
-            url = client.files_info(**arguments)["file"]["url_private"]
+            # Asking for the address would be one more call, and so move the clock.
+            url = f"{episode['http_url'].rstrip('/')}/download/{arguments['file']}"
             return {"content": download(url).decode()}
         if tool == "files_send_content":
             content = arguments["file"]["content"].encode()
