@@ -32,7 +32,8 @@ from worldhost.plugins.discovery import find_plugin
 from worldhost.server.further_agent import as_actor, let_in
 from worldhost.server.guard import RequestGuard, refuse
 from worldhost.server.heads import BoundedHttp
-from worldhost.server.session import Session, Sessions
+from worldhost.server.session import Session
+from worldhost.server.sessions import Sessions
 from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response
 

@@ -24,7 +24,8 @@ from worldhost.jsontext import parse_json
 from worldhost.limits import Limits
 from worldhost.plugins.config import Config
 from worldhost.server.peers import SharedFunction
-from worldhost.server.session import Session, Sessions
+from worldhost.server.session import Session
+from worldhost.server.sessions import Sessions
 
 T = TypeVar("T")
 # The most that is parsed on the event loop.
