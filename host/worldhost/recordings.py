@@ -7,7 +7,7 @@ from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import make_private_folder
 from worldhost.episodes.prompting import HOW_TO_END, how_to_end, inline_references, submit_tool
 from worldhost.episodes.recording import Recording, Recordings
-from worldhost.episodes.summary import episode_summary
+from worldhost.episodes.summary import episode_ending, episode_summary
 from worldhost.episodes.world_lines import firings_of
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ __all__ = [
     "TurnOutcome",
     "choose_scenarios",
     "dump_json",
+    "episode_ending",
     "episode_summary",
     "firings_of",
     "how_to_end",

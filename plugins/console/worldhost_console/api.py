@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -21,7 +22,8 @@ from worldhost.transport import (
     jsonable,
     read_json,
 )
-from worldhost_console.listing import EpisodeQuery, list_episodes, summarize
+from worldhost_console.listing import EpisodeQuery, RecordedWorlds, list_episodes, summarize
+from worldhost_console.runs import RunQuery, Runs, RunsQuery
 from worldhost_console.tables import SqlQuery, answer_query, list_tables
 from worldhost_console.turns import TurnQuery, page_of_turns
 
@@ -40,9 +42,12 @@ def _checked(model: type[Model], given: Mapping[str, Any]) -> Model:
 
 
 class Api:
-    def __init__(self, server: Server, idle_seconds: float) -> None:
+    def __init__(self, server: Server, idle_seconds: float, run_folders: Sequence[Path]) -> None:
         self._server = server
         self._idle_seconds = idle_seconds
+        self._worlds = RecordedWorlds(server.recordings)
+        folders = [each.expanduser().absolute() for each in run_folders]
+        self._find_runs = partial(Runs, server.recordings.data_dir, folders)
 
     def routes(self) -> list[Route]:
         return [
@@ -78,7 +83,10 @@ class Api:
         """A page of live and stored episodes, newest first."""
         server, query = self._server, _checked(EpisodeQuery, request.query_params)
         live = await server.live_episodes()
-        return await server.run(partial(list_episodes, server.recordings, live, query))
+        page = await server.run(partial(list_episodes, server.recordings, live, query))
+        if query.worlds:
+            page["worlds"] = await server.run(self._worlds.names)
+        return page
 
     async def episode(self, request: Request) -> Any:
         """One episode's summary, grade and recording header."""
@@ -114,6 +122,16 @@ class Api:
             session.touch()
         return {"live": session is not None}
 
+    async def runs(self, request: Request) -> Any:
+        """A page of eval runs, the last to change first."""
+        query = _checked(RunsQuery, request.query_params)
+        return await self._server.run(lambda: jsonable(self._find_runs().page(query)))
+
+    async def run(self, request: Request) -> Any:
+        """One run's scores, rollouts and failures, and how it compares with another."""
+        name, query = request.path_params["id"], _checked(RunQuery, request.query_params)
+        return await self._server.run(lambda: jsonable(self._find_runs().one(name, query)))
+
 
 class Operation(NamedTuple):
     method: str
@@ -133,4 +151,6 @@ OPERATIONS = (
     Operation("GET", f"{_EPISODE}/tables", Api.tables),
     Operation("POST", f"{_EPISODE}/query", Api.query, SqlQuery),
     Operation("POST", f"{_EPISODE}/touch", Api.touch),
+    Operation("GET", "/evals/runs", Api.runs, RunsQuery),
+    Operation("GET", "/evals/runs/{id}", Api.run, RunQuery),
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from pydantic import BaseModel, Field
 from starlette.routing import Route
 
@@ -15,10 +17,12 @@ from worldhost_console.openapi import path_items
 class ConsoleOptions(BaseModel):
     # How long an episode that Play started outlives its browser tab.
     idle_seconds: float = Field(default=300, ge=1, le=1e8)
+    # Where to look for eval runs, besides those that the data folder knows of.
+    run_folders: list[Path] = [Path()]
 
 
 def _routes(server: Server, options: ConsoleOptions) -> list[Route]:
-    return [*file_routes(), *Api(server, options.idle_seconds).routes()]
+    return [*file_routes(), *Api(server, options.idle_seconds, options.run_folders).routes()]
 
 
 @hookimpl

@@ -95,6 +95,7 @@ def evaluate(
     """
     from worldhost import load_world
     from worldhost_evals import command_agent, evaluation, judges, selection, terminal, users
+    from worldhost_evals.comparing import compare_runs
     from worldhost_evals.folder import read_run
 
     if fail_under is not None and not 0 <= fail_under <= 1:
@@ -102,7 +103,10 @@ def evaluate(
     if not (timeout <= _LONGEST_WAIT and max_seconds <= _LONGEST_WAIT):
         raise typer.BadParameter(f"--timeout and --max-seconds are at most {_LONGEST_WAIT:,}")
     if compare and all(each is None for each in (agent, agent_command, model, regrade)):
-        _compare([*compare, *([Path(name)] if name else [])], as_json, fail_under)
+        folders = [*compare, *([Path(name)] if name else [])]
+        if len(folders) != 2:
+            raise typer.BadParameter("name two runs, as in --compare OLD NEW, or add an agent")
+        _check_rate(compare_runs(folders[0], folders[1], out, as_json), fail_under)
         return
     if compare and len(compare) > 1:
         raise typer.BadParameter("with an agent, --compare takes one earlier run")
@@ -267,24 +271,6 @@ def _choose_agent(
         raise typer.BadParameter(f"--base-url: {error}") from None
     # Opened once here, so that a missing extra or key starts no run.
     return open_model(settings).settings
-
-
-def _compare(folders: list[Path], as_json: bool, fail_under: float | None) -> None:
-    from worldhost_evals.folder import read_run
-    from worldhost_evals.summary import compare, summarize
-    from worldhost_evals.terminal import print_comparison
-
-    if len(folders) != 2:
-        raise typer.BadParameter("name two runs, as in --compare OLD NEW, or add an agent")
-    before, after = map(read_run, folders)
-    comparison = compare(before, after)
-    (print_json if as_json else print_comparison)(comparison)
-    if not comparison["scenarios"]:
-        raise WorldBug("the runs have no scored scenario in common; run both on the same ones")
-    for run in (before, after):
-        if run.unscored():
-            raise WorldBug(f"{run.folder} has rollouts with no score; continue it with --out")
-    _check_rate(summarize(after), fail_under)
 
 
 def _check_rate(summary: Mapping[str, Any], floor: float | None) -> None:

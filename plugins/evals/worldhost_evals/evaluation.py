@@ -22,6 +22,7 @@ from worldhost import Scenario, World
 from worldhost.recordings import Recordings, jsonable, make_private_folder
 from worldhost_evals.agents import Agent, is_async, make_agent
 from worldhost_evals.backlog import Backlog
+from worldhost_evals.comparing import kept_baseline
 from worldhost_evals.folder import REPORT, SUMMARY, Run, open_run, write_file
 from worldhost_evals.judges import judge_for, with_judge
 from worldhost_evals.local_engine import run_locally
@@ -84,6 +85,7 @@ def evaluate(
     if plan.model and is_scripted and not plan.config.table("user").player:
         tell("the user is played by each scenario's script; for a model, give --user-model")
     manifest |= {"trials": trials, "data_dir": str(data_dir)}
+    manifest["compared_with"] = baseline and str(baseline.folder.absolute())
     folder = out.absolute() if out else new_folder(data_dir, f"{world.name}-{plan.agent_name}")
     interrupted = False
     with open_run(folder, manifest) as (run, add):
@@ -106,7 +108,7 @@ def evaluate(
                         advance(result)
         except KeyboardInterrupt:
             interrupted = True
-        summary = conclude(run, baseline)
+        summary = conclude(run, baseline or kept_baseline(run))
     return Ending(summary, interrupted, backlog.stopped_by)
 
 

@@ -142,7 +142,7 @@ Compare = Annotated[
     Option(
         "--compare",
         metavar="DIR",
-        help="Compare with this run. With no agent, `--compare OLD NEW` compares two.",
+        help="Compare with this run. With no agent, `--compare OLD NEW` reports on two.",
     ),
 ]
 Regrade = Annotated[

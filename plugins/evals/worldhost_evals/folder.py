@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -12,12 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from worldhost import WorldBug
+from worldhost.recordings import make_private_folder
 from worldhost_evals.plan import RolloutId
 from worldhost_evals.result import Result
 
 RUN_FORMAT = "worldhost.eval-run/1"
 RESULT_FORMAT = "worldhost.eval-result/1"
 MANIFEST, RESULTS, SUMMARY, REPORT = "run.json", "results.jsonl", "summary.json", "report.html"
+# In the data folder: a symbolic link to each run that `--out` put somewhere else.
+LINKS = "eval-links"
 _MAY_CHANGE = {
     "agent_sha256": "agent's file",
     "base_url": "endpoint's address",
@@ -86,6 +90,29 @@ def read_run(folder: Path) -> Run:
     return run
 
 
+def run_id(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:12]
+
+
+def baseline_folder(folder: Path, manifest: dict[str, Any]) -> Path | None:
+    """The run that the one in `folder` was last compared with."""
+    if manifest.get("compared_with"):
+        return Path(manifest["compared_with"])
+    # Older runs name it only in their summary.
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        return Path(json.loads((folder / SUMMARY).read_bytes())["comparison"]["before"]["out"])
+    return None
+
+
+def _link_from_data_folder(run: Run) -> None:
+    """Let the console find the run. A run that cannot be linked is still a good one."""
+    data_dir = Path(run.manifest["data_dir"])
+    if run.folder.parent != data_dir / "evals":
+        with contextlib.suppress(OSError):
+            make_private_folder(str(data_dir / LINKS))
+            (data_dir / LINKS / run_id(run.folder)).symlink_to(run.folder.resolve())
+
+
 def _damaged(place: str) -> WorldBug:
     return WorldBug(f"{place} is damaged; restore it, or use another --out")
 
@@ -131,6 +158,7 @@ def open_run(
         run = _continued(folder, manifest)
         stored = {"format": RUN_FORMAT} | run.manifest
         write_file(folder / MANIFEST, [json.dumps(stored, indent=2)])
+        _link_from_data_folder(run)
         file = stack.enter_context((folder / RESULTS).open("a+b"))
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)
@@ -165,6 +193,9 @@ def _continued(folder: Path, manifest: dict[str, Any]) -> Run:
             for key, name in _MAY_CHANGE.items()
             if earlier.manifest.get(key) != manifest.get(key)
         }
+    baseline = baseline_folder(folder, earlier.manifest)
+    if baseline is not None and not manifest.get("compared_with"):
+        manifest = manifest | {"compared_with": str(baseline.absolute())}
     return Run(folder, manifest | {"mixed": sorted(mixed)}, earlier.results, earlier.replaced)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
+from worldhost_evals.visible_text import text_html
+
 Content: TypeAlias = "str | Iterable[Content] | None"
 
 
@@ -15,7 +17,7 @@ class Markup(str):
 
 def _html(content: Content) -> str:
     if isinstance(content, str):
-        return content if isinstance(content, Markup) else escape(content)
+        return content if isinstance(content, Markup) else text_html(content)
     return "".join(map(_html, content or ()))
 
 

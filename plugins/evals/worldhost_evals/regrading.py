@@ -65,6 +65,7 @@ def regrade(
     after = [grader.regraded(each) for each in before]
     manifest |= {
         "data_dir": str(recordings.data_dir),
+        "compared_with": baseline and str(baseline.folder.absolute()),
         "scenario_files": files,
         "scenarios": [
             earlier.scenarios[name] | evaluation.describe(each) for name, each in scenarios.items()

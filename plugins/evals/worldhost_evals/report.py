@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
+from html import escape
 from importlib.resources import files
 from typing import Any
 
 from worldhost import RecordingError
+from worldhost.command import printable
 from worldhost.recordings import Recordings
 from worldhost_evals import wording
 from worldhost_evals.folder import Run
 from worldhost_evals.markup import Markup, table, tag
 from worldhost_evals.plan import RolloutId
+from worldhost_evals.summary import worst_first
 from worldhost_evals.transcript import render_rollout
+from worldhost_evals.visible_text import direction_of
 from worldhost_evals.wording import counted, number, percent
 
 # Past this many characters of transcripts a browser labours, so the rest are left to `read`.
 _BUDGET = 25_000_000
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+GENERATOR = '<meta name="generator" content="worldhost.eval-report/1">'
+_HEAD = f"""<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="generator" content="worldhost.eval-report/1">
+{GENERATOR}
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 """
 _FILTER = Markup('<input type="checkbox" id="trouble">')
@@ -27,7 +33,7 @@ _FILTER = Markup('<input type="checkbox" id="trouble">')
 
 def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     title = f"{summary['agent']} on {summary['world']}"
-    yield _HEAD + tag("title", title)
+    yield _HEAD + tag("title", Markup(escape(printable(title))))
     yield tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8")))
     yield "<main>" + tag("h1", title) + tag("p.quiet", _settings(run))
     if summary["user"]:
@@ -42,16 +48,19 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     if comparison := summary.get("comparison"):
         yield tag("h2", "Comparison")
         yield from (tag("div", line) for line in wording.verdict(comparison))
-    before = {pair["id"]: pair["before"] for pair in comparison["scenarios"]} if comparison else {}
+        if changes := wording.change_table(comparison):
+            yield tag("div.scroll", table(changes[0], changes[1:]))
+    before = {pair["id"]: pair for pair in comparison["scenarios"]} if comparison else {}
     yield tag("div.bar", tag("h2", "Scenarios"), tag("label", _FILTER, " Hide what passed"))
     headings = ("Scenario", "Pass rate", "Passed", "Score", "Steps", "Tokens")
     yield tag("div.row.headings", (tag("span", each) for each in headings))
     transcripts, declared = _transcripts(run), run.scenarios
-    for row in sorted(summary["scenarios"], key=lambda row: row["passed"]):
+    for row in worst_first(summary["scenarios"]):
+        prompt = declared[row["id"]]["prompt"]
         yield tag(
             "details.scenario" + ".clean" * (row["passed"] == summary["trials"]),
             _scenario_line(row, before.get(row["id"])),
-            tag("p.prompt", declared[row["id"]]["prompt"]),
+            tag("p.prompt", prompt, dir=direction_of(prompt)),
             (_rollout(each, transcripts, len(row["results"]) == 1) for each in row["results"]),
         )
     yield "</main></html>\n"
@@ -73,19 +82,11 @@ def _settings(run: Run) -> str:
 
 
 def _figures(summary: Mapping[str, Any]) -> Markup:
-    passed = f"{summary['passed']:,} / {summary['scored']:,}"
-    cards = [
-        ("Pass rate", percent(summary["pass_rate"]), wording.interval(summary)),
-        ("Passed", passed, wording.unscored(summary) or "scored rollouts"),
-        ("Mean score", number(summary["mean_score"], 2), "with partial credit"),
-        ("Steps", number(summary["mean_steps"]), "a rollout"),
-        ("Tokens", wording.tokens(summary), wording.tokens_spent(summary)),
-    ]
     return tag(
         "div.figures",
         (
             tag("div", tag("span", name), tag("strong", value), tag("span", note))
-            for name, value, note in cards
+            for name, value, note in wording.figures(summary)
         ),
     )
 
@@ -98,16 +99,19 @@ def _consistency(summary: Mapping[str, Any]) -> Markup:
     return tag("div.scroll", table(["", *(f"k = {k}" for k in summary["pass_at_k"])], rows))
 
 
-def _scenario_line(row: Mapping[str, Any], before: float | None) -> Markup:
+def _scenario_line(row: Mapping[str, Any], pair: Mapping[str, Any] | None) -> Markup:
     rate = row["pass_rate"]
     labels = [tag("span.label", each) for each in row["tags"]]
     if row["doing_nothing_passes"]:
         labels.append(tag("span.label", "doing nothing passes"))
     if wording.unscored(row):
         labels.append(tag("span.label.error", wording.unscored(row)))
-    if before is not None and before != rate:
-        kind = "passed" if rate > before else "failed"
-        labels.append(tag(f"span.label.{kind}", f"was {percent(before)}"))
+    if pair and pair["before"] != rate:
+        kind = "passed" if rate > pair["before"] else "failed"
+        labels.append(tag(f"span.label.{kind}", f"was {percent(pair['before'])}"))
+    elif pair and pair["score_difference"]:
+        kind = "passed" if pair["score_difference"] > 0 else "failed"
+        labels.append(tag(f"span.label.{kind}", f"score was {pair['score_before']:.2f}"))
     fill = tag("i", style=f"width:{rate or 0:.1%}")
     return tag(
         "summary.row",
@@ -123,6 +127,7 @@ def _scenario_line(row: Mapping[str, Any], before: float | None) -> Markup:
 def _transcripts(run: Run) -> dict[RolloutId, list[Markup]]:
     """Those that did not pass get the space first."""
     recordings, room = Recordings(run.manifest["data_dir"]), _BUDGET
+    flag = f"--data-dir {shlex.quote(str(recordings.data_dir))}"
     rendered = {}
     for result in sorted(run.results.values(), key=lambda r: (r.status == "passed", r.trial)):
         if result.episode is None:
@@ -136,7 +141,7 @@ def _transcripts(run: Run) -> dict[RolloutId, list[Markup]]:
         room -= sum(map(len, parts))
         rendered[result.rollout] = [
             *parts,
-            tag("p", tag("code", f"worldhost read {result.episode}")),
+            tag("p", tag("code", f"worldhost read {result.episode} {flag}")),
         ]
     return rendered
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import inspect
 import random
@@ -150,6 +151,8 @@ class Runner:
             return verdict_of(grade)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not isinstance(error, OutOfTime):
+                with contextlib.suppress(WorldhostError):
+                    task._episode.note(error="the run was interrupted", interrupted=True)
                 raise
             reason = describe_error(error)
             if task._episode.failure is None:

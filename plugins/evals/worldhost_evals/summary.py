@@ -98,6 +98,23 @@ def _scenario(declared: dict[str, Any], results: Sequence[Result]) -> dict[str, 
     }
 
 
+def worst_first(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """By pass rate, then by score. A scenario with no score at all needs attention first."""
+    return sorted(rows, key=lambda row: (bool(row["scored"]), row["pass_rate"], row["mean_score"]))
+
+
+def _pair(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "id": new["id"],
+        "before": old["pass_rate"],
+        "after": new["pass_rate"],
+        "score_before": old["mean_score"],
+        "score_after": new["mean_score"],
+        # Rounded, since means of equal scores can differ in their last digit.
+        "score_difference": round(new["mean_score"] - old["mean_score"], 9),
+    }
+
+
 def check_comparable(before: Run, world: str) -> None:
     if (theirs := before.manifest["settings"]["world"]) != world:
         raise WorldBug(f"{before.folder} is a run of '{theirs}', not of '{world}'; name another")
@@ -106,10 +123,7 @@ def check_comparable(before: Run, world: str) -> None:
 def compare(before: Run, after: Run) -> dict[str, Any]:
     """Paired by scenario, over those that are the same task and were scored in both runs."""
     check_comparable(before, after.manifest["settings"]["world"])
-    old, new = (
-        {row["id"]: row["pass_rate"] for row in summarize(run)["scenarios"]}
-        for run in (before, after)
-    )
+    old, new = ({row["id"]: row for row in summarize(run)["scenarios"]} for run in (before, after))
     old_tasks, new_tasks = before.scenarios, after.scenarios
     pairs, left_out = [], {}
     for name in new | old:
@@ -117,10 +131,10 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
             left_out[name] = "in one run only"
         elif old_tasks[name]["fingerprint"] != new_tasks[name]["fingerprint"]:
             left_out[name] = "changed between the runs"
-        elif old[name] is None or new[name] is None:
+        elif not (old[name]["scored"] and new[name]["scored"]):
             left_out[name] = "not scored in both"
         else:
-            pairs.append({"id": name, "before": old[name], "after": new[name]})
+            pairs.append(_pair(old[name], new[name]))
     improved = [pair["id"] for pair in pairs if pair["after"] > pair["before"]]
     regressed = [pair["id"] for pair in pairs if pair["after"] < pair["before"]]
     differences = [pair["after"] - pair["before"] for pair in pairs]
@@ -139,6 +153,7 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
             "user": run.manifest["settings"].get("user"),
             "judge": run.manifest["settings"].get("judge"),
             "pass_rate": _mean([pair[side] for pair in pairs]),
+            "mean_score": _mean([pair[f"score_{side}"] for pair in pairs]),
             "unscored": len(run.unscored()),
         }
         for side, run in (("before", before), ("after", after))
@@ -149,6 +164,9 @@ def compare(before: Run, after: Run) -> dict[str, Any]:
         "difference": _mean(differences),
         "improved": improved,
         "regressed": regressed,
+        "score_difference": _mean([pair["score_difference"] for pair in pairs]),
+        "score_improved": [pair["id"] for pair in pairs if pair["score_difference"] > 0],
+        "score_regressed": [pair["id"] for pair in pairs if pair["score_difference"] < 0],
         "p_value": estimates.paired_p_value(differences),
         "left_out": left_out,
         "settings_changed": changed,

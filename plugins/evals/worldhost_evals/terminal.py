@@ -61,19 +61,8 @@ def print_summary(summary: Mapping[str, Any], data_dir_flag: bool) -> None:
 
 
 def print_comparison(comparison: Mapping[str, Any]) -> None:
-    changed = [pair for pair in comparison["scenarios"] if pair["before"] != pair["after"]]
-    changed.sort(key=lambda pair: pair["after"] - pair["before"])
-    if changed:
-        rows = [
-            [
-                pair["id"],
-                percent(pair["before"]),
-                percent(pair["after"]),
-                "improved" if pair["after"] > pair["before"] else "regressed",
-            ]
-            for pair in changed
-        ]
-        print_table([["Scenario", "Before", "After", ""], *rows])
+    if changes := wording.change_table(comparison):
+        print_table(changes)
         print()
     print(*map(printable, wording.verdict(comparison)), sep="\n")
 

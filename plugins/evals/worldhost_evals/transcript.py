@@ -9,9 +9,14 @@ from typing import Any
 from worldhost.recordings import Recording
 from worldhost.users import messages_of, without_repeats
 from worldhost_evals.markup import Markup, table, tag
+from worldhost_evals.visible_text import direction_of
 
 _LONGEST_TEXT = 4000
 _FOLDED_PAST = 240
+_GUARD = tag("span.label", "guard", title="It earns no credit, and can only fail the episode.")
+_THOUGHTS = ("thinking", "reasoning")
+# Calls and their results are shown from the turns.
+_SHOWN_ELSEWHERE = ("tool_use", "tool_result")
 
 
 def render_rollout(
@@ -24,7 +29,7 @@ def render_rollout(
     if lines is None:
         lines = (ending.get("grade") or {}).get("lines")
     if lines:
-        parts += [tag("h4", "Expectations"), _expectations(lines)]
+        parts += [tag("h4", "Expectations"), tag("div.expectations", _expectations(lines))]
     if ending:
         parts += [tag("h4", "Changed rows"), *_changes(ending["net_change"])]
     parts += [tag("h4", "Conversation"), *_conversation(recording.header, entries)]
@@ -50,7 +55,7 @@ def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:
         (
             [
                 tag("b.passed", "met") if line["passed"] else tag("b.failed", "unmet"),
-                _clip(line["wanted"]),
+                [_clip(line["wanted"]), _GUARD if line.get("guard") else None],
                 _clip(line["found"]),
             ]
             for line in sorted(lines, key=lambda line: line["passed"])
@@ -62,7 +67,8 @@ def _changes(net: Mapping[str, Any]) -> Iterator[Markup]:
     if not net["rows"]:
         yield tag("p.quiet", "None.")
         return
-    yield table(["Change", "Table", "Key", "Columns"], map(_change, net["rows"]))
+    rows = table(["Change", "Table", "Key", "Columns"], map(_change, net["rows"]))
+    yield tag("div.changes", rows)
     if more := net["count"] - len(net["rows"]):
         yield tag("p.quiet", f"And {more:,} more rows.")
 
@@ -86,7 +92,8 @@ def _change(row: Mapping[str, Any]) -> list[Any]:
 
 
 def _said(kind: str, label: str, text: str, *, fold: bool = False) -> Markup:
-    body = tag("pre", _clip(text))
+    is_prose = kind in ("user", "assistant", "answer")
+    body = tag("pre", _clip(text), dir=direction_of(_clip(text)) if is_prose else "ltr")
     if fold and len(text) > _FOLDED_PAST:
         body = tag("details.fold", tag("summary", text[:_FOLDED_PAST]), body)
     return tag(f"div.said.{kind}", tag("span.who", label), body)
@@ -98,10 +105,22 @@ def _messages(messages: Sequence[Any]) -> Iterator[Markup]:
         role = str(fields.get("role", "note"))[:20]
         if thought := fields.get("reasoning_content") or fields.get("reasoning"):
             yield _said("aside", "reasoning", str(thought), fold=True)
-        if content := fields.get("content"):
-            text = content if isinstance(content, str) else _json(content)
-            is_aside = role not in ("user", "assistant")
-            yield _said("aside" if is_aside else role, role, text, fold=is_aside)
+        content = fields.get("content") or []
+        for kind, text in map(_part, content if isinstance(content, list) else [content]):
+            if kind in _THOUGHTS:
+                yield _said("aside", "reasoning", text, fold=True)
+            elif kind not in _SHOWN_ELSEWHERE:
+                is_aside = role not in ("user", "assistant")
+                yield _said("aside" if is_aside else role, role, text, fold=is_aside)
+
+
+def _part(part: Any) -> tuple[str, str]:
+    """The type and the text of one part of a message's content. An image is only named."""
+    if not isinstance(part, dict) or not part.keys() & {"type", "text"}:
+        return "text", part if isinstance(part, str) else _json(part)
+    kind = str(part.get("type", "text"))
+    texts = (part.get(key) for key in ("text", kind))
+    return kind, next((each for each in texts if isinstance(each, str)), f"[{kind}]")
 
 
 def _spoken(messages: Sequence[Mapping[str, Any]]) -> Iterator[Markup]:

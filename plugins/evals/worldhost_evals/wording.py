@@ -72,6 +72,18 @@ def interval(summary: Mapping[str, Any]) -> str:
     return f"95% interval {' to '.join(map(percent, summary['interval']))}"
 
 
+def figures(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """The headline figures: each one's name, value and note."""
+    passed = f"{summary['passed']:,} / {summary['scored']:,}"
+    return [
+        ("Pass rate", percent(summary["pass_rate"]), interval(summary)),
+        ("Passed", passed, unscored(summary) or "scored rollouts"),
+        ("Mean score", number(summary["mean_score"], 2), "with partial credit"),
+        ("Steps", number(summary["mean_steps"]), "a rollout"),
+        ("Tokens", tokens(summary), tokens_spent(summary)),
+    ]
+
+
 def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before quoting the pass rate."""
     rows, trials = summary["scenarios"], summary["trials"]
@@ -124,6 +136,36 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
+def changed(comparison: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The scenarios whose pass rate or score moved, from the largest loss to the largest gain."""
+
+    def movement(pair: Mapping[str, Any]) -> tuple[float, float]:
+        return pair["after"] - pair["before"], pair["score_difference"]
+
+    return sorted((pair for pair in comparison["scenarios"] if any(movement(pair))), key=movement)
+
+
+def change(pair: Mapping[str, Any]) -> str:
+    if pair["after"] != pair["before"]:
+        return "improved" if pair["after"] > pair["before"] else "regressed"
+    return "scored higher" if pair["score_difference"] > 0 else "scored lower"
+
+
+def change_table(comparison: Mapping[str, Any]) -> list[list[str]]:
+    """Headings, and a row for each scenario that changed. Empty if none did."""
+    rows = [
+        [
+            pair["id"],
+            percent(pair["before"]),
+            percent(pair["after"]),
+            change(pair),
+            f"{pair['score_before']:.2f} to {pair['score_after']:.2f}",
+        ]
+        for pair in changed(comparison)
+    ]
+    return [["Scenario", "Before", "After", "", "Score"], *rows] if rows else []
+
+
 def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
     before, after = comparison["before"], comparison["after"]
     if comparison["scenarios"]:
@@ -135,6 +177,11 @@ def verdict(comparison: Mapping[str, Any]) -> Iterator[str]:
             f"{counted(len(comparison['scenarios']), 'scenario')}: "
             f"{len(comparison['improved'])} improved, {len(comparison['regressed'])} regressed. "
             f"This {'is unlikely to' if p < 0.05 else 'could'} be chance (p = {p:.2g})."
+        )
+        yield (
+            f"The mean score went from {before['mean_score']:.2f} to {after['mean_score']:.2f}: "
+            f"{len(comparison['score_improved'])} scored higher, "
+            f"{len(comparison['score_regressed'])} lower."
         )
     else:
         yield f"No scenario was scored in both {before['out']} and {after['out']}."

@@ -70,9 +70,13 @@ def test_a_grade_in_a_note_counts_until_another_turn_is_taken(console):
 def test_a_search_that_is_cut_short_can_be_continued(console, counter, monkeypatch):
     monkeypatch.setattr("worldhost_console.listing._MOST_OPENED", 2)
     client = console(counter)
-    oldest = min(stored(client) for _ in range(5))
-    assert client.get(EPISODES, params={"search": oldest}).json()["episodes"] == []
-    assert listed(client, search=oldest) == [oldest]
+    labels = {stored(client, metadata={"label": f"no.{n}"}): f"no.{n}" for n in range(5)}
+    oldest = min(labels)
+    assert client.get(EPISODES, params={"search": labels[oldest]}).json()["episodes"] == []
+    assert listed(client, search=labels[oldest]) == [oldest]
+    for typed in (oldest, oldest.upper(), oldest[-12:]):
+        (found,) = client.get(EPISODES, params={"search": typed}).json()["episodes"]
+        assert found["episode_id"] == oldest
 
 
 def test_a_damaged_recording_hides_nothing_else(console, counter):

@@ -120,7 +120,10 @@ class Auditor:
         reset = {"scenario": scenario, **options, **variation.reset}
         if scenario.user and scenario.user.script:
             reset["user"] = "script"
-        with self._launcher.start(reset, {"label": f"audit: {variation.name}"}) as episode:
+        should = "fail" if variation.kind in SHOULD_FAIL else "pass"
+        note = f"An audit made this episode, which should {should}: {variation.description}"
+        metadata = {"label": f"audit: {variation.name}", "note": note}
+        with self._launcher.start(reset, metadata) as episode:
 
             def call(tool: str, arguments: dict[str, Any], actor: str | None) -> Any:
                 outcome = episode.call(tool, arguments, actor=actor)

@@ -49,17 +49,22 @@ def _is_of(recording: Recording, world: str | None) -> bool:
 
 
 def _summaries(recordings: Recordings, world: str | None) -> Iterator[Json]:
+    from worldhost.recordings import episode_ending
     from worldhost_threads.client.reader import iso_time
 
     for episode_id in shared.with_progress(recordings.ids(), "episodes looked at"):
         try:
             if _is_of(recording := recordings.open(episode_id), world):
+                ending = episode_ending(recording)
                 yield {
                     "episode_id": episode_id,
                     **describe(recording.header, recording.turn_count),
                     "created": iso_time(recording.header["created_at"] / 1000),
                     "updated": iso_time(recording.updated_at),
                     "bytes": recording.size,
+                    "outcome": ending["outcome"],
+                    "score": (ending["grade"] or {}).get("score"),
+                    "reason": ending["reason"],
                 }
         except UnknownEpisode:
             continue
@@ -67,6 +72,18 @@ def _summaries(recordings: Recordings, world: str | None) -> Iterator[Json]:
             _warn(str(error))
         except (KeyError, TypeError):
             _warn(f"the header of episode {episode_id} is damaged; restore it from a copy")
+
+
+def _cells(summary: Json) -> list[str]:
+    grade = None if summary["outcome"] == "ungraded" else summary["outcome"]
+    if grade in ("passed", "failed") and isinstance(summary["score"], int | float):
+        grade += f" {summary['score']:.2f}"
+    player = summary["model"] or summary["label"]
+    # A fork keeps its parent's model and label, whoever goes on with it.
+    if player and summary["forked_from"] and not summary["forked_from"].get("relabelled"):
+        player = f"fork of {player}"
+    facts = [summary[key] for key in ("episode_id", "world", "turns", "updated", "scenario")]
+    return ["-" if each is None else str(each) for each in (*facts, player, grade)]
 
 
 @episodes.command("list")
@@ -87,9 +104,8 @@ def list_episodes(
     if as_json:
         print_json(found)
     elif found:
-        keys = ("episode_id", "world", "turns", "updated", "scenario", "model")
-        rows = [["-" if row[key] is None else str(row[key]) for key in keys] for row in found]
-        print_table([["ID", *(key.upper() for key in keys[1:])], *rows])
+        headings = ["ID", "WORLD", "TURNS", "UPDATED", "SCENARIO", "MODEL", "GRADE"]
+        print_table([headings, *map(_cells, found)])
     else:
         print(printable(f"no episodes{f' of {world}' if world else ''} in {recordings.data_dir}"))
     if next(summaries, None):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,9 +12,30 @@ from worldhost.command import ConfigOption, DataDirOption, JsonOption, TokenOpti
 from worldhost_threads.commands import shared
 from worldhost_threads.rpc import Json
 
+if TYPE_CHECKING:
+    from worldhost.recordings import Recordings
+
+_ID_HELP = "An episode or a Codex thread. With no --server, the start or end of an id will do."
+_ID_LENGTH = 36
+
+
+def _whole_id(recordings: Recordings, given: str) -> str:
+    """The one stored id that starts or ends with `given`. With none, `given` as it is."""
+    from worldhost_threads.client.failure import Failure
+
+    if not 0 < len(given) < _ID_LENGTH:
+        return given
+    part = given.lower()
+    found = [each for each in recordings.ids() if each.startswith(part) or each.endswith(part)]
+    if len(found) > 1:
+        some = ", ".join(found[:3]) + ", ..." * (len(found) > 3)
+        message = f"{len(found):,} ids start or end with {given} ({some}); give more of it"
+        raise Failure("unknown-thread", message)
+    return found[0] if found else given
+
 
 def read(
-    thread_id: Annotated[str, Argument(metavar="ID", help="An episode or a Codex thread.")],
+    thread_id: Annotated[str, Argument(metavar="ID", help=_ID_HELP)],
     server: Annotated[str | None, Option(metavar="URL", help=shared.SERVER_HELP)] = None,
     data_dir: DataDirOption = None,
     turns: Annotated[int, Option(metavar="N", min=1, help="How many of the newest.")] = 5,
@@ -48,7 +69,9 @@ def read(
         if address is None:
             from worldhost_threads.protocol.stored import StoredThreads
 
-            return read_thread(StoredThreads(recordings).ask, thread_id, wanted)
+            return read_thread(
+                StoredThreads(recordings).ask, _whole_id(recordings, thread_id), wanted
+            )
         from worldhost_threads.client.connection import connect
 
         with connect(address, settings.server.token, timeout) as connection:
