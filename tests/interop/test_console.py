@@ -142,9 +142,9 @@ def test_by_keyboard_alone(tab, serve, notes):
 def test_arguments_arrive_as_typed_and_mistakes_lose_nothing(tab, serve, notes):
     running = serve(notes, transports=ALONE)
     made, large = tab.start(running.url), str(2**63 - 1)
-    tab.call("write", id=large, tags="[oops")
-    tab.shows("tags is not valid JSON", ".composer")
-    tab.call("write", tags='["a"]')
+    tab.call("write", id="oops", **{"tags 1": "a"})
+    tab.shows("id takes a number", ".composer")
+    tab.call("write", id=large)
     tab.shows(large, ".turn td.after")
     (turn,) = running.server.recordings.open(made).turns()
     assert turn["arguments"] == {"id": int(large), "tags": ["a"]}

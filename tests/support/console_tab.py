@@ -31,7 +31,7 @@ class Tab:
         self.see(self.page.locator(within).first).to_contain_text(text)
 
     def has_turns(self, count):
-        self.see(self.page.locator(".timeline .turn")).to_have_count(count)
+        self.see(self.page.locator(".timeline .turn:not(.world)")).to_have_count(count)
 
     def enter_play(self, button):
         before = self.page.url

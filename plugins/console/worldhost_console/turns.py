@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from worldhost.recordings import Recording, parse_json
+from worldhost import RecordingError
+from worldhost.recordings import Recording, firings_of, parse_json
+from worldhost.users import messages_of, without_repeats
 
 _PAGE_BYTES = 4 << 20
 _MOST_READ = 50_000
+_AWAITED = "awaiting_reply_to"
 
 
 class TurnQuery(BaseModel):
@@ -22,10 +26,34 @@ class TurnQuery(BaseModel):
     tool: str = Field("", description="Part of a tool's name.")
 
     def matches(self, entry: Mapping[str, Any]) -> bool:
-        if entry["kind"] != "turn":
-            return not (self.only or self.tool)
-        wanted = {"errors": entry["error"], "changes": entry["changes"], None: True}[self.only]
-        return bool(wanted) and self.tool.casefold() in str(entry["tool"]).casefold()
+        is_turn = entry["kind"] == "turn"
+        if self.tool and not (is_turn and self.tool.casefold() in str(entry["tool"]).casefold()):
+            return False
+        if self.only is None:
+            return True
+        before, after = firings_of(dict(entry))
+        key = "error" if self.only == "errors" else "changes"
+        return any(each[key] for each in [*before, *after]) or (is_turn and bool(entry[key]))
+
+
+def _as_conversation(
+    recording: Recording, start: int, entries: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Entries with what was `said` in each, and without the chat messages that repeat it."""
+    earlier: list[dict[str, Any]] = []
+    # An agent records the user's reply again with its next turn, which may begin the page.
+    with suppress(RecordingError):
+        earlier = list(recording.turns(max(0, start - 1), start))
+    count = recording.turn_count
+    # Once a message has its reply, its turn has both.
+    entries = [each for each in entries if _AWAITED not in each or each["n"] == count]
+    shown = list(without_repeats(recording.header, earlier + entries))[len(earlier) :]
+    for entry in shown:
+        if _AWAITED in entry:
+            entry["said"] = [{"role": "agent", "text": entry[_AWAITED]}]
+        elif said := messages_of(entry):
+            entry["said"] = said
+    return shown
 
 
 def page_of_turns(recording: Recording, query: TurnQuery) -> dict[str, Any]:
@@ -49,4 +77,6 @@ def page_of_turns(recording: Recording, query: TurnQuery) -> dict[str, Any]:
         if entry["kind"] == "turn" and passed < count and (is_full or passed - start >= _MOST_READ):
             following = passed
             break
+    if "user" in recording.header:
+        entries = _as_conversation(recording, start, entries)
     return {"entries": entries, "start": start, "next": following, "turns": count}

@@ -16,6 +16,17 @@ export const moment = (ms) =>
 
 export const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
 
+/** A reading of a world's clock, which is in UTC. */
+export const instant = (ms) => new Date(ms).toISOString().replace(".000Z", "Z");
+
+const UNITS = Object.entries({ day: 86_400_000, hour: 3_600_000, minute: 60_000 });
+
+/** In the largest unit that gives it exactly. */
+export function span(ms) {
+  const [unit, size] = UNITS.find(([, each]) => ms > 0 && ms % each === 0) ?? ["second", 1000];
+  return count(ms / size, unit);
+}
+
 export const pairs = (object) =>
   Object.entries(object)
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`)

@@ -16,7 +16,11 @@ const SHORTCUTS = new Map([
 export function listenForKeys() {
   addEventListener("keydown", (event) => {
     const modified = event.ctrlKey || event.metaKey;
-    if (event.key === "Enter" && modified && event.target.form) {
+    const startsLine = event.target.tagName === "TEXTAREA" && !modified;
+    if (event.key === "Enter" && event.repeat && !startsLine) {
+      // A key that is held down sends a form once.
+      event.preventDefault();
+    } else if (event.key === "Enter" && modified && event.target.form) {
       event.preventDefault();
       event.target.form.requestSubmit();
     } else if (!modified && !event.altKey && !event.target.matches("input, textarea, select")) {

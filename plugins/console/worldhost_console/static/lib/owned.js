@@ -2,7 +2,7 @@
 // once the tab stops touching it.
 
 import { consolePath, findWorld, hostPath, post, request, worldPath } from "./api.js";
-import { address, go } from "./route.js";
+import { address, go, refresh } from "./route.js";
 import { stored } from "./stored.js";
 
 const held = stored("episode");
@@ -36,7 +36,7 @@ export async function end(id) {
   release(id);
 }
 
-/** Start an episode from reset options, and open it in Play. */
+/** Start an episode from reset options, and open it in Play. A resumed one stays on its page. */
 export async function play(server, worldName, options) {
   const path = worldPath(findWorld(server, worldName), "/episodes");
   const start = () => post(path, { ...options, ttl: server.idle_seconds });
@@ -51,6 +51,7 @@ export async function play(server, worldName, options) {
   try {
     if (previous && previous !== held.value) await end(previous);
   } finally {
-    go(address("play", started.episode_id));
+    if (options.resume) refresh();
+    else go(address("play", started.episode_id));
   }
 }

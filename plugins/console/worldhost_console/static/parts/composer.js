@@ -1,12 +1,13 @@
 // Picks a tool, and takes its arguments as a form or as JSON.
 
 import { fill, h } from "../lib/dom.js";
-import { isObject, parseTyped } from "../lib/json.js";
+import { draft } from "../lib/drafts.js";
+import { parseTyped } from "../lib/json.js";
 import { purpose } from "../lib/schema.js";
-import { schemaFields } from "./fields.js";
+import { holds, schemaFields } from "./fields.js";
 import { button, field, form, row, select, submitButton, textBox } from "./widgets.js";
 
-/** One tool's arguments. They are kept while another tool is chosen. */
+/** One tool's arguments. They are kept while another tool or page is shown. */
 function editor(tool) {
   const fields = schemaFields(tool.input_schema);
   const raw = textBox("{}", { class: "code tall", rows: 8, "aria-label": "Arguments as JSON" });
@@ -20,7 +21,7 @@ function editor(tool) {
   );
 
   function load(values, wantsJson) {
-    const isJson = wantsJson || !isObject(values) || !fields.write(values);
+    const isJson = wantsJson || !holds(fields, values);
     if (isJson) raw.value = JSON.stringify(values, null, 2);
     [raw.hidden, fields.element.hidden] = [!isJson, isJson];
     [asJson.ariaPressed, asForm.ariaPressed] = [String(isJson), String(!isJson)];
@@ -52,22 +53,33 @@ function editor(tool) {
   return { element, text, load };
 }
 
+/** `submit` has no fields of its own, so that there is one place for the answer. */
+function submitEditor({ text, load }) {
+  const about = "Ends the task with the answer in the box above, as Submit does.";
+  return { element: h("p", { class: "muted prose" }, about), text, load };
+}
+
 /** `onCall(name, text)` is given the arguments as JSON text, exactly as typed. */
-export function composer(tools, chosen, { onCall, onChoose }) {
-  const editors = new Map();
+export function composer(id, tools, { chosen, answer, onCall, onChoose, label = "Tool" }) {
   const slot = h("div");
-  const onchange = () => (show(), onChoose(picker.value));
+  const last = draft(id, label, () => ({ name: null }));
+  const onchange = () => (show(), onChoose?.(picker.value));
   const picker = select(
     tools.map((tool) => tool.name),
-    chosen,
+    chosen ?? last.name,
     { onchange, class: "code", "data-search": true },
   );
 
   function show() {
     const tool = tools[picker.selectedIndex];
-    if (!editors.has(tool)) editors.set(tool, editor(tool));
-    if (!slot.contains(editors.get(tool).element)) fill(slot, editors.get(tool).element);
-    return editors.get(tool);
+    // After a restart of the server, a tool of the same name may take other arguments.
+    const shown =
+      answer && tool.name === "submit"
+        ? submitEditor(answer)
+        : draft(id, label + JSON.stringify(tool), () => editor(tool));
+    if (!slot.contains(shown.element)) fill(slot, shown.element);
+    last.name = tool.name;
+    return shown;
   }
 
   function reuse(turn) {
@@ -83,7 +95,7 @@ export function composer(tools, chosen, { onCall, onChoose }) {
   const element = form(
     () => onCall(picker.value, show().text()),
     { class: "card stack composer", "aria-label": "Call a tool" },
-    field("Tool", picker),
+    field(label, picker),
     slot,
     h("div", { class: "foot" }, row(submitButton("Call"), h("kbd", {}, "Ctrl+Enter"))),
   );

@@ -1,16 +1,16 @@
-// One entry of a recording: a turn, or a note between turns.
+// One entry of a recording: a turn, or what came between turns.
 
 import { h } from "../lib/dom.js";
-import { asText, clip, count, duration, moment, pairs } from "../lib/format.js";
+import { asText, clip, count, duration, instant, moment, pairs } from "../lib/format.js";
 import { isObject } from "../lib/json.js";
 import { address } from "../lib/route.js";
 import { changeList } from "./changes.js";
-import { gradeCard, verdict } from "./grade.js";
-import { messageList } from "./messages.js";
-import { jsonBlock, prose } from "./values.js";
-import { badge, button, disclosure, notice, row } from "./widgets.js";
-
-const part = (title, ...content) => h("div", { class: "part" }, h("h3", {}, title), content);
+import { actorBadge, firings } from "./doings.js";
+import { verdict } from "./grade.js";
+import { messageList, spoken } from "./messages.js";
+import { otherEntry } from "./notes.js";
+import { errorBlock, jsonBlock, prose } from "./values.js";
+import { badge, button, disclosure, part, row } from "./widgets.js";
 
 function summary(turn, attributes) {
   const given = isObject(turn.arguments) ? pairs(turn.arguments) : asText(turn.arguments);
@@ -19,7 +19,8 @@ function summary(turn, attributes) {
     { "data-stop": true, ...attributes },
     h("span", { class: "number" }, `#${turn.n}`),
     h("strong", {}, asText(turn.tool)),
-    h("span", { class: "preview" }, clip(given, 200)),
+    h("span", { class: "preview" }, !turn.said && clip(given, 200)),
+    actorBadge(turn.actor),
     turn.hidden && badge("hidden"),
     turn.marks?.map((mark) => badge(clip(asText(mark), 40), "accent")),
     turn.error && badge(asText(turn.error.code), "bad"),
@@ -30,16 +31,14 @@ function summary(turn, attributes) {
 }
 
 function answer({ error, result, hasResult }, episode) {
-  if (error) {
-    const message = h("div", { class: "notice bad" }, prose(asText(error.message)));
-    return part("Error", message, error.details !== null && jsonBlock(error.details));
-  }
+  if (error) return part("Error", errorBlock(error));
   const lost = h("p", { class: "muted" }, "Results are not kept while recording is off.");
   return part("Result", episode.ephemeral && !hasResult ? lost : jsonBlock(result));
 }
 
 function body(turn, { episode, fork, reuse }) {
   const small = { class: "small" };
+  const given = jsonBlock(turn.arguments);
   const marks =
     turn.marks &&
     part(
@@ -55,7 +54,7 @@ function body(turn, { episode, fork, reuse }) {
       h(
         "div",
         { class: "stack tight" },
-        part("Arguments", jsonBlock(turn.arguments)),
+        part(turn.refused ? "Arguments, as far as recorded" : "Arguments", given),
         answer(turn, episode),
       ),
       h("div", { class: "stack tight" }, part("Rows changed", changeList(turn.changes)), marks),
@@ -69,55 +68,29 @@ function body(turn, { episode, fork, reuse }) {
         { class: "button small", href: address("episodes", episode.episode_id, { turn: turn.n }) },
         "Link",
       ),
+      turn.clock && h("small", {}, `The world's clock read ${instant(turn.clock)}.`),
     ),
   );
 }
 
-function netChange(net) {
-  if (!Array.isArray(net.rows)) return jsonBlock(net);
-  const shown =
-    net.count > net.rows.length ? `, of which the first ${net.rows.length} were recorded` : "";
-  const title = h(
-    "summary",
-    {},
-    `Net change: ${count(net.count ?? net.rows.length, "row")}${shown}`,
-  );
-  return disclosure(title, () => changeList(net.rows), { class: "card" });
+function turnDetails(turn, context) {
+  const isTarget = turn.n === context.target;
+  return disclosure(summary(turn, { "data-focus": isTarget }), () => body(turn, context), {
+    class: `turn${turn.error ? " failed" : ""}${turn.said ? " say" : ""}`,
+    open: isTarget || context.isOpen(turn),
+  });
 }
 
-function note({
-  n,
-  kind,
-  at,
-  messages,
-  grade,
-  error,
-  net_change: net,
-  saved_before_timeout: saved,
-  ...rest
-}) {
-  if (kind === "damaged") return notice("A line of the recording is damaged here.", "bad");
-  return [
-    messageList(messages),
-    error && h("div", { class: "notice bad" }, prose(asText(error))),
-    net && netChange(net),
-    grade && gradeCard(grade),
-    saved && h("div", { class: "card" }, part("Saved before the timeout", changeList(saved))),
-    Object.keys(rest).length > 0 && h("div", { class: "card" }, part("Note", jsonBlock(rest))),
-  ];
-}
-
-/** `context` has the `episode`, `isOpen(turn)`, and perhaps `fork(at)`, `reuse(turn)`, `target`. */
+/**
+ * `context` has the `episode` and `isOpen(turn)`, and perhaps `fork(at)`, `reuse(turn)`, `target`
+ * and `hidesMessages`.
+ */
 export function entryItem(entry, context) {
-  if (entry.kind !== "turn") return h("li", { class: "stack tight" }, note(entry));
-  const isTarget = entry.n === context.target;
-  const details = disclosure(
-    summary(entry, { "data-focus": isTarget }),
-    () => body(entry, context),
-    {
-      class: `turn${entry.error ? " failed" : ""}`,
-      open: isTarget || context.isOpen(entry),
-    },
-  );
-  return h("li", { class: "stack tight" }, messageList(entry.messages), details);
+  const { messages, said = [] } = context.hidesMessages ? {} : entry;
+  const by = (role) => said.filter((each) => each.role === role).map(spoken);
+  const item = (...rest) =>
+    h("li", { class: "stack tight" }, messageList(messages), by("agent"), rest);
+  if (entry.kind !== "turn") return item(by("user"), otherEntry(entry));
+  const turn = turnDetails(entry, context);
+  return item(firings(entry.world_before), turn, firings(entry.world_after), by("user"));
 }

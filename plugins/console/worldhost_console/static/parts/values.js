@@ -39,6 +39,11 @@ export const sqlBlock = (text) => h("pre", { class: "whole" }, coloured(text, SQ
 export const prose = (text) =>
   shortened(h("p", { class: "prose", dir: directionOf(text) }), text, 1500);
 
+export const errorBlock = ({ message, details = null }) => [
+  h("div", { class: "notice bad" }, prose(asText(message))),
+  details !== null && jsonBlock(details),
+];
+
 export function cell(value, attributes) {
   const td = h("td", attributes);
   if (value === null || value === "") {

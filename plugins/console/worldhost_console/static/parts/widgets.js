@@ -1,30 +1,55 @@
 // Small pieces that every view uses.
 
+import { connection } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
 
+const DOUBLE_CLICK_MS = 500;
 const toast = document.getElementById("toast");
 let fields = 0;
+// The control that last sent a request, and when. Typing anything makes a repeat deliberate.
+let lastUse = null;
+
+addEventListener("input", () => (lastUse = null));
+connection.addEventListener("answered", () => {
+  for (const message of document.querySelectorAll("[data-outage]")) {
+    message.removeAttribute("data-outage");
+    fill(message);
+  }
+});
 
 export const clearToast = () => fill(toast);
 
+/** Show `content` about `error` in `place`, unless the whole page is out of date. */
+function report(error, place, ...content) {
+  if (error.status === 401 || error.code === "unknown_episode") return refresh();
+  place.toggleAttribute("data-outage", Boolean(error.isOutage));
+  fill(place, content).scrollIntoView({ block: "nearest" });
+}
+
 export function showError(error) {
-  if (error.status === 401) refresh();
-  else fill(toast, h("p", {}, error.message), button("Dismiss", clearToast, { class: "quiet" }));
+  const dismiss = button("Dismiss", clearToast, { class: "quiet" });
+  report(error, toast, h("p", {}, error.message), dismiss);
 }
 
 /** Tell a screen reader what just happened. */
 export const announce = (text) => fill(document.getElementById("spoken"), text);
 
-/** A listener that runs `work` once at a time. It marks the control busy, which keeps its focus. */
+/**
+ * A listener that runs `work` once at a time, and once for a double click if it sends a request.
+ * It marks the control busy, which keeps its focus.
+ */
 function guarded(work, onError) {
   return async (event) => {
     event.preventDefault();
     const control = event.currentTarget;
-    if (control.ariaBusy) return;
+    const isRepeat = control === lastUse?.control && event.timeStamp - lastUse.at < DOUBLE_CLICK_MS;
+    if (control.ariaBusy || isRepeat) return;
     control.ariaBusy = "true";
     try {
-      await work();
+      const result = work();
+      lastUse = result instanceof Promise ? { control, at: event.timeStamp } : null;
+      await result;
     } catch (error) {
       onError(error);
     } finally {
@@ -36,16 +61,16 @@ function guarded(work, onError) {
 export const button = (label, work, attributes) =>
   h("button", { type: "button", onclick: guarded(work, showError), ...attributes }, label);
 
+// The system's own double click may be slower than ours.
+const ignoreSecond = (event) => event.detail > 1 && event.preventDefault();
+
 export const submitButton = (label, attributes) =>
-  h("button", { type: "submit", class: "primary", ...attributes }, label);
+  h("button", { type: "submit", class: "primary", onclick: ignoreSecond, ...attributes }, label);
 
 /** A form that shows what `work` throws at its foot, and keeps what was typed. */
 export function form(work, attributes, ...children) {
   const problem = h("p", { class: "notice bad", role: "alert" });
-  const onError = (error) => {
-    if (error.status === 401) return refresh();
-    fill(problem, error.message).scrollIntoView({ block: "nearest" });
-  };
+  const onError = (error) => report(error, problem, error.message);
   const onsubmit = guarded(() => (fill(problem), work()), onError);
   return h("form", { onsubmit, autocomplete: "off", ...attributes }, children, problem);
 }
@@ -60,6 +85,8 @@ export const notice = (text, tone = "") => h("p", { class: `notice ${tone}` }, t
 
 export const row = (...children) => h("div", { class: "row" }, children);
 
+export const part = (title, ...content) => h("div", { class: "part" }, h("h3", {}, title), content);
+
 export const empty = (title, text, ...actions) =>
   h("section", { class: "empty" }, h("h2", {}, title), h("p", {}, text), row(actions));
 
@@ -69,7 +96,11 @@ export const heading = (title, beside, ...actions) =>
 export function field(label, control, { note, hint } = {}) {
   control.id ||= `field-${++fields}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  const name = h("label", { for: control.id }, label);
+  // A label cannot point at a group of controls, and a nested control has its full name already.
+  if (!control.labels) control.ariaLabel ??= label;
+  const isNamed = Boolean(control.ariaLabel);
+  const onclick = () => isNamed && control.focus();
+  const name = h("label", { for: !isNamed && control.id, onclick }, label);
   return h(
     "div",
     { class: "field" },

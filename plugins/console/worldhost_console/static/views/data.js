@@ -1,9 +1,10 @@
 // Data: the tables of a live episode, and read-only SQL.
 
-import { consolePath, get, post } from "../lib/api.js";
+import { consolePath, get, poll, postExactly } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { draft } from "../lib/drafts.js";
 import { count, number, shortId } from "../lib/format.js";
-import { address, remember } from "../lib/route.js";
+import { address, refresh, remember } from "../lib/route.js";
 import { episodeHeading, episodeTitle, notLive } from "../parts/episode.js";
 import { cell } from "../parts/values.js";
 import {
@@ -14,6 +15,7 @@ import {
   linkButton,
   notice,
   row,
+  showError,
   submitButton,
   table,
   textBox,
@@ -124,23 +126,28 @@ function chooseTable(stores, params) {
   );
 }
 
-export async function dataView({ id, params, server }) {
+export async function dataView({ id, params, signal, server }) {
   if (!id) return chooseEpisode();
   const episode = await get(consolePath(id));
   if (!episode.live) return notLive(server, episode, "data");
   const { stores } = await get(consolePath(id, "/tables"));
   const chosen = params.sql ? undefined : chooseTable(stores, params);
   const results = h("div", { class: "stack tight" });
+  // SQL that was typed and not run comes back with its address, as after Resume.
+  const unsent = draft(id, "sql", () => ({}));
   const editor = textBox(params.sql, {
     id: "sql",
     class: "code",
     required: true,
     "data-search": true,
+    oninput: () => Object.assign(unsent, { sql: editor.value, at: location.hash }),
   });
 
   async function show(sql, render) {
+    // The rows of an earlier query must not stand under this one if it fails.
+    fill(results);
     try {
-      fill(results, render(await post(consolePath(id, "/query"), { sql })));
+      fill(results, render(await postExactly(consolePath(id, "/query"), { sql })));
     } catch (error) {
       if (error.code !== "query_error") throw error;
       fill(results, h("p", { class: "notice bad", role: "alert" }, error.message));
@@ -148,6 +155,7 @@ export async function dataView({ id, params, server }) {
   }
 
   async function run() {
+    unsent.at = null;
     remember(address("data", id, { sql: editor.value }));
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     await show(editor.value, queryResult);
@@ -181,6 +189,11 @@ export async function dataView({ id, params, server }) {
       ),
     );
   }
+  if (unsent.at === location.hash) {
+    editor.value = unsent.sql;
+    results.prepend(h("p", { class: "muted" }, "The SQL above has not been run yet."));
+  }
+  poll(2000, signal, async () => (await get(consolePath(id))).live || refresh(), showError);
   const list = tableList(id, stores, chosen?.table);
   const query = form(
     run,

@@ -6,7 +6,7 @@ import { count, number } from "../lib/format.js";
 import { address, go } from "../lib/route.js";
 import { episodeHeading, forker, optionsCard, taskCard, unserved } from "../parts/episode.js";
 import { fetchGrade, gradeCard } from "../parts/grade.js";
-import { timeline } from "../parts/timeline.js";
+import { fetchTurns, timeline, withLaterTurns } from "../parts/timeline.js";
 import {
   button,
   empty,
@@ -103,12 +103,15 @@ export async function episodeView({ id, params, signal, server }) {
     if (episode.grade) fill(gradeSlot, gradeCard(episode.grade));
   }
 
-  async function showTurns(from) {
-    const page = await get(consolePath(id, "/turns"), { ...filters, start: from, limit: PAGE });
-    const isShort = target !== undefined && page.next !== null && page.next <= target;
-    if (isShort && from < target) return showTurns(target);
+  async function pageAt(from) {
+    const found = await fetchTurns(id, { ...filters, start: from, limit: PAGE });
+    const isShort = target !== undefined && found.next !== null && found.next <= target;
+    return isShort && from < target ? pageAt(target) : found;
+  }
+
+  function showTurns({ grade, live }) {
     // The episode's own grade is at the top of the page already.
-    const closing = (entry) => entry.kind === "note" && entry.n === page.turns && episode.grade;
+    const closing = (entry) => entry.kind !== "turn" && entry.n === page.turns && grade;
     turns.show(page.entries.map((entry) => (closing(entry) ? { ...entry, grade: null } : entry)));
     const none = isFiltered
       ? empty(
@@ -118,29 +121,35 @@ export async function episodeView({ id, params, signal, server }) {
         )
       : empty(
           "No turns here",
-          episode.live ? "Turns appear as they are taken." : "The recording ends before this.",
+          live ? "Turns appear as they are taken." : "The recording ends before this.",
         );
     fill(above, page.start < page.turns && pager(id, page, filters, "top"));
     const isLong = page.entries.length > 10 && (page.start > 0 || page.next !== null);
     fill(below, page.entries.length ? isLong && pager(id, page, filters, "foot") : none);
-    return page;
   }
 
   // A turn that is linked to is shown among those of its page.
   const first = target === undefined || isFiltered ? start : start - (start % PAGE);
-  let page = await showTurns(first);
+  let page = await pageAt(first);
+  showTurns(episode);
   showHead();
+
+  /** Only a reader at the foot of the page is moved on. Any other keeps the turns on the page. */
+  async function showNewTurns(now) {
+    const isReading = isFollowing && (!isAtFoot() || !getSelection().isCollapsed);
+    page = await (isReading ? withLaterTurns(id, page, filters) : pageAt(first));
+    showTurns(now);
+    if (isFollowing && !isReading && !signal.aborted)
+      below.parentNode.scrollIntoView({ block: "end" });
+  }
 
   async function catchUp() {
     const [before, now] = [episode, await get(consolePath(id))];
     if (signal.aborted) return;
+    if (now.size !== before.size && (isFollowing || page.next === null)) await showNewTurns(now);
     episode = now;
+    if (!now.grade && now.turns !== before.turns) fill(gradeSlot);
     if (now.live !== before.live || now.outcome !== before.outcome) showHead();
-    if (now.size === before.size || !(isFollowing || page.next === null)) return;
-    const wasAtFoot = isAtFoot();
-    page = await showTurns(first);
-    if (isFollowing && wasAtFoot && !signal.aborted)
-      below.parentNode.scrollIntoView({ block: "end" });
   }
 
   if (episode.live || isFollowing) poll(1000, signal, catchUp, showError);

@@ -31,20 +31,44 @@ const SERVERS_CHOICE = {
 };
 const ADVANCED = ["startup", "middleware", "setup_sql", "state_format"];
 
+const choices = (server, world) => ({
+  fixture: world.fixtures,
+  clock_mode: server.clock_modes,
+  user: ["script", "person"],
+});
+
+/** A sentence for each thing in the address that the form does not offer. */
+function addressMistakes(params, offered, controls) {
+  return Object.entries(params).flatMap(([name, value]) => {
+    if (!controls.namedItem(name)) return [`The address has '${name}', which is no reset option.`];
+    if (!value || !Object.hasOwn(offered, name) || offered[name].includes(value)) return [];
+    const known = offered[name].join(", ") || "none";
+    return [`There is no ${name.replace("_", " ")} '${value}'. The choices are: ${known}.`];
+  });
+}
+
 function optionFields(server, world, params) {
   const fallback = (name, otherwise) => asText(world.defaults[name] ?? otherwise);
   const input = (name, placeholder) => h("input", { name, value: params[name], placeholder });
   const code = (name, placeholder) => textBox(params[name], { name, placeholder, class: "code" });
-  const choice = (name, values) => select([["", "Default"], ...values], params[name], { name });
+  // A value that the address got wrong stays chosen, so that no episode starts without it.
+  const choice = (name) => {
+    const values = new Set([...choices(server, world)[name], params[name]].filter(Boolean));
+    return select([["", "Default"], ...values], params[name], { name });
+  };
   return [
-    field("Fixture", choice("fixture", world.fixtures)),
+    field("User", choice("user"), {
+      hint: "Who plays the scenario's user: its script, or a person in Play.",
+    }),
+    field("Fixture", choice("fixture")),
     h(
       "div",
       { class: "pair" },
       field("Seed", input("seed", fallback("seed", "Default"))),
-      field("Clock", choice("clock_mode", server.clock_modes)),
+      field("Clock", choice("clock_mode")),
     ),
     field("Start time", input("now", fallback("now", "Such as 2026-03-02T09:00:00Z"))),
+    field("Actor", input("actor", fallback("actor", "Who the agent is, if the world asks"))),
     h(
       "details",
       { open: ADVANCED.some((name) => params[name]) },
@@ -162,9 +186,16 @@ export async function startView({ params, server }) {
     element.elements.fixture.options[0].text =
       typed().scenario || serverChooses ? "The scenario's own" : unset;
   };
+  const offerUser = () => {
+    const { user } = element.elements;
+    const scenario = scenarios.find((each) => each.id === typed().scenario);
+    user.disabled = !(scenario ? scenario.has_user : serverChooses);
+    user.parentNode.hidden = user.disabled;
+  };
   const onchange = ({ target }) => {
     if (!target.name) return;
     nameDefaultFixture();
+    offerUser();
     remember(address("play", null, { world: world.name, ...typed() }));
   };
   const held = owned.id && [
@@ -186,11 +217,15 @@ export async function startView({ params, server }) {
     ),
   );
   nameDefaultFixture();
+  offerUser();
+  const { world: _, ...options } = params;
+  const mistakes = addressMistakes(options, choices(server, world), element.elements);
   return [
     heading("New episode"),
     held && notice(held),
     problem && notice(problem, "bad"),
     isUnknown && !problem && notice(`This world has no scenario '${params.scenario}'.`, "bad"),
+    mistakes.map((text) => notice(text, "bad")),
     element,
   ];
 }
