@@ -56,6 +56,12 @@ class Tab:
         assert self.errors and all(f"status of {status}" in each for each in self.errors)
         self.errors.clear()
 
+    def was_cut(self, status=None):
+        """Some requests got no answer, and any others that failed were refused with `status`."""
+        assert any("net::ERR_" in each for each in self.errors)
+        assert all("net::ERR_" in each or f"status of {status}" in each for each in self.errors)
+        self.errors.clear()
+
 
 def wait_until(page, condition):
     deadline = time.monotonic() + 30

@@ -127,11 +127,12 @@ class Harness:
         return {"worlds": worlds, "transports": transports, "middleware": list(config.middleware)}
 
     async def scenarios(self, _: Request) -> Any:
-        """The scenarios, without their expectations or solutions."""
+        """The scenarios, without their expectations or solutions. A conversation has `has_user`."""
 
         def listed() -> list[dict[str, Any]]:
             return [
                 {"id": s.id, "world": site.world.name, "prompt": s.prompt, "tags": list(s.tags)}
+                | ({"has_user": True} if s.user else {})
                 for site in self._sites
                 for s in _scenarios_of(site)
             ]

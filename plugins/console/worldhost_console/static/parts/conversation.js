@@ -22,7 +22,7 @@ export function conversationCard(id, send) {
     const typed = box.value;
     box.value = "";
     try {
-      const { error, isLost } = await send(route, body, "request");
+      const { error, isLost } = await send(route, body, "message");
       if (error) throw new Error(error.message);
       if (isLost) box.value ||= typed;
     } catch (error) {

@@ -48,7 +48,7 @@ export async function playView({ id, params, signal, server }) {
   const results = new Map();
   let [page, isOver, loading] = [null, false, Promise.resolve()];
 
-  const { send, ...sent } = sender(id, showOutcome);
+  const { send, ...sent } = sender(id, showOutcome, () => episode.size);
   const answer =
     episode.scenario &&
     answerBox(episode, {
@@ -96,12 +96,12 @@ export async function playView({ id, params, signal, server }) {
     );
   }
 
-  /** Show the episode as it is now, and say whether it had changed. */
+  /** Show the episode as it is now. */
   async function load(outcome) {
     const now = await get(consolePath(id));
-    if (signal.aborted) return false;
-    if (!now.live) return (refresh(), false);
-    if (page && !outcome && now.size === episode.size) return false;
+    if (signal.aborted) return;
+    if (!now.live) return refresh();
+    if (page && !outcome && now.size === episode.size) return;
     await loadTurns(outcome);
     await talk?.update();
     episode = now;
@@ -112,7 +112,6 @@ export async function playView({ id, params, signal, server }) {
       answer?.close();
       fill(gradeSlot, finalGrade(last, episode, fork));
     }
-    return true;
   }
 
   // One at a time, so that an older answer never replaces a newer one.
@@ -143,7 +142,7 @@ export async function playView({ id, params, signal, server }) {
   }
 
   await update();
-  poll(talk ? 500 : 2000, signal, async () => sent.settle(await update()), showError);
+  poll(talk ? 500 : 2000, signal, () => update().then(sent.settle), showError);
   const again = address("play", null, { world: episode.world, scenario: episode.scenario });
   const isOwned = id === owned.id;
   const isUnknown = params.tool && !tools.some((tool) => tool.name === params.tool);
