@@ -14,10 +14,12 @@ from worldhost import Ctx, Scenario, World, expect
 from worldhost.transport import run_in_thread
 
 ALONE = {name: {"enabled": False} for name in ("http", "mcp", "openenv", "threads")}
+SPOKEN = ".timeline :is(.user, .agent) .prose"
+AFTER_OPENING = ["Do you confirm?", "Yes.", "Done.", "Bye ###STOP###"]
 HEBREW = "ENG-12 סגור את הראשון ואז פתח את ENG-13 מחדש"
 
 
-class Place(BaseModel):
+class Place(BaseModel, strict=True):
     city: str
     floor: int | None = None
     inside: "Place | None" = None
@@ -313,10 +315,8 @@ def test_a_person_plays_the_agent(tab, running):
     assert fits_a_phone(tab)
 
     tab.follow("Timeline")
-    tab.see(tab.page.locator(".timeline :is(.user, .agent) .prose")).to_have_text(
-        ["Hi! How can I help?", "Please cancel order 1.", "Do you confirm?", "Yes.", "Done."]
-        + ["Bye ###STOP###"]
-    )
+    opening = ["Hi! How can I help?", "Please cancel order 1."]
+    tab.see(tab.page.locator(SPOKEN)).to_have_text([*opening, *AFTER_OPENING])
 
 
 def test_a_person_plays_the_user_and_both_sides(tab, running):
@@ -346,7 +346,7 @@ def test_a_conversation_is_not_repeated_by_the_agents_own_messages(tab, running)
         for text in "Do you confirm?", "Done.":
             chat = [{"role": "user", "content": heard}, {"role": "assistant", "content": text}]
             heard = made.call("say", {"message": text}, messages=chat).result
-    spoken = ["Cancel order 1.", "Do you confirm?", "Yes.", "Done.", "Bye ###STOP###"]
+    spoken = ["Cancel order 1.", *AFTER_OPENING]
     for query, wanted in ("", spoken), ("?start=1", spoken[3:]):
         tab.open(running.url, f"#/episodes/{made.id}{query}")
-        tab.see(tab.page.locator(".timeline :is(.user, .agent) .prose")).to_have_text(wanted)
+        tab.see(tab.page.locator(SPOKEN)).to_have_text(wanted)

@@ -132,7 +132,10 @@ function propertyFields(schema, place) {
     return { ...each, control: place.name ? named(control, name) : control };
   });
   const shown = fields.map(({ name, control, type, required, schema: { description } }) =>
-    field(name, control.element, { note: required ? `${type}, required` : type, hint: description }),
+    field(name, control.element, {
+      note: required ? `${type}, required` : type,
+      hint: description,
+    }),
   );
   // Keys that were written go back in their own order.
   let order = [];

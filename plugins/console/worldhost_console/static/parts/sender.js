@@ -28,7 +28,9 @@ export function sender(id, show, sizeShown) {
     if (!outcome) return { isLost: true };
     await show(outcome).catch((error) => {
       if (!error.isOutage) throw error;
-      tell(`The ${what} was ${what === "message" ? "sent" : "made"}. It will be shown when the server answers again.`);
+      tell(
+        `The ${what} was ${what === "message" ? "sent" : "made"}. It will be shown when the server answers again.`,
+      );
     });
     return outcome;
   }

@@ -77,13 +77,17 @@ export async function playView({ id, params, signal, server }) {
   async function loadTurns(outcome) {
     // Someone else's turns must not push out the one that is being read.
     const keepsAll = page && !outcome && (scrollY > 0 || turns.element.matches(":focus-within"));
+    const turnsShown = page?.turns;
     page = await (keepsAll ? withLaterTurns(id, page) : fetchTurns(id, { start: -RECENT_TURNS }));
     if (episode.ephemeral && outcome && "result" in outcome) {
       results.set(page.turns - 1, { result: outcome.result, hasResult: true });
     }
-    if (outcome)
+    if (outcome && page.turns > turnsShown)
       for (const open of turns.element.querySelectorAll(".turn[open]")) open.open = false;
-    const withResult = (entry) => ({ ...entry, ...(entry.kind === "turn" && results.get(entry.n)) });
+    const withResult = (entry) => ({
+      ...entry,
+      ...(entry.kind === "turn" && results.get(entry.n)),
+    });
     // The final grade is above the turns.
     const withoutGrade = (entry) => (entry.kind === "turn" ? entry : { ...entry, grade: null });
     turns.show(page.entries.map(withResult).map(withoutGrade));
