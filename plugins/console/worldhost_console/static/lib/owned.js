@@ -38,7 +38,7 @@ export async function end(id) {
 
 /** Start an episode from reset options, and open it in Play. A resumed one stays on its page. */
 export async function play(server, worldName, options) {
-  const path = worldPath(findWorld(server, worldName), "/episodes");
+  const path = worldPath(findWorld(server, worldName), "/episodes?label=played+by+hand");
   const start = () => post(path, { ...options, ttl: server.idle_seconds });
   const started = await start().catch(async (error) => {
     // On a full server this tab's own slot will do, if what is in it can be resumed.
