@@ -8,6 +8,11 @@ import { spoken, userCall } from "./messages.js";
 import { prose } from "./values.js";
 import { button, disclosure, field, form, row, submitButton, textBox } from "./widgets.js";
 
+const PLAYERS = new Map([
+  ["person", "a person"],
+  ["script", "its script"],
+]);
+
 /** `send(route, body, what)` posts to the episode, and shows what came of it. */
 export function conversationCard(id, send) {
   const log = h("div", { class: "stack tight chat", role: "log", tabindex: 0 });
@@ -71,7 +76,10 @@ export function conversationCard(id, send) {
     agentSide.hidden = talk.awaits_user || Boolean(talk.ending);
     const whose = talk.awaits_user ? "It is the user's turn." : "It is the agent's turn.";
     const state = talk.ending ? `The conversation is over: ${talk.ending}.` : whose;
-    fill(status, `${state} The user is played by: ${talk.played_by}.`);
+    fill(
+      status,
+      `${state} The user is played by ${PLAYERS.get(talk.played_by) ?? talk.played_by}.`,
+    );
     if (hadFocus && hasTurned) (isYourReply ? forUser : forAgent).focus();
     // The card may not be on the page yet.
     if (isAtFoot) requestAnimationFrame(() => (log.scrollTop = log.scrollHeight));

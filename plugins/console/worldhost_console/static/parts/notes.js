@@ -36,7 +36,7 @@ function note({
   ...rest
 }) {
   return [
-    awaited !== undefined && h("p", { class: "aside" }, "The user has not replied to it."),
+    awaited !== undefined && h("p", { class: "aside" }, "The agent's message has no reply."),
     error && h("div", { class: "notice bad" }, prose(asText(error))),
     net && netChange(net),
     saved && card("Saved before the timeout", changeList(saved)),

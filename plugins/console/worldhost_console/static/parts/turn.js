@@ -39,6 +39,8 @@ function answer({ error, result, hasResult }, episode) {
 function body(turn, { episode, fork, reuse }) {
   const small = { class: "small" };
   const given = jsonBlock(turn.arguments);
+  // What JSON cannot hold, such as 1e400, is recorded as a stand-in, which must not be sent.
+  const isRepeatable = !turn.hidden && !turn.refused;
   const marks =
     turn.marks &&
     part(
@@ -62,7 +64,7 @@ function body(turn, { episode, fork, reuse }) {
     row(
       fork && button("Fork before", () => fork(turn.n), small),
       fork && button("Fork after", () => fork(turn.n + 1), small),
-      reuse && !turn.hidden && button("Edit and call again", () => reuse(turn), small),
+      reuse && isRepeatable && button("Edit and call again", () => reuse(turn), small),
       h(
         "a",
         { class: "button small", href: address("episodes", episode.episode_id, { turn: turn.n }) },

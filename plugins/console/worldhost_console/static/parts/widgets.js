@@ -44,7 +44,9 @@ function guarded(work, onError) {
     event.preventDefault();
     const control = event.currentTarget;
     const isRepeat = control === lastUse?.control && event.timeStamp - lastUse.at < DOUBLE_CLICK_MS;
-    if (control.ariaBusy || isRepeat) return;
+    // The page may have moved, so that a double click's second half lands on another button.
+    const isStray = event.detail > 1 && lastUse !== null;
+    if (control.ariaBusy || isRepeat || isStray) return;
     control.ariaBusy = "true";
     try {
       const result = work();

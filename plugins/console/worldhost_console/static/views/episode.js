@@ -1,8 +1,9 @@
 // One episode as a timeline, a page of turns at a time, read from its recording.
 
-import { consolePath, get, poll } from "../lib/api.js";
+import { consolePath, get, getExactly, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
+import { computable } from "../lib/json.js";
 import { address, go } from "../lib/route.js";
 import { episodeHeading, forker, optionsCard, taskCard, unserved } from "../parts/episode.js";
 import { fetchGrade, gradeCard } from "../parts/grade.js";
@@ -76,7 +77,8 @@ function pager(id, page, filters, place) {
 const isAtFoot = () => innerHeight + scrollY >= document.documentElement.scrollHeight - 80;
 
 export async function episodeView({ id, params, signal, server }) {
-  let episode = await get(consolePath(id));
+  const asWritten = await getExactly(consolePath(id));
+  let episode = computable(asWritten);
   const filters = { only: params.only, tool: params.tool };
   const isFiltered = Boolean(filters.only || filters.tool);
   const isFollowing = params.follow === "1";
@@ -159,7 +161,7 @@ export async function episodeView({ id, params, signal, server }) {
     !fork && h("p", { class: "muted" }, unserved(episode)),
     taskCard(episode),
     gradeSlot,
-    optionsCard(episode),
+    optionsCard(asWritten),
     filterForm(id, filters),
     above,
     turns.element,
