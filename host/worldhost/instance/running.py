@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from worldhost.instance.context import Ctx
 from worldhost.instance.transactions import left_open, others_unwritten, wrote_rows
 from worldhost.world.call import Call
 from worldhost.world.results import check_result
-
-if TYPE_CHECKING:
-    pass
 
 
 def run_tool(ctx: Ctx[Any], call: Call) -> Any:

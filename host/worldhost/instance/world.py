@@ -26,7 +26,7 @@ from worldhost.store.fixtures import Fixture, check_id, fixture_folders, load_fi
 from worldhost.store.schema import Schema
 from worldhost.world.call import Middleware
 from worldhost.world.declarations import Declarations, author_frame, sealing
-from worldhost.world.plan import Plan, Route, root_node
+from worldhost.world.plan import Plan, root_node
 from worldhost.world.seal import seal
 
 if TYPE_CHECKING:
@@ -37,13 +37,6 @@ ScenarioSource: TypeAlias = "Path | str | Callable[[], Iterable[Scenario]]"
 MiddlewareEntry: TypeAlias = str | Mapping[str, Mapping[str, Any] | None] | Middleware
 
 _reading_scenarios = threading.RLock()
-
-
-def _listed(routes: Mapping[str, Route]) -> list[dict[str, Any]]:
-    return [
-        {"name": name, "description": r.tool.description, "input_schema": r.tool.input_schema}
-        for name, r in routes.items()
-    ]
 
 
 class World(Declarations):
@@ -153,11 +146,16 @@ class World(Declarations):
 
     def list_tools(self) -> list[dict[str, Any]]:
         """What agents see, whoever they are: `[{name, description, input_schema}]`."""
-        return _listed(self.plan().routes)
+        return [
+            {"name": name, "description": r.tool.description, "input_schema": r.tool.input_schema}
+            for name, r in self.plan().routes.items()
+        ]
 
     def list_tools_for(self, actor: str | None) -> list[dict[str, Any]]:
         """`list_tools`, without those limited to others. None stands for an agent with no name."""
-        return _listed(self.plan().routes_for(actor))
+        plan = self.plan()
+        closed = plan.routes.keys() - plan.routes_for(actor).keys()
+        return [tool for tool in self.list_tools() if tool["name"] not in closed]
 
     def instance(
         self,
