@@ -6,12 +6,16 @@ import asyncio
 import math
 from typing import Any, NamedTuple
 
-from worldhost import NoEpisode, is_deeper_than
-from worldhost.transport import Session, dump_json, jsonable, parse_json
+from worldhost import NoEpisode
+from worldhost.transport import Session, dump_json, jsonable
 from worldhost_mcp.frames import Frame
 
 # The SDK's clients cannot parse a message that is nested more than 200 deep.
 _STRUCTURED_DEPTH = 180
+# A larger result is wrapped off the event loop.
+_SMALL_BYTES = 256 * 1024
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _RESULT_START = b'{"content":[{"type":"text","text":%b}],"isError":%b'
 # The host's own message names the episode's id, which is not for the agent.
 _CLOSED = {"code": "no_episode", "message": "this episode was closed", "details": None}
@@ -55,7 +59,10 @@ async def call_tool(exchange: Exchange) -> bytes:
         return _failure(_CLOSED, result_bytes)
     if outcome.error is not None:
         return _failure(outcome.error, result_bytes)
-    return _result(outcome.result_json, result_bytes, is_error=False)
+    data = outcome.result_json
+    if len(data) > _SMALL_BYTES:
+        return await asyncio.to_thread(_result, data, result_bytes, is_error=False)
+    return _result(data, result_bytes, is_error=False)
 
 
 def _failure(error: dict[str, Any], result_bytes: float) -> bytes:
@@ -64,11 +71,24 @@ def _failure(error: dict[str, Any], result_bytes: float) -> bytes:
 
 def _result(data: bytes, result_bytes: float, *, is_error: bool) -> bytes:
     start = _RESULT_START % (dump_json(data.decode()), dump_json(is_error))
-    if len(start) + len(data) > result_bytes:
-        return start + b"}"
-    may_be_deep = data.count(b"[") + data.count(b"{") > _STRUCTURED_DEPTH
-    if may_be_deep and is_deeper_than(parse_json(data), _STRUCTURED_DEPTH):
+    if len(start) + len(data) > result_bytes or _is_too_deep(data):
         return start + b"}"
     # Before revision 2026-07-28, structured content has to be an object.
     structured = data if data.startswith(b"{") else b'{"result":%b}' % data
     return b'%b,"structuredContent":%b}' % (start, structured)
+
+
+def _is_too_deep(data: bytes) -> bool:
+    """Whether the brackets of strict JSON nest `_STRUCTURED_DEPTH` deep. It parses nothing."""
+    if data.count(b"[") + data.count(b"{") < _STRUCTURED_DEPTH:
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Dropping quotes in pairs leaves every bracket inside or outside a string, as it was.
+    marks = unescaped.translate(_AS_SQUARE, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
+    # Each round removes the innermost level.
+    for _ in range(_STRUCTURED_DEPTH - 1):
+        brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return False
+    return True
