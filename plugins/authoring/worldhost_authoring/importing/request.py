@@ -19,6 +19,7 @@ from worldhost_authoring.importing import flags
 from worldhost_authoring.importing.load import load_files
 from worldhost_authoring.importing.progress import progress_of
 from worldhost_authoring.importing.source import Options
+from worldhost_authoring.remaking.memory import remember
 
 _FOR_A_DATABASE = ("database", "tables", "sample", "mask", "seed")
 
@@ -99,7 +100,7 @@ class Import:
         now: str | None = None,
         directory: Path | None = None,
     ) -> Imported:
-        """Make the fixture, as `World.build_fixture` does, or raise and make nothing."""
+        """Make a fixture that remembers this import, or raise and make nothing."""
         counts: dict[str, int] = {}
         notes: list[str] = []
         if self.database:
@@ -122,7 +123,15 @@ class Import:
             directory=directory,
             foreign_keys=False,
         )
+        remember(fixture, self._made_by(now if parent else fixture.now))
         return Imported(fixture, counts, notes + self._for_the_other_source())
+
+    def _made_by(self, now: str | None) -> dict[str, Any]:
+        data = self.to_data()
+        # The history is passed on, and the seed lets anyone test a guess at a masked value.
+        seed = data.pop("seed", None)
+        secret = {"needs_seed": True} if seed and self.mask else {}
+        return {"import": data, "options": {"now": now} if now else {}, **secret}
 
     def _copy(self, ctx: Ctx, location: str) -> tuple[dict[str, int], list[str]]:
         part = Part(self.tables, self.sample, self.mask, self.seed or 0)

@@ -25,6 +25,7 @@ from worldhost_authoring.generating.openapi.signatures import Signature, default
 from worldhost_authoring.generating.openapi.storage import Storage
 from worldhost_authoring.generating.project import NOW
 from worldhost_authoring.generating.source import call, one_line
+from worldhost_authoring.remaking.memory import remember
 
 _API = '''
 
@@ -146,5 +147,12 @@ def _naming_convention(endpoints: list[Endpoint]) -> Callable[[str], str]:
 
 def _build_starter(world: World) -> list[str]:
     starter = importlib.import_module(f"{world.package}.recipes").starter
-    world.build_fixture("starter", starter.__doc__, starter, now=NOW, seed=0)
+    fixture = world.build_fixture("starter", starter.__doc__, starter, now=NOW, seed=0)
+    made_by = {
+        "ran_in": "../..",  # The project's folder.
+        "recipe": f"{world.package}.recipes:starter",
+        "options": {"now": NOW, "seed": 0},
+        "docstring": fixture.description,
+    }
+    remember(fixture, made_by)
     return []

@@ -1,0 +1,1 @@
+"""Moving a fixture's rows into today's schema."""
