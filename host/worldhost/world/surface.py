@@ -15,7 +15,7 @@ from worldhost.world.declarations import Declarations
 from worldhost.world.tool import Tool
 
 
-class Offer(NamedTuple):
+class OfferedTool(NamedTuple):
     """A tool as some world offers it: under `name`, by way of the `add_world` lines `through`."""
 
     # The sort key: a world's own tools come first, then each added world's, in declared order.
@@ -24,15 +24,15 @@ class Offer(NamedTuple):
     tool: Tool
     through: tuple[AddedWorld, ...]
 
-    def passed_up(self, added: AddedWorld, place: int) -> Offer:
+    def passed_up(self, added: AddedWorld, place: int) -> OfferedTool:
         """This offer as the host sees it. `added` is the host's `add_world` line number `place`."""
         name = added.tool_prefix + self.name
         if not TOOL_NAME.fullmatch(name):
             raise added.error(f"the prefixed name '{name}' is invalid; {TOOL_NAME_RULE}")
-        return Offer((1, place, *self.position), name, self.tool, (added, *self.through))
+        return OfferedTool((1, place, *self.position), name, self.tool, (added, *self.through))
 
 
-def _clash(first: Offer, second: Offer) -> CompositionError:
+def _clash(first: OfferedTool, second: OfferedTool) -> CompositionError:
     other = first.through[0].place if first.through else "the host itself"
     return second.through[0].error(
         f"it offers a tool named '{second.name}', and so does {other}; "
@@ -44,20 +44,20 @@ class Surfaces:
     """Works out what each world offers, and remembers it for the length of one seal."""
 
     def __init__(self) -> None:
-        self._own: dict[Declarations, dict[str, Offer]] = {}
-        self._listed: dict[Declarations, dict[str, Offer]] = {}
-        self._found: dict[tuple[Declarations, str], Offer | None] = {}
+        self._own: dict[Declarations, dict[str, OfferedTool]] = {}
+        self._listed: dict[Declarations, dict[str, OfferedTool]] = {}
+        self._found: dict[tuple[Declarations, str], OfferedTool | None] = {}
 
-    def _own_tools(self, world: Declarations) -> dict[str, Offer]:
+    def _own_tools(self, world: Declarations) -> dict[str, OfferedTool]:
         if world not in self._own:
             self._own[world] = {
-                name: Offer((0, place), name, tool, ())
+                name: OfferedTool((0, place), name, tool, ())
                 for place, (name, tool) in enumerate(world.tools.items())
                 if not tool.hidden
             }
         return self._own[world]
 
-    def of(self, world: Declarations) -> dict[str, Offer]:
+    def of(self, world: Declarations) -> dict[str, OfferedTool]:
         """All that `world` offers, by name. Raises `CompositionError` if two names clash."""
         if world not in self._listed:
             offers = dict(self._own_tools(world))
@@ -69,13 +69,13 @@ class Surfaces:
             self._listed[world] = offers
         return self._listed[world]
 
-    def _let_through(self, added: AddedWorld) -> list[Offer]:
+    def _let_through(self, added: AddedWorld) -> list[OfferedTool]:
         if added.tool_allow_list is None:
             return [each for each in self.of(added.world).values() if added.lets_through(each.name)]
         found = (self._find(added.world, name) for name in set(added.tool_allow_list))
         return sorted(filter(None, found), key=lambda offer: offer.position)
 
-    def _find(self, world: Declarations, name: str) -> Offer | None:
+    def _find(self, world: Declarations, name: str) -> OfferedTool | None:
         if (world, name) not in self._found:
             found = self._own_tools(world).get(name)
             for place, added in enumerate(world.added_worlds):

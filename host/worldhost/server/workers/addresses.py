@@ -19,7 +19,7 @@ from worldhost.errors import CapacityError, HostError
 from worldhost.server.agents import REMEMBERED_ENDINGS, AgentRouter
 from worldhost.server.session import Session
 from worldhost.server.site import Server
-from worldhost.server.workers.board import Seat
+from worldhost.server.workers.shared import WorkerState
 
 
 class Address(NamedTuple):
@@ -63,8 +63,10 @@ class ToParent(NamedTuple):
 class Addresses:
     """A worker's side: it reports its tokens, and revives the episodes of inherited ones."""
 
-    def __init__(self, server: Server, agents: AgentRouter, seat: Seat, parent: ToParent) -> None:
-        self._server, self._agents, self._seat, self._parent = server, agents, seat, parent.socket
+    def __init__(
+        self, server: Server, agents: AgentRouter, state: WorkerState, parent: ToParent
+    ) -> None:
+        self._server, self._agents, self._state, self._parent = server, agents, state, parent.socket
         # The sessions that would go on in a replacement.
         self.revivable: weakref.WeakSet[Session] = weakref.WeakSet()
         # Set before a stopping worker closes its episodes, whose addresses do not end with that.
@@ -78,7 +80,7 @@ class Addresses:
         for token, address in parent.inherited.live.items():
             self._episode_by_token[token] = address.episode_id
             self._waiting.setdefault(address.episode_id, {})[token] = address
-        seat.take_over(self._waiting)
+        state.take_over(self._waiting)
 
     def start_idle_timers(self) -> None:
         for episode_id, addresses in self._waiting.items():
@@ -124,7 +126,7 @@ class Addresses:
                 self._agents.end(token)
                 self._tell_parent(token, None)
             if episode_id not in self._server.episodes:
-                self._seat.release(episode_id)
+                self._state.release(episode_id)
 
     async def revive(self, key: str) -> None:
         """Resume the episode that a token or an id names, if it waits for that.

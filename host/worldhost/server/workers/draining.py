@@ -7,8 +7,8 @@ import time
 from worldhost.episodes.outcome import log
 from worldhost.server.session import Session
 from worldhost.server.site import Server
-from worldhost.server.workers.board import DRAINING, READY
-from worldhost.server.workers.crew import Crew
+from worldhost.server.workers.shared import DRAINING, READY
+from worldhost.server.workers.worker_peers import WorkerPeers
 
 # A worker waits for its episodes to end for this many times `limits.call_seconds`.
 _DEADLINES_TO_DRAIN = 10
@@ -23,32 +23,34 @@ def grace_seconds(call_seconds: float) -> float:
 
 
 class Drain:
-    def __init__(self, server: Server, crew: Crew) -> None:
-        self._sessions, self._crew, self._seat = server._sessions, crew, crew.seat
+    """Decides when this worker stops taking work, and when it ends."""
+
+    def __init__(self, server: Server, peers: WorkerPeers) -> None:
+        self._sessions, self._peers, self._state = server._sessions, peers, peers.state
         self._grace = grace_seconds(server.config.limits.call_seconds)
         self._longest = _DEADLINES_TO_DRAIN * server.config.limits.call_seconds
         self._until = 0.0
 
     def is_complete(self) -> bool:
         """Begin or end draining as the tools demand, and say whether the worker should stop now."""
-        seat, now = self._seat, time.monotonic()
-        stuck_since = next(iter(seat.stuck_since.values()), now)
+        state, now = self._state, time.monotonic()
+        stuck_since = next(iter(state.stuck_since.values()), now)
         if now - stuck_since < self._grace:
-            if seat.stage == DRAINING:
-                seat.stage = READY
-                log.info("worker %d takes work again: its stuck tool has returned", seat.number)
+            if state.stage == DRAINING:
+                state.stage = READY
+                log.info("worker %d takes work again: its stuck tool has returned", state.number)
             return False
-        if seat.stage == READY:
-            seat.stage, self._until = DRAINING, now + self._longest
-            log.warning("worker %d has a stuck tool; it is drained, then replaced", seat.number)
+        if state.stage == READY:
+            state.stage, self._until = DRAINING, now + self._longest
+            log.warning("worker %d has a stuck tool; it is drained, then replaced", state.number)
         return now > self._until or not any(map(self._is_worth_waiting_for, self._sessions.open))
 
     def _is_worth_waiting_for(self, session: Session) -> bool:
         # This holds for the stuck episode too, whose harness may still want its grade.
-        if session not in self._crew.addresses.revivable:
+        if session not in self._peers.addresses.revivable:
             return True
         jobs = session._queue.jobs
-        is_working = bool(jobs) and jobs[0] not in self._seat.stuck_since
+        is_working = bool(jobs) and jobs[0] not in self._state.stuck_since
         return is_working and time.monotonic() - jobs[0].made_at > _SLOW_JOB_SECONDS
 
     def close_sockets(self) -> None:

@@ -37,10 +37,10 @@ async def forward(pool: LinkPool, worker: int, scope: Scope, receive: Receive, s
     opening = REQUEST, {key: scope[key] for key in _SCOPE_KEYS if key in scope}, first
     for _ in range(_TRIES):
         link = await pool.take(worker)
-        relay, ending = _Relay(link, receive, send), None
+        forwarding, ending = _Forwarding(link, receive, send), None
         try:
             await link.send(opening)
-            ending = await relay.run()
+            ending = await forwarding.run()
         finally:
             # After any other request, more of it might still be on its way.
             if ending and first["type"] == "http.request" and not first.get("more_body"):
@@ -51,16 +51,16 @@ async def forward(pool: LinkPool, worker: int, scope: Scope, receive: Receive, s
             raise WorldBug(f"worker {worker} failed on this request; its error is logged above")
         if ending == _ANSWERED:
             return
-        if relay.has_answered:
+        if forwarding.has_answered:
             if scope["type"] == "websocket":
-                await relay.tell_client({"type": "websocket.close", "code": _SERVICE_RESTART})
+                await forwarding.tell_client({"type": "websocket.close", "code": _SERVICE_RESTART})
             return
-        if relay.has_sent_more or not link.was_left_unread:
+        if forwarding.has_sent_more or not link.was_left_unread:
             break
     raise WorkerLost
 
 
-class _Relay:
+class _Forwarding:
     """Passes messages both ways between a client and a link."""
 
     def __init__(self, link: Link, receive: Receive, send: Send) -> None:
@@ -94,23 +94,26 @@ class _Relay:
 async def answer_request(link: Link, app: ASGIApp, scope: Scope, first: Message) -> None:
     """The other side of `forward`."""
     unread, has_ended = [first], False
-    farewell: Message | None = None
+    disconnect: Message | None = None
 
     async def receive() -> Message:
-        nonlocal farewell
+        nonlocal disconnect
         if unread:
             return unread.pop()
-        if farewell is None:
+        if disconnect is None:
             await link.wait_for_frame()
             # A task that outlives its request must not take a frame of the next one.
             message: Message | None = None if has_ended else await link.receive()
             if message is not None and not message["type"].endswith(".disconnect"):
                 return message
-            farewell = message or {"type": f"{scope['type']}.disconnect", "code": _ABNORMAL_CLOSURE}
-        return farewell
+            disconnect = message or {
+                "type": f"{scope['type']}.disconnect",
+                "code": _ABNORMAL_CLOSURE,
+            }
+        return disconnect
 
     async def send(message: Message) -> None:
-        if scope["type"] == "websocket" and (farewell is not None or link.is_closed):
+        if scope["type"] == "websocket" and (disconnect is not None or link.is_closed):
             raise ConnectionError("the client has gone")
         if not has_ended:
             await link.send(dict(message))
@@ -119,7 +122,7 @@ async def answer_request(link: Link, app: ASGIApp, scope: Scope, first: Message)
     try:
         await app(scope, receive, send)
     except Exception:
-        if farewell is None:
+        if disconnect is None:
             log.exception("a forwarded request failed")
             ending = _CRASHED
     has_ended = True

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from worldhost.errors import HostError
-from worldhost.server.workers.board import Seat
+from worldhost.server.workers.shared import WorkerState
 
 _LENGTH_BYTES = 8
 _MOST_UNREAD_FRAMES = 4
@@ -112,10 +112,10 @@ class Link(asyncio.Protocol):
 class LinkPool:
     """One worker's links to the others, which it keeps open between exchanges."""
 
-    def __init__(self, seats: list[Seat]) -> None:
-        self._seats = seats
-        self._idle: list[list[Link]] = [[] for _ in seats]
-        self._most_idle = max(2, _MOST_IDLE_LINKS // len(seats))
+    def __init__(self, states: list[WorkerState]) -> None:
+        self._states = states
+        self._idle: list[list[Link]] = [[] for _ in states]
+        self._most_idle = max(2, _MOST_IDLE_LINKS // len(states))
 
     async def take(self, worker: int) -> Link:
         """A link to `worker`. If that is dead, what is sent waits for its replacement."""
@@ -127,7 +127,7 @@ class LinkPool:
         ours, theirs = socket.socketpair()
         with theirs:
             try:
-                while not self._seats[worker].links.put(theirs):
+                while not self._states[worker].links.put(theirs):
                     await asyncio.sleep(_INBOX_FULL_SECONDS)
             except BaseException:
                 ours.close()

@@ -19,8 +19,8 @@ from types import FrameType
 
 from worldhost.episodes.outcome import log
 from worldhost.server.workers.addresses import AddressBook, ToParent
-from worldhost.server.workers.board import ABSENT, DRAINING, LEAVING, Seat
 from worldhost.server.workers.draining import grace_seconds
+from worldhost.server.workers.shared import ABSENT, DRAINING, LEAVING, WorkerState
 
 _TICK_SECONDS = 0.05
 _MOST_UNPLACED = 256
@@ -33,7 +33,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 @dataclass
 class _Child:
-    seat: Seat
+    state: WorkerState
     pid: int | None = None
     socket: socket.socket | None = None
     addresses: AddressBook = field(default_factory=AddressBook)
@@ -45,18 +45,22 @@ class _Child:
 
     @property
     def load(self) -> tuple[int, float]:
-        seat = self.seat
-        on_their_way = self.clients_given - seat.clients_taken
-        return seat.sessions + seat.connections + on_their_way, self.given_at
+        state = self.state
+        on_their_way = self.clients_given - state.clients_taken
+        return state.sessions + state.connections + on_their_way, self.given_at
 
 
 class Parent:
-    def __init__(self, listener: socket.socket, seats: list[Seat], call_seconds: float) -> None:
+    """Runs one child process for each of `states`, and gives each new connection to one."""
+
+    def __init__(
+        self, listener: socket.socket, states: list[WorkerState], call_seconds: float
+    ) -> None:
         # Whether all the workers have been ready. Until then, the end of one ends the server.
         self.has_started = False
         self.exit_code = 0
         self._listener = listener
-        self._children = [_Child(seat) for seat in seats]
+        self._children = [_Child(state) for state in states]
         self._frozen_seconds = max(
             call_seconds + grace_seconds(call_seconds), _LEAST_FROZEN_SECONDS
         )
@@ -67,7 +71,7 @@ class Parent:
         self._awake_since = self._checked_at = time.monotonic()
 
     def run(self) -> tuple[int, ToParent] | None:
-        """Serve until a signal, and return None. In each worker, it returns the worker's place."""
+        """Serve until a signal, and return None. In a worker, return its number and socket."""
         self._listener.setblocking(False)
         for number in _SIGNALS:
             signal.signal(number, self._on_signal)
@@ -77,7 +81,7 @@ class Parent:
                 for child in self._due_to_start():
                     to_parent = self._fork(child)
                     if to_parent is not None:
-                        return child.seat.number, to_parent
+                        return child.state.number, to_parent
             self._wait_and_serve()
         self._stop_children()
         return None
@@ -87,8 +91,8 @@ class Parent:
 
     def _due_to_start(self) -> list[_Child]:
         # The first worker starts alone, so that a mistake in the world is reported once.
-        is_proven = self.has_started or self._children[0].seat.stage != ABSENT
-        children = self._children if is_proven else self._children[:1]
+        first_has_started = self.has_started or self._children[0].state.stage != ABSENT
+        children = self._children if first_has_started else self._children[:1]
         due = [each for each in children if each.pid is None and each.start_at <= time.monotonic()]
         return [] if self._is_stopping else due
 
@@ -100,8 +104,8 @@ class Parent:
         except OSError as error:
             if not self.has_started:
                 raise
-            log.error("cannot start worker %d: %s", child.seat.number, error.strerror)
-            self._put_off(child)
+            log.error("cannot start worker %d: %s", child.state.number, error.strerror)
+            self._delay_restart(child)
             return None
         if pid == 0:
             for number in _SIGNALS:
@@ -151,11 +155,11 @@ class Parent:
     def _place_connections(self) -> None:
         if not self._unplaced:
             return
-        willing = [each for each in self._children if each.seat.takes_work]
-        willing = willing or [each for each in self._children if each.seat.stage == DRAINING]
+        willing = [each for each in self._children if each.state.takes_work]
+        willing = willing or [each for each in self._children if each.state.stage == DRAINING]
         while self._unplaced and willing:
             child = min(willing, key=lambda each: each.load)
-            if child.seat.clients.put(self._unplaced[0]):
+            if child.state.clients.put(self._unplaced[0]):
                 self._unplaced.popleft()
                 child.clients_given += 1
                 child.given_at = time.monotonic()
@@ -172,23 +176,23 @@ class Parent:
             status = self._reap(child)
             if status is not None:
                 self._after_death(child, status)
-            elif child.pid is not None and child.seat.stage != ABSENT:
+            elif child.pid is not None and child.state.stage != ABSENT:
                 self._check_living(child, child.pid)
-        self.has_started |= all(each.seat.stage != ABSENT for each in self._children)
+        self.has_started |= all(each.state.stage != ABSENT for each in self._children)
 
     def _check_living(self, child: _Child, pid: int) -> None:
-        seat = child.seat
-        silent = min(seat.silent_seconds, time.monotonic() - self._awake_since)
-        if silent > (_STOP_SECONDS if seat.stage == LEAVING else self._frozen_seconds):
-            log.error("worker %d has not answered for %.0f s; killing it", seat.number, silent)
+        state = child.state
+        silent = min(state.silent_seconds, time.monotonic() - self._awake_since)
+        if silent > (_STOP_SECONDS if state.stage == LEAVING else self._frozen_seconds):
+            log.error("worker %d has not answered for %.0f s; killing it", state.number, silent)
             os.kill(pid, signal.SIGKILL)
-            seat.beat()
-        elif not seat.takes_work and seat.stage != DRAINING:
+            state.beat()
+        elif not state.takes_work and state.stage != DRAINING:
             self._take_back(child)
 
     def _take_back(self, child: _Child) -> None:
         """Give the connections that a worker has not taken to another."""
-        for connection in child.seat.clients.take_all():
+        for connection in child.state.clients.take_all():
             child.clients_given -= 1
             if connection is not None:
                 self._unplaced.append(connection)
@@ -202,30 +206,30 @@ class Parent:
         return os.waitstatus_to_exitcode(status)
 
     def _after_death(self, child: _Child, status: int) -> None:
-        seat = child.seat
+        state = child.state
         how = f"was ended by signal {-status}" if status < 0 else f"exited with code {status}"
         if self._is_stopping:
             return
         if not self.has_started:
             if status <= 0:
-                log.error("worker %d %s while the server started", seat.number, how)
+                log.error("worker %d %s while the server started", state.number, how)
             self.exit_code, self._is_stopping = max(status, 1), True
             return
-        log.warning("worker %d %s; starting another", seat.number, how)
+        log.warning("worker %d %s; starting another", state.number, how)
         self._read(child)
         self._hang_up(child)
         self._take_back(child)
-        if seat.stage == ABSENT:
-            self._put_off(child)
+        if state.stage == ABSENT:
+            self._delay_restart(child)
         else:
-            seat.restarts += 1
+            state.restarts += 1
             child.pause = 0
         child.clients_given = 0
-        seat.vacate()
+        state.note_death()
 
-    def _put_off(self, child: _Child) -> None:
+    def _delay_restart(self, child: _Child) -> None:
         """After a failed start, fail the requests that wait for it, and pause before the next."""
-        for link in child.seat.links.take_all():
+        for link in child.state.links.take_all():
             if link is not None:
                 link.close()
         child.pause = min(_LONGEST_PAUSE_SECONDS, child.pause * 2 or 0.5)

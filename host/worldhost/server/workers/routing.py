@@ -1,7 +1,7 @@
 """Which worker answers a request. The first of these rules that applies decides.
 
 1. An agent's address goes to the worker that made its token.
-2. A route of a transport that is not for any worker goes to the first worker, unless it has no
+2. A route of a transport without `any_worker` goes to the first worker, unless it has no
    lifespan and its path holds the id of a live episode.
 3. A path with `/episodes/ID` in it goes to the worker that holds that episode.
 4. A request with one of a transport's `key_parameters` goes to the worker that made the key.
@@ -25,10 +25,10 @@ from worldhost.server.guard import refuse
 from worldhost.server.site import Server
 from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import failure_response, route_path
-from worldhost.server.workers.board import DRAINING
-from worldhost.server.workers.crew import Crew
 from worldhost.server.workers.exchanges import forward
 from worldhost.server.workers.links import WorkerLost
+from worldhost.server.workers.shared import DRAINING
+from worldhost.server.workers.worker_peers import WorkerPeers
 
 # A body that names an episode to fork or resume is far shorter than this.
 _LONGEST_CONTINUATION = 4096
@@ -44,8 +44,8 @@ def keeps_episodes_in_first_worker(each: Enabled) -> bool:
 class WorkerRouter:
     """ASGI middleware that sends each request to its worker. It runs after the guard."""
 
-    def __init__(self, app: Starlette, crew: Crew) -> None:
-        self._app, self._crew = app, crew
+    def __init__(self, app: Starlette, peers: WorkerPeers) -> None:
+        self._app, self._peers = app, peers
         self._server: Server = app.state.server
         enabled: list[Enabled] = app.state.transports
         self._key_parameters = {name for each in enabled for name in each.transport.key_parameters}
@@ -68,50 +68,52 @@ class WorkerRouter:
         """Answer in this worker, which is also where a forwarded request comes in."""
         scope["app"], scope["worldhost.server"] = self._app, self._server
         try:
-            await self._crew.addresses.revive(_key_in(route_path(scope)))
+            await self._peers.addresses.revive(_key_in(route_path(scope)))
         except (CapacityError, HostError) as error:
             await refuse(failure_response(error), scope, receive, send)
         else:
             await self._inner(scope, receive, send)
 
     async def _send_to(self, worker: int, scope: Scope, receive: Receive, send: Send) -> None:
-        if worker == self._crew.number:
+        if worker == self._peers.number:
             await self.answer_here(scope, receive, send)
             return
         try:
-            await forward(self._crew.pool, worker, scope, receive, send)
+            await forward(self._peers.pool, worker, scope, receive, send)
         except WorkerLost as error:
             await refuse(failure_response(error), scope, receive, send)
 
     def _worker_for(self, scope: Scope) -> int:
-        path, crew = route_path(scope), self._crew
+        path, peers = route_path(scope), self._peers
         key = _key_in(path)
         if path.startswith("/agent/"):
-            return crew.owner(key)
+            return peers.owner(key)
         if self._server._first_workers_routes:
-            transport = self._first_workers(self._app.routes, scope)
+            transport = self._transport_in_first_worker(self._app.routes, scope)
             if transport is not None:
                 return self._worker_for_undeclared(transport, path)
         if not key and scope["query_string"]:
             query = parse_qsl(scope["query_string"].decode("latin-1"))
             key = next((value for name, value in query if name in self._key_parameters), "")
-        return crew.owner(key) if key else crew.number
+        return peers.owner(key) if key else peers.number
 
     def _worker_for_undeclared(self, transport: Transport, path: str) -> int:
         # A route that takes an episode's id looks for it in `Server.episodes`, so it has to run
         # where the episode is. It cannot if it needs its lifespan, which runs only in the first.
         parts = path.split("/") if transport.lifespan is None else ()
-        seats = self._crew.seats
-        return next((seat.number for part in parts for seat in seats if seat.holds(part)), 0)
+        states = self._peers.states
+        return next((state.number for part in parts for state in states if state.holds(part)), 0)
 
-    def _first_workers(self, routes: Sequence[BaseRoute], scope: Scope) -> Transport | None:
+    def _transport_in_first_worker(
+        self, routes: Sequence[BaseRoute], scope: Scope
+    ) -> Transport | None:
         """The transport of the route that matches, if it stays in the first worker."""
         for route in routes:
             match, inside = route.matches(scope)
             if match == Match.FULL:
                 transport: Transport | None = self._server._first_workers_routes.get(id(route))
                 if transport is None and isinstance(route, Mount):
-                    return self._first_workers(route.routes, {**scope, **inside})
+                    return self._transport_in_first_worker(route.routes, {**scope, **inside})
                 return transport
         return None
 
@@ -125,7 +127,7 @@ class WorkerRouter:
         if holder is not None:
             await self._send_to(holder, scope, receive_again, send)
         else:
-            with self._crew.placing() as worker:
+            with self._peers.placing() as worker:
                 await self._send_to(worker, scope, receive_again, send)
 
     def _holder_of_continued(self, message: Message) -> int | None:
@@ -134,9 +136,9 @@ class WorkerRouter:
         with suppress(ValueError):
             options = parse_json(body) if len(body) <= _LONGEST_CONTINUATION else None
             named = isinstance(options, dict) and (options.get("fork") or options.get("resume"))
-            for seat in self._crew.seats if isinstance(named, str) else ():
-                if seat.holds(str(named)) and seat.stage != DRAINING:
-                    return seat.number
+            for state in self._peers.states if isinstance(named, str) else ():
+                if state.holds(str(named)) and state.stage != DRAINING:
+                    return state.number
         return None
 
 

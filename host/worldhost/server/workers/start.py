@@ -17,9 +17,9 @@ from worldhost.plugins.config import Config
 from worldhost.server.app import create_app
 from worldhost.server.run import listen, run_as_process
 from worldhost.server.site import raise_open_file_limit
-from worldhost.server.workers.board import new_seats
 from worldhost.server.workers.parent import Parent
 from worldhost.server.workers.routing import keeps_episodes_in_first_worker
+from worldhost.server.workers.shared import new_states
 from worldhost.server.workers.worker import Worker
 from worldhost.store import bases
 from worldhost.store.workdir import workdir
@@ -31,9 +31,9 @@ def run_workers(config: Config, count: int, announce: Callable[[Starlette], obje
     """Serve until Ctrl-C or SIGTERM. It returns, or raises, in the parent and in each worker."""
     raise_open_file_limit()
     listener, url = listen(config.server)
-    seats = new_seats(count, config.server.max_episodes)
+    states = new_states(count, config.server.max_episodes)
     bases.share_with_children(workdir().path)
-    parent, parent_id = Parent(listener, seats, config.limits.call_seconds), os.getpid()
+    parent, parent_id = Parent(listener, states, config.limits.call_seconds), os.getpid()
     sys.stdout.flush()
     place = parent.run()
     if place is None:
@@ -47,7 +47,7 @@ def run_workers(config: Config, count: int, announce: Callable[[Starlette], obje
     app.state.server.url = url
     is_first = number == 0 and not parent.has_started
     on_ready = partial(_announce, app, announce) if is_first else None
-    run_as_process(Worker(app, seats, number, to_parent, on_ready), [])
+    run_as_process(Worker(app, states, number, to_parent, on_ready), [])
 
 
 def _die_with(parent_id: int) -> None:

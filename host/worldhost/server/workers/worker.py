@@ -14,28 +14,28 @@ from starlette.middleware import Middleware
 from worldhost.server.run import _Uvicorn
 from worldhost.server.workers import exchanges
 from worldhost.server.workers.addresses import ToParent
-from worldhost.server.workers.board import LEAVING, READY, Seat
-from worldhost.server.workers.crew import Crew
 from worldhost.server.workers.draining import Drain
 from worldhost.server.workers.links import Link
 from worldhost.server.workers.routing import WorkerRouter
+from worldhost.server.workers.shared import LEAVING, READY, WorkerState
+from worldhost.server.workers.worker_peers import WorkerPeers
 
-_FAREWELL_SECONDS = 0.05
+_LAST_MESSAGE_SECONDS = 0.05
 
 
 class _CountedSet(set[Any]):
     """uvicorn's open connections, whose number the parent reads to place the next."""
 
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
+    def __init__(self, state: WorkerState) -> None:
+        self._state = state
 
     def add(self, connection: Any) -> None:
         super().add(connection)
-        self._seat.connections = len(self)
+        self._state.connections = len(self)
 
     def discard(self, connection: Any) -> None:
         super().discard(connection)
-        self._seat.connections = len(self)
+        self._state.connections = len(self)
 
     remove = discard
 
@@ -46,45 +46,45 @@ class Worker(_Uvicorn):
     def __init__(
         self,
         app: Starlette,
-        seats: list[Seat],
+        states: list[WorkerState],
         number: int,
         parent: ToParent,
         announce: Callable[[], object] | None,
     ) -> None:
-        self._crew = Crew(app.state.server, app.state.agents, seats, number, parent)
-        self._router = WorkerRouter(app, self._crew)
-        self._drain = Drain(app.state.server, self._crew)
-        self._seat, self._parent, self._announce = seats[number], parent.socket, announce
+        self._peers = WorkerPeers(app.state.server, app.state.agents, states, number, parent)
+        self._router = WorkerRouter(app, self._peers)
+        self._drain = Drain(app.state.server, self._peers)
+        self._state, self._parent, self._announce = states[number], parent.socket, announce
         self._tasks: set[asyncio.Task[None]] = set()
         self._idle_links: set[Link] = set()
         app.user_middleware.append(Middleware(self._router.around))
         super().__init__(app, self._open_inboxes)
-        self.server_state.connections = _CountedSet(self._seat)
+        self.server_state.connections = _CountedSet(self._state)
 
     def _open_inboxes(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.add_reader(self._seat.clients.exit, self._take_clients)
-        loop.add_reader(self._seat.links.exit, self._take_links)
+        loop.add_reader(self._state.clients.exit, self._take_clients)
+        loop.add_reader(self._state.links.exit, self._take_links)
         # The parent sends nothing, so this is readable only when it has died.
         loop.add_reader(self._parent, self._follow_parent)
-        self._crew.addresses.start_idle_timers()
-        self._seat.beat()
-        self._seat.stage = READY
+        self._peers.addresses.start_idle_timers()
+        self._state.beat()
+        self._state.stage = READY
 
     def _follow_parent(self) -> None:
         asyncio.get_running_loop().remove_reader(self._parent)
         self.should_exit = True
 
     async def on_tick(self, counter: int) -> bool:
-        self._seat.beat()
-        if self._announce is not None and all(seat.stage == READY for seat in self._crew.seats):
+        self._state.beat()
+        if self._announce is not None and all(state.stage == READY for state in self._peers.states):
             self._announce()
             self._announce = None
         if self._drain.is_complete():
             self._stop_taking_work()
             self._drain.close_sockets()
-            # Their farewells must go out before uvicorn closes every socket without a word.
-            await asyncio.sleep(_FAREWELL_SECONDS)
+            # Their last messages must go out before uvicorn closes every socket without a word.
+            await asyncio.sleep(_LAST_MESSAGE_SECONDS)
             self.should_exit = True
         return await super().on_tick(counter)
 
@@ -94,8 +94,8 @@ class Worker(_Uvicorn):
 
     def _stop_taking_work(self) -> None:
         """What this worker leaves unread goes to its replacement."""
-        self._seat.stage = LEAVING
-        for inbox in (self._seat.clients, self._seat.links):
+        self._state.stage = LEAVING
+        for inbox in (self._state.clients, self._state.links):
             asyncio.get_running_loop().remove_reader(inbox.exit)
         for link in self._idle_links:
             link.stop_reading()
@@ -105,7 +105,7 @@ class Worker(_Uvicorn):
         try:
             await super()._wait_tasks_to_complete()
         finally:
-            self._crew.addresses.are_left_to_replacement = True
+            self._peers.addresses.are_left_to_replacement = True
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -113,7 +113,7 @@ class Worker(_Uvicorn):
         task.add_done_callback(self._tasks.discard)
 
     def _take_clients(self) -> None:
-        for connection in self._seat.clients.take_all():
+        for connection in self._state.clients.take_all():
             self._start(self._serve_client(connection))
 
     async def _serve_client(self, connection: socket.socket | None) -> None:
@@ -129,10 +129,10 @@ class Worker(_Uvicorn):
         except OSError:
             pass  # The client has gone already.
         finally:
-            self._seat.clients_taken += 1
+            self._state.clients_taken += 1
 
     def _take_links(self) -> None:
-        for end in self._seat.links.take_all():
+        for end in self._state.links.take_all():
             if end is not None:
                 self._start(self._serve_link(end))
 
@@ -141,7 +141,7 @@ class Worker(_Uvicorn):
         try:
             while True:
                 self._idle_links.add(link)
-                if self._seat.stage == LEAVING:
+                if self._state.stage == LEAVING:
                     link.stop_reading()
                 frame = await link.receive()
                 self._idle_links.discard(link)
@@ -159,7 +159,7 @@ class Worker(_Uvicorn):
             work = exchanges.answer_request(link, self._router.answer_here, scope, given)
         else:
             work = exchanges.answer_call(
-                link, partial(self._crew.ask, self._crew.number, what, given)
+                link, partial(self._peers.ask, self._peers.number, what, given)
             )
         # As one of uvicorn's tasks, it is given time to end when the worker stops.
         task = asyncio.create_task(work)

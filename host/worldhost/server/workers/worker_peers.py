@@ -1,4 +1,4 @@
-"""`Crew`: the `Peers` of a server with several workers."""
+"""`WorkerPeers`: the `Peers` of a server with several workers."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from worldhost.server.peers import Peers
 from worldhost.server.site import Server
 from worldhost.server.workers import exchanges
 from worldhost.server.workers.addresses import Addresses, ToParent
-from worldhost.server.workers.board import DRAINING, FROZEN_SECONDS, READY, Seat
 from worldhost.server.workers.links import LinkPool, WorkerLost
+from worldhost.server.workers.shared import DRAINING, FROZEN_SECONDS, READY, WorkerState
 
 # A key is its maker's number and 32 random characters.
 _KEY = re.compile(r"([0-9]{4})[\w-]{32}")
@@ -26,25 +26,30 @@ _POLL_SECONDS = 0.1
 _TRIES_FOR_LAST_SLOT = 5
 
 
-class Crew(Peers):
+class WorkerPeers(Peers):
     """Making one joins `server` to the other workers."""
 
     def __init__(
-        self, server: Server, agents: AgentRouter, seats: list[Seat], number: int, parent: ToParent
+        self,
+        server: Server,
+        agents: AgentRouter,
+        states: list[WorkerState],
+        number: int,
+        parent: ToParent,
     ) -> None:
         sessions = server._sessions
-        self.number, self.seats, self.seat = number, seats, seats[number]
-        self.tallies = list(seats)
+        self.number, self.states, self.state = number, states, states[number]
+        self.tallies = list(states)
         self.functions = sessions.peers.functions
-        self.pool = LinkPool(seats)
-        self.addresses = Addresses(server, agents, self.seat, parent)
+        self.pool = LinkPool(states)
+        self.addresses = Addresses(server, agents, self.state, parent)
         self._server = server
         # The limit on open files is each process's own.
         self._room = server.capacity
         # The requests for new episodes that this worker has sent to each, and that are under way.
-        self._placing = [0] * len(seats)
-        server.capacity = min(server.config.server.max_episodes, self._room * len(seats))
-        sessions.peers, sessions.tally, sessions.limit = self, self.seat, server.capacity
+        self._placing = [0] * len(states)
+        server.capacity = min(server.config.server.max_episodes, self._room * len(states))
+        sessions.peers, sessions.tally, sessions.limit = self, self.state, server.capacity
         self._hand_over = server.share(self._hand_over_here)
         self._settle = server.share(self._settle_here)
 
@@ -52,20 +57,20 @@ class Crew(Peers):
         # With no lock, a slot is taken first and counted after. Two workers that reach for the last
         # one at once both give it back, and try again at different moments.
         for _ in range(_TRIES_FOR_LAST_SLOT):
-            if self._server.session_count >= limit or self.seat.sessions >= self._room:
+            if self._server.session_count >= limit or self.state.sessions >= self._room:
                 break
-            self.seat.sessions += 1
+            self.state.sessions += 1
             if self._server.session_count <= limit:
                 return
-            self.seat.sessions -= 1
+            self.state.sessions -= 1
             time.sleep(random.SystemRandom().random() / 2000)
         raise CapacityError(min(limit, self._server.session_count), limit)
 
     def note_held(self, episode_id: str) -> None:
-        self.seat.hold(episode_id)
+        self.state.hold(episode_id)
 
     def note_closed(self, episode_id: str) -> None:
-        self.seat.release(episode_id)
+        self.state.release(episode_id)
 
     def note_address(self, token: str, address: Mapping[str, Any] | None) -> None:
         self.addresses.note(token, address)
@@ -77,10 +82,10 @@ class Crew(Peers):
         if not isinstance(key, str):
             return self.number
         made = _KEY.fullmatch(key)
-        if made and int(made[1]) < len(self.seats):
+        if made and int(made[1]) < len(self.states):
             return int(made[1])
-        holders = (seat for seat in (self.seat, *self.seats) if seat.holds(key))
-        return next(holders, self.seat).number
+        holders = (state for state in (self.state, *self.states) if state.holds(key))
+        return next(holders, self.state).number
 
     async def await_handover(self, episode_id: str) -> None:
         if self.owner(episode_id) != self.number:
@@ -110,11 +115,11 @@ class Crew(Peers):
     def placing(self) -> Iterator[int]:
         """The worker for a new episode. The block counts as one more episode of that worker."""
         # This worker comes first, so that a tie costs no hop.
-        in_order = self.seats[self.number :] + self.seats[: self.number]
+        in_order = self.states[self.number :] + self.states[: self.number]
         number = min(
-            (seat for seat in in_order if seat.takes_work),
-            key=lambda seat: seat.sessions + self._placing[seat.number],
-            default=self.seat,
+            (state for state in in_order if state.takes_work),
+            key=lambda state: state.sessions + self._placing[state.number],
+            default=self.state,
         ).number
         # An episode that starts here is counted at once, by its slot.
         on_its_way = number != self.number
@@ -134,13 +139,13 @@ class Crew(Peers):
             return await self.ask(worker, function, arguments)
 
     async def ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
-        def can_answer(seat: Seat) -> bool:
-            is_awake = patient or seat.silent_seconds < FROZEN_SECONDS
-            return seat is self.seat or (seat.stage in (READY, DRAINING) and is_awake)
+        def can_answer(state: WorkerState) -> bool:
+            is_awake = patient or state.silent_seconds < FROZEN_SECONDS
+            return state is self.state or (state.stage in (READY, DRAINING) and is_awake)
 
         asked = {
-            asyncio.create_task(self.ask(seat.number, function, arguments)): seat
-            for seat in filter(can_answer, self.seats)
+            asyncio.create_task(self.ask(state.number, function, arguments)): state
+            for state in filter(can_answer, self.states)
         }
         try:
             waiting = set(asked)

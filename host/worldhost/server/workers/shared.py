@@ -65,8 +65,8 @@ class _StuckTools(Count):
         return max(super().__get__(tally), int(is_frozen))
 
 
-class Seat(Tally):
-    """The place of one worker, which its replacement takes over."""
+class WorkerState(Tally):
+    """What all processes know of one worker. Its replacement takes this over."""
 
     stuck_tools = _StuckTools(3)
     stage = Count(5)
@@ -89,6 +89,7 @@ class Seat(Tally):
         self._free_rows: list[int] = []
 
     def beat(self) -> None:
+        """Note that its event loop is running."""
         self._beat_ms = int(time.monotonic() * 1000)
 
     @property
@@ -100,7 +101,7 @@ class Seat(Tally):
     def takes_work(self) -> bool:
         return self.stage == READY and self.silent_seconds < _SILENT_SECONDS
 
-    def vacate(self) -> None:
+    def note_death(self) -> None:
         """Note that the worker has died. Its episodes stay listed, for its replacement."""
         self.stage = ABSENT
         self.sessions = self.live_episodes = self.stuck_tools = 0
@@ -142,7 +143,7 @@ class Seat(Tally):
         self._memory[start : start + _ID_BYTES] = episode_id.encode().ljust(_ID_BYTES, b"\0")
 
 
-def new_seats(count: int, max_episodes: int) -> list[Seat]:
+def new_states(count: int, max_episodes: int) -> list[WorkerState]:
     # Episodes that are closing, or that wait to be revived, have a row and no slot.
     rows = min(_MOST_ROWS, 4 * max_episodes + 10_000)
-    return [Seat(number, rows) for number in range(count)]
+    return [WorkerState(number, rows) for number in range(count)]
