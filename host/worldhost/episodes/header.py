@@ -83,16 +83,20 @@ def ids_of(header: Header) -> list[tuple[int, str]]:
     return [*header.get("earlier_ids", ()), (since, header["id"])]
 
 
-def describe_fork(parent: Header, at: int) -> Header:
-    """The header of a fork that keeps `at` turns of `parent`."""
+def describe_fork(parent: Header, at: int, metadata: Mapping[str, Any] | None) -> Header:
+    """The header of a fork that keeps `at` turns of `parent`, and by default its metadata."""
     first, *later = ids_of(parent)
-    return {
+    header: Header = {
         **parent,
         "id": new_episode_id(),
         "created_at": wall_ms(),
         "forked_from": {"id": parent["id"], "at": at},
         "earlier_ids": [first, *(each for each in later if each[0] < at)],
     }
+    if metadata:
+        header["metadata"] = jsonable(dict(metadata))
+        header["forked_from"]["relabelled"] = True
+    return header
 
 
 def start_again(world: World, header: Header, scenario: Scenario | None) -> Instance:

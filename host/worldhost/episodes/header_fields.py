@@ -43,6 +43,8 @@ class ForkPoint(TypedDict):
 
     id: str
     at: int
+    # Present if the fork was given metadata of its own. Otherwise it has its parent's.
+    relabelled: NotRequired[bool]
 
 
 class Header(TypedDict):

@@ -142,7 +142,8 @@ class Launcher:
         if resume is not None:
             return self._with_player(self._resume(resume), options.get("user"))
         if fork is not None:
-            return self.fork(self.recordings.open(fork), at, user=options.get("user"))
+            parent = self.recordings.open(fork)
+            return self.fork(parent, at, user=options.get("user"), metadata=metadata)
         given = {name: value for name, value in options.items() if name not in CONTINUATIONS}
         context = new_context(self.world)
         instance = context.run(self._new_instance, given, self.config.instance_limits())
@@ -208,11 +209,16 @@ class Launcher:
         return episode
 
     def fork(
-        self, parent: Episode | Recording, at: int | None = None, *, user: str | None = None
+        self,
+        parent: Episode | Recording,
+        at: int | None = None,
+        *,
+        user: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Episode:
         """A new episode that has taken the first `at` turns of `parent`; by default, all.
 
-        `user` is the reset option of that name.
+        `user` is the reset option of that name. `metadata` takes the place of the parent's.
         """
         recording = parent.recording() if isinstance(parent, Episode) else parent
         at = recording.turn_count if at is None else at
@@ -220,7 +226,7 @@ class Launcher:
             raise OptionError(
                 f"at is {at}, but episode {parent.id} has {recording.turn_count} turns"
             )
-        header = describe_fork(recording.header, at)
+        header = describe_fork(recording.header, at, metadata)
         if (
             isinstance(parent, Episode)
             and parent.instance.world is self.world

@@ -156,7 +156,7 @@ class Harness:
         ]
 
     async def create(self, request: Request) -> Any:
-        """Start an episode from reset options and `ttl`; answers the agent's addresses."""
+        """Start an episode from reset options, `ttl` and `?label=`; answers its addresses."""
         if self._site is None:
             paths = ", ".join(f"{site.prefix}/episodes" for site in self._sites)
             raise OptionError(f"this server has several worlds; POST to one of {paths}")
@@ -166,10 +166,11 @@ class Harness:
             raise OptionError(
                 "ttl is the seconds that an episode may be idle; give a number above 0"
             )
+        label = request.query_params.get("label")
         session = self._site.open_session(attached=False, ttl=ttl)
         try:
             with while_connected(request):
-                episode = await session.reset(options)
+                episode = await session.reset(options, {"label": label} if label else None)
             if await request.is_disconnected():
                 # Nobody would learn its id, so it would hold its slot for ever.
                 raise NoEpisode("the client left before its episode had started")

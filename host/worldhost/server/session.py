@@ -121,11 +121,11 @@ class Session:
                 await sessions.await_handover(resume)
             if self.closed:
                 raise NoEpisode(self._why_no_episode)
+            fork_of = partial(self.launcher.fork, user=options.get("user"), metadata=metadata)
             if fork is not None and fork in sessions.live:
-                starting = sessions.live[fork]._fork_for(self.launcher, at, options.get("user"))
+                starting = sessions.live[fork]._fork_for(fork_of, at)
             elif fork is not None and (turns := await sessions.peers.recording_elsewhere(fork, at)):
-                start = partial(self.launcher.fork, turns, at, user=options.get("user"))
-                starting = sessions.start(start)
+                starting = sessions.start(partial(fork_of, turns, at))
             else:
                 # Not in this session's queue: a stuck tool must not block a fresh start.
                 starting = sessions.start(
@@ -167,15 +167,13 @@ class Session:
         if episode.failure is not None:
             raise episode.failure
 
-    def _fork_for(
-        self, launcher: Launcher, at: int | None, user: str | None
-    ) -> asyncio.Future[Episode]:
+    def _fork_for(self, fork_of: Callable[..., Episode], at: int | None) -> asyncio.Future[Episode]:
         """Start a fork of this session's episode, for another session to hold."""
         parent, queue = self._current(), self._queue
         if (at is None and not queue.is_stuck) or (at == parent.turn_count and not queue.jobs):
-            return queue.add(self._sessions.gated(partial(launcher.fork, parent, at, user=user)))
+            return queue.add(self._sessions.gated(partial(fork_of, parent, at)))
         # This fork is rebuilt from the recording, so it need not wait in the episode's queue.
-        return self._sessions.start(lambda: launcher.fork(parent.recording(), at, user=user))
+        return self._sessions.start(lambda: fork_of(parent.recording(), at))
 
     def call(
         self,

@@ -4,6 +4,7 @@ import { catalog, token } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { listenForKeys } from "./lib/keys.js";
 import { keepAlive, owned } from "./lib/owned.js";
+import { leavePlace, returnToPlace } from "./lib/place.js";
 import { address, current, refresh } from "./lib/route.js";
 import { setUpTheme } from "./lib/theme.js";
 import { button, clearToast, empty, linkButton } from "./parts/widgets.js";
@@ -11,6 +12,8 @@ import { dataView } from "./views/data.js";
 import { episodeView } from "./views/episode.js";
 import { episodesView } from "./views/episodes.js";
 import { playView } from "./views/play.js";
+import { runView } from "./views/run.js";
+import { runsView } from "./views/runs.js";
 import { startView } from "./views/start.js";
 import { tokenView } from "./views/token.js";
 import { worldView } from "./views/world.js";
@@ -19,6 +22,7 @@ import { worldView } from "./views/world.js";
 const VIEWS = new Map([
   ["play", [startView, playView]],
   ["episodes", [episodesView, episodeView]],
+  ["runs", [runsView, runView]],
   ["data", [dataView, dataView]],
   ["world", [worldView, worldView]],
 ]);
@@ -26,6 +30,7 @@ const main = document.querySelector("main");
 const forgetToken = document.getElementById("forget-token");
 let leaving = new AbortController();
 let shownPage = null;
+let shownAddress = null;
 
 async function build({ view, id, params }, signal) {
   try {
@@ -55,6 +60,7 @@ function updateHeader(view) {
 }
 
 async function show() {
+  leavePlace();
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const route = current();
@@ -64,17 +70,20 @@ async function show() {
 
   const page = `${route.view}/${route.id}`;
   const focused = page === shownPage && document.activeElement.id;
+  const isAnotherAddress = location.hash !== shownAddress;
+  shownAddress = location.hash;
   clearToast();
   main.replaceChildren(h("div", { class: "page" }, content));
   main.ariaBusy = null;
   updateHeader(route.view);
   document.title = `${main.querySelector("h1")?.textContent ?? "Console"} · worldhost`;
+  shownPage = page;
+  if (returnToPlace() && isAnotherAddress) return;
   scrollTo(0, 0);
   const target =
     main.querySelector("[data-focus]") ?? (focused && document.getElementById(focused));
   if (target) target.focus();
   else main.focus({ preventScroll: true });
-  shownPage = page;
 }
 
 document.getElementById("skip").addEventListener("click", () => main.focus());

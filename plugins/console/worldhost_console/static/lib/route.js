@@ -30,4 +30,4 @@ export function go(to) {
 }
 
 /** Change the address without showing the view again. */
-export const remember = (to) => history.replaceState(null, "", to);
+export const remember = (to) => history.replaceState(history.state, "", to);

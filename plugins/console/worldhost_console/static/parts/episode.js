@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { asText, count, shortId } from "../lib/format.js";
 import { owned, play } from "../lib/owned.js";
 import { address } from "../lib/route.js";
+import { isAnothers, isInherited, originNotes, player } from "./origin.js";
 import { jsonBlock, prose } from "./values.js";
 import { badge, button, disclosure, empty, heading, linkButton } from "./widgets.js";
 
@@ -23,10 +24,12 @@ function facts(episode) {
     h("a", { href: address("episodes", parent.id) }, shortId(parent.id)),
     ` after ${count(parent.at, "turn")}`,
   ];
-  const plain = ["fixture", "seed", "model", "label"].filter((name) => episode[name] !== null);
+  const names = isInherited(episode) ? ["fixture", "seed"] : ["fixture", "seed", "model", "label"];
+  const plain = names.filter((name) => episode[name] !== null);
   const items = [
     ["world", episode.world],
     ...plain.map((name) => [name, asText(episode[name])]),
+    ...(isInherited(episode) && player(episode) ? [["label", player(episode)]] : []),
     ...(origin ? [["forked from", origin]] : []),
     ["id", h("code", {}, episode.episode_id)],
   ];
@@ -43,9 +46,9 @@ export function episodeHeading(episode, view, ...actions) {
   ].map(([to, label, offered]) => offered && to !== view && linkButton(label, address(to, id)));
   return h(
     "header",
-    {},
-    heading(episodeTitle(episode), stateBadge(episode), links, actions),
-    facts(episode),
+    { class: "stack tight" },
+    h("div", {}, heading(episodeTitle(episode), stateBadge(episode), links, actions), facts(episode)),
+    originNotes(episode),
   );
 }
 
@@ -70,15 +73,16 @@ export const optionsCard = ({ header: { options, metadata, world } }) =>
 export function notLive(server, episode, view) {
   const fork = forker(server, episode);
   const resume = () => play(server, episode.world, { resume: episode.episode_id });
-  const advice = fork
-    ? "Its recording is kept. Resume it to add turns to it, or fork it to work on a copy."
-    : unserved(episode);
+  const choices = isAnothers(episode)
+    ? "It is an agent's, so fork it to work on a copy."
+    : "Resume it to add turns to it, or fork it to work on a copy.";
+  const advice = fork ? `Its recording is kept. ${choices}` : unserved(episode);
   return [
     episodeHeading(episode, view),
     empty(
       "This episode is not live",
       advice,
-      fork && [button("Resume", resume), button("Fork", () => fork())],
+      fork && [!isAnothers(episode) && button("Resume", resume), button("Fork", () => fork())],
       linkButton("New episode", address("play")),
     ),
   ];

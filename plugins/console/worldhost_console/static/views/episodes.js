@@ -2,10 +2,11 @@
 
 import { get, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { asText, moment, number, shortId } from "../lib/format.js";
+import { moment, number, shortId } from "../lib/format.js";
 import { address, go } from "../lib/route.js";
 import { episodeTitle, stateBadge } from "../parts/episode.js";
 import { verdict } from "../parts/grade.js";
+import { endingBadge, player } from "../parts/origin.js";
 import {
   badge,
   empty,
@@ -47,9 +48,9 @@ function episodeRow(episode) {
     link,
     row(episodeTitle(episode), episode.forked_from && badge("fork")),
     episode.world,
-    [episode.model, episode.label].filter(Boolean).map(asText).join(" · "),
+    player(episode),
     number(episode.turns),
-    episode.grade && verdict(episode.grade),
+    h("span", { title: episode.reason }, episode.grade ? verdict(episode.grade) : endingBadge(episode)),
     stateBadge(episode),
     h("span", { class: "muted" }, moment(episode.created_at)),
   ];
@@ -80,9 +81,14 @@ function filterForm(server, filters) {
     field("Search", search),
     choice("World", "world", worlds),
     choice("State", "state", ["live", "stored"]),
-    choice("Grade", "outcome", ["passed", "failed", "ungradeable", "ungraded"]),
+    choice("Grade", "outcome", ["passed", "failed", "ungradeable", "error", "stopped", "ungraded"]),
     submitButton("Filter", { id: "filter", class: null }),
   );
+  // The first answer may have to open every recording, so the page does not wait for it.
+  get("/console/api/episodes", { worlds: true, state: "live", limit: 1 }).then((page) => {
+    const more = page.worlds.filter((name) => !worlds.has(name));
+    element.elements.world.append(...more.map((name) => h("option", { value: name }, name)));
+  }, showError);
   return element;
 }
 
