@@ -22,7 +22,7 @@ version: 1
 scenarios:
   - id: loose
     prompt: Light lamp 1.
-    expectations: [{inserted: {table: lit}}]
+    expectations: [{called: light}, {allow: {table: lit}}]
     solution: [{tool: light, arguments: {n: 1}}]
 """
 
@@ -118,6 +118,7 @@ def test_the_list_finds_errors_old_ids_and_unserved_worlds(tab, site):
     tab.open(site.url, f"#/episodes?search={site.oldest}")
     tab.shows(site.oldest[-8:], "tbody")
     tab.open(site.url, "#/episodes?world=lamps")
+    tab.shows("run_desk:uneven", "tbody")
     tab.field("Grade").select_option("error")
     tab.see(tab.page.locator("tbody .badge.warn")).to_have_text(["error", "error"])
     tab.follow("Episodes")

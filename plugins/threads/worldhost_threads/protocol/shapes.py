@@ -128,7 +128,8 @@ def _turn(header: Header, number: int, entries: list[Json]) -> Json:
         times = {"startedAtMs": entry["at"], "completedAtMs": _end(entry)}
         items += [item | times for item in made]
     # As in Codex, a tool's refusal fails its item; only a fault of the world fails the turn.
-    is_fault = (call.get("error") or {}).get("code") == "internal_error"
+    # With no turn, `call` is a note, whose error is text.
+    is_fault = call["kind"] == "turn" and (call["error"] or {}).get("code") == "internal_error"
     return {
         "id": str(number),
         "rootTurnId": str(number),

@@ -1,12 +1,13 @@
 // What the views of one episode share: its heading, facts and task, and ways to carry it on.
 
-import { h } from "../lib/dom.js";
+import { consolePath, getExactly } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { asText, count, shortId } from "../lib/format.js";
 import { owned, play } from "../lib/owned.js";
 import { address } from "../lib/route.js";
 import { isAnothers, isInherited, originNotes, player } from "./origin.js";
 import { jsonBlock, prose } from "./values.js";
-import { badge, button, disclosure, empty, heading, linkButton } from "./widgets.js";
+import { badge, button, disclosure, empty, heading, linkButton, showError } from "./widgets.js";
 
 export const stateBadge = (episode) => (episode.live ? badge("live", "live") : badge("stored"));
 
@@ -60,15 +61,19 @@ export function taskCard({ header: { scenario } }, beside) {
     "section",
     { class: "task" },
     h("h3", {}, "Task"),
-    h("div", {}, prose(scenario.prompt), system),
+    h("div", {}, prose(scenario.prompt || "A conversation, which the user opens."), system),
     beside,
   );
 }
 
-export const optionsCard = ({ header: { options, metadata, world } }) =>
-  disclosure(h("summary", {}, "Reset options and metadata"), () =>
-    jsonBlock({ world, options, metadata }),
-  );
+export const optionsCard = (episode) =>
+  disclosure(h("summary", {}, "Reset options and metadata"), () => {
+    const slot = h("div");
+    const show = ({ header: { options, metadata, world } }) =>
+      fill(slot, jsonBlock({ world, options, metadata }));
+    getExactly(consolePath(episode.episode_id)).then(show, showError);
+    return slot;
+  });
 
 export function notLive(server, episode, view) {
   const fork = forker(server, episode);
