@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from worldhost.errors import WorldhostError, failing_line, printable
@@ -26,8 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"worldhost {__version__}")
         return 0
+    return reporting_errors(lambda: _run(arguments), debug)
+
+
+def reporting_errors(run: Callable[[], int], debug: bool) -> int:
+    """The exit code of `run()`. If it raises, the error is printed as one line, and it is 1."""
     try:
-        return _run(arguments)
+        return run()
     except BrokenPipeError:
         # The pipe was closed, as by `head`. Discard the rest, or the flush at exit fails too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,10 +16,12 @@ from worldhost.plugins.specs import hookimpl
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
+    from worldhost.plugins.config import Config
+
 Names = list[str] | None
 
 
-def _announce(app: Starlette) -> None:
+def announce(app: Starlette) -> None:
     from worldhost.server.guard import is_loopback
 
     server = app.state.server
@@ -84,52 +86,63 @@ def serve(
     now: flags.NowOption = None,
     clock_mode: flags.ClockModeOption = None,
     extra: flags.ResetOptionsOption = None,
+    reload: Annotated[
+        bool, Option("--reload", help="Restart when the world's files change.")
+    ] = False,
 ) -> None:
     """Serve worlds on the enabled transports. Reset options given here are defaults.
 
     Example: worldhost serve projecttracker --fixture small_startup
     """
+    toggles = {name: {"enabled": True} for name in enable or ()}
+    toggles |= {name: {"enabled": False} for name in disable or ()}
+    given: dict[str, Any] = {
+        "worlds": [*(names or ()), *([world] if world else ())] or None,
+        "server": {
+            "host": host,
+            "port": port,
+            "workers": workers,
+            "public_url": public_url,
+            "token": token,
+            "max_episodes": max_episodes,
+            "session_timeout": session_timeout,
+            "concurrency": concurrency,
+            "data_dir": data_dir,
+            "record": record,
+            "scenarios": scenario or None,
+            "tags": tag or None,
+        },
+        "transports": toggles or None,
+        "reset": flags.reset_options(
+            fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra
+        )
+        or None,
+    }
+    settings = flags.load_config(config, given)
+    if reload:
+        from worldhost.cli.reloading import serve_reloading
+
+        serve_reloading(config, given, settings)
+    else:
+        run_server(settings, announce)
+
+
+def run_server(settings: Config, on_ready: Callable[[Starlette], object]) -> None:
+    """Serve until Ctrl-C or SIGTERM, in one process or several."""
     from worldhost.server.app import create_app
     from worldhost.server.cores import usable_cores
     from worldhost.server.run import run_until_signal
 
-    toggles = {name: {"enabled": True} for name in enable or ()}
-    toggles |= {name: {"enabled": False} for name in disable or ()}
-    settings = flags.load_config(
-        config,
-        {
-            "worlds": [*(names or ()), *([world] if world else ())] or None,
-            "server": {
-                "host": host,
-                "port": port,
-                "workers": workers,
-                "public_url": public_url,
-                "token": token,
-                "max_episodes": max_episodes,
-                "session_timeout": session_timeout,
-                "concurrency": concurrency,
-                "data_dir": data_dir,
-                "record": record,
-                "scenarios": scenario or None,
-                "tags": tag or None,
-            },
-            "transports": toggles or None,
-            "reset": flags.reset_options(
-                fixture=fixture, seed=seed, now=now, clock_mode=clock_mode, extra=extra
-            )
-            or None,
-        },
-    )
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("worldhost").setLevel(logging.INFO)
     count = usable_cores() if settings.server.workers == "auto" else settings.server.workers
     if count > 1:
         from worldhost.server.workers.start import run_workers
 
-        run_workers(settings, count, _announce)
+        run_workers(settings, count, on_ready)
         return
     app = create_app(config=settings)
-    run_until_signal(app, lambda: _announce(app))
+    run_until_signal(app, lambda: on_ready(app))
 
 
 @hookimpl
