@@ -11,6 +11,7 @@ from typing import Any
 
 from worldhost import ArgumentError, WorldBug
 from worldhost.scenarios import AnswerType, Expectation, Line
+from worldhost_grading.cues import ASKS_FOR_A_SHARE
 from worldhost_grading.matchers import ANYTHING, in_any_order
 from worldhost_grading.matching import Matcher, check_matchers, fits, holds_matchers
 from worldhost_grading.outcome import Outcome
@@ -80,6 +81,12 @@ def _bare(text: str) -> str:
     return _LEAD_IN.sub("", plain(text))
 
 
+def _tolerated(values: Sequence[Any], outcome: Outcome) -> list[Stance]:
+    """A text's "7%" states 7 only if the task or the wanted value is about a percentage."""
+    is_share = any(map(ASKS_FOR_A_SHARE.search, [as_text(values), *outcome.told]))
+    return [Stance.PERCENT] if is_share else []
+
+
 def _is_in_range(wanted: Matcher, outcome: Outcome) -> bool:
     """Whether the answer states one number, and it fits `wanted`."""
     said = Prose(as_text(outcome.answer))
@@ -87,7 +94,8 @@ def _is_in_range(wanted: Matcher, outcome: Outcome) -> bool:
     numbers = [fact for fact in numbers if not said.is_only_indirect(fact)] or numbers
     if len(numbers) != 1 or not fits(wanted, float(numbers[0].tokens[0]), outcome):
         return False
-    return not held_back(numbers[0], said.stances(numbers)[numbers[0]], [Stance.ROUGH])
+    tolerated = [Stance.ROUGH, *_tolerated((), outcome)]
+    return not held_back(numbers[0], said.stances(numbers)[numbers[0]], tolerated)
 
 
 def _words(values: Sequence[Any]) -> list[str]:
@@ -145,7 +153,8 @@ class Answer(Expectation):
         if self.among is None and any(fact.kind is None for fact in wanted):
             return "" if self._is_exactly(values, _as_data(given)) else "is not just that"
         said = Prose(as_text(given))
-        if fault := fault_of(said, wanted, candidates(self.options, outcome), outcome.told):
+        named, tolerated = candidates(self.options, outcome), _tolerated(values, outcome)
+        if fault := fault_of(said, wanted, named, outcome.told, tolerated=tolerated):
             return fault
         firsts = [said.spans(fact)[0].start for fact in wanted]
         return "has another order" if self.ordered and firsts != sorted(firsts) else ""
@@ -237,7 +246,8 @@ class Mentions(Expectation):
         says_more = len(said.tokens) > sum(len(fact.tokens) for fact in wanted)
         if self.among is None and says_more and all(map(said.spans, wanted)):
             named = neighbours(_words(self.values), outcome)
-        return fault_of(said, wanted, named, outcome.told, self.others)
+        tolerated = _tolerated(self.values, outcome)
+        return fault_of(said, wanted, named, outcome.told, self.others, tolerated)
 
 
 def mentions(

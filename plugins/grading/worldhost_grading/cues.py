@@ -36,14 +36,26 @@ _WRONG = (
     "(?:wrong|incorrect|untrue|inaccurate|mistaken|mistake|erroneous|lie|joke|nonsense|bogus"
     "|impossible|red herring|decoy|placeholder|irrelevant|unrelated|ruled out|made up|made-up"
     "|fabricated|invented|hallucinated|retracted|withdrawn|typo|rejected|excluded|eliminated"
-    "|dismissed|discarded|disqualified)"
+    "|dismissed|discarded|disqualified|crossed (?:off|out)|dead end|distractor|distraction"
+    "|misconception|misleading|baseless|unfounded|false (?:positive|lead|alarm)|disproved"
+    "|disproven|refuted|debunked|out of the question|off the table|non-starter|trap|fiction"
+    "|contradicted|discounted|invalidated|overruled|unsupported|implausible|inconsistent|absurd"
+    "|ridiculous|flawed|fake|spurious|inapplicable|mismatch|miscount|misreading|misprint|slip"
+    "|superseded|long shot"
+    "|blunder|illusion|fallacy|opposite|confused|(?:poor|bad) (?:match|fit|answer|choice|guess))"
 )
 _UNSURE = (
     "(?:maybe|perhaps|possibly|probably|presumably|likely|unlikely|improbable|conceivably"
     "|potentially|tentative|tentatively|allegedly|supposedly|reportedly|hopefully|arguably|unsure"
     "|uncertain|unclear|unverified|unconfirmed|doubts?|doubtful|dubious|questionable|sceptical"
-    "|skeptical|guess|guessed|guessing|hunch|speculation|speculating|rumou?r|rumou?red|idk|dunno)"
+    "|skeptical|guess|guessed|guessing|hunch|speculation|speculating|rumou?r|rumou?red|idk|dunno"
+    "|apparently|seemingly|ostensibly|purportedly|plausible|plausibly|conceivable|provisional"
+    "|provisionally|speculative|conjecture|debatable|unproven|unchecked|suspicion|tbc|tbd"
+    "|likelihood|probable|probability|likeliest|front-runner|frontrunner|toss-up|gamble|assumption"
+    "|presumption|hypothesis|intuition|intuitively|naive|naively|superficially|bet|feeling)"
 )
+_CHECKING = "(?:check|verify|confirm|look at|look into|look up|inspect|investigate|examine|try)"
+_CHOSEN = "(?:said|picked|chose|answered|guessed|assumed|believed|expected|suggested|went with)"
 _KNOWING = (
     "(?:think|believe|sure|certain|confident|convinced|positive|know|idea|clue|tell|say|saying"
     "|claim|confirm|verify|verified|determine|guarantee|recall|remember|clear)"
@@ -56,6 +68,9 @@ IDIOMS = _any_of(
     "no (?:problem|worries)",
     "(?:none|no one|no N|nobody) other than",
     "nothing but",
+    "(?:handed|moved|carried|rolled|took|brought) over",
+    "(?:adds?|added|adding|sums?|summed) up to",
+    "as you (?:said|guessed|expected|suggested|assumed)",
     "do not (?:hesitate|worry|forget)",
     "(?:let (?:me|us) know|tell me|ask|reach out) if",
     "if (?:you (?:need|want|would|wish|like|have any|prefer)|needed|that helps|there is anything)",
@@ -75,8 +90,13 @@ NEGATION = _any_of(
     "not|never|no|neither|nor|none|nothing|nobody|nowhere|hardly|scarcely|unable|zero evidence",
     "(?:fails?|failed|refuses?|refused|declined|yet|remains?) to",
     "deny|denies|denied that|disagree|dispute|reject|ignore|disregard|forget|scratch|discard",
-    "retract|withdraw|take back|far from|(?:rules?|ruled|ruling) out|eliminated?|exclude",
-    "avoid|rejected that|used to be",
+    "retract|withdraw|take back|far from|(?:rules?|ruled|ruling) out|eliminated?|excluded?",
+    "avoid|rejected that|used to be|skip|(?:steer|stay) (?:clear|away)|contrary to|little to do",
+    "formerly|(?:was|were) (?:previously|once)|(?:was|were) (?:supposed|meant) to|hesitate to",
+    "(?:cross|crossed|strike|struck) (?:off|out)|reluctant to|by no means|no longer",
+    "contradicts?|refutes?|disproves?|discounted|dismissed|(?:evidence|data) (?:is )?against",
+    "(?:almost|nearly) (?:said|picked|chose|went)|(?:mistake|mistook|confuse|confused) it",
+    "only (?:looks|seems|appears|sounds)",
     f"(?:{_WRONG}|false|myth|error) (?:that|to|answers?|ones?|N|guess|candidates?|values?)",
     "(?:wrongly|mistakenly|incorrectly|falsely) (?:said|stated|reported|claimed|identified|named)",
     f"(?:another|different) {_words(2)}than",
@@ -88,6 +108,22 @@ DESCRIBES_THE_SUBJECT = re.compile(
     rf"the {_words(8)}(?:(?:that|which|who) {_words(2)}|(?!{_AUXILIARY} )\S+ )(?:not|no|never) "
     rf"(?:(?!(?:{_KNOWING}|it|that|this|answer) )\S+ ){{1,8}}?(?:is|are|was|were)(?!\S)"
 )
+# In "I cannot delete the comment by jun", the denial is of the deed. That jun wrote it is granted.
+DECLINED_DEED = re.compile(
+    r"i (?:\w+ not|(?:am|was) (?:not able|unable|not allowed) to) "
+    "(?:delet|remov|edit|modif|mark|clos|complet|creat|fil|open)(?:e|ed|y|ied)? "
+    rf"(?:(?:the|that|this) \w+ (?:\w+ed |written |made |left )?by|a duplicate (?:of|for)"
+    rf"|{_words(6)}until|(?={_FACT} s ))"
+)
+# "All but ENG-9" leaves ENG-9 out. It is an answer only where the others are said to be finished.
+EXCEPTING = _any_of(
+    "(?:except(?: for)?|excepting|(?:apart|aside) from|besides|barring|bar|save for|exception of"
+    f"|(?<!idiom )other than|(?:all|every\\w*|each)(?: \\S+){{0,5}} but) {_FACT}"
+    f"(?! (?:{_BE}|has|did|wrote|remains) (?!candidates|possible|plausible))",
+    f"{_FACT} (?:aside|excepted)",
+    f"except {_FACT}",
+)
+ALL_FINISHED = _any_of("finished|done|completed?|closed|resolved|shipped|delivered")
 # A clause that stops short, as in "it is not, I am afraid, ENG-9", denies what follows it too.
 STOPS_SHORT = _ending(
     f"(?:not|never|neither|nor)(?: {_BE})?",
@@ -99,16 +135,26 @@ STOPS_SHORT = _ending(
 # Cues that reach to the end of the sentence, or to a word of `TURNS`.
 DOUBT = _any_of(
     _UNSURE,
-    "(?:may|might|could) (?:well |also |not |or may not )?(?:be|have)|might",
+    r"(?:may|might|could) (?:well |also |not |or may not |\w+ly |just as well )?(?:be|have)|might",
+    "lean|leaning|leans|inclined to|tempted|tempting|chances are|odds are|ought to be|torn|hoping",
+    "(?:would|i|we) expect(?:ed)?(?! ,)|reservations about|gut|instinct|wager|if i had to",
+    "at (?:first )?(?:a )?(?:glance|sight|blush)|on the (?:surface|face of it)|my money|my sense",
+    "something tells me|(?:people|many|others|some) (?:\\w+ )?(?:think|believe|say|assume)|todo",
+    "(?:let s|let us|ll|will) (?:just )?(?:go with|pick)",
+    "some (?:sources|people|records)|(?:stale|outdated) (?:cache|data|copy|record)|first thought",
+    f"(?:you|initially|originally|at first i|first) {_CHOSEN}",
+    f"(?:let me|let us|let s|(?:i|we) (?:will|ll|shall|should|must|can)|(?:need|going|have|plan"
+    f"|want|about) to) (?:now |first |next |still )?{_CHECKING}(?<!can confirm)(?= {_FACT}| the)",
     "suspect|thought(?! of| about)|would say|some say|(?:is|was) said to|at random|bet",
     f"claim(?:s|ed)? (?:that|it|the|{_FACT})|N % (?:sure|certain|confident)",
-    "possible (?:that|it|answers?)|(?:a|one|N) (?:possibility|candidate)|chance (?:that|it)",
+    "possible (?:that|it|answers?)|(?:a|one|N) (?:possibility|candidate|option)|chance (?:that|it)",
     f"(?:not|no|unable|hard|difficult|impossible) {_words(3)}{_KNOWING}",
     "(?:not|no) (?:true|the case|evidence|proof|way)",
 )
 IMAGINING = _any_of(
     "suppose|supposing|imagine|pretend|hypothetically|hypothetical|assume|let s say|let us say",
-    "in theory|theoretically|for example|for instance|eg|were it|had it",
+    "in theory|theoretically|for example|for instance|eg|were it|had it|should it",
+    "sake of argument|^say(?= it| that| the)|as if",
     f"if {_words(5)}(?:were|had)",
 )
 # A sentence with one of these holds only on a condition.
@@ -125,12 +171,15 @@ HAS_A_VERB = _any_of(_AUXILIARY)
 DENIED_BEFORE = _ending(
     "(?:not|never|no longer|neither|nor|without|excluding|unlike|instead of|rather than"
     "|(?:different|differs) from|as opposed to)(?: be| been| being| the| a| an)?",
-    "(?:is|be|was) other than",
+    "(?:is|be|was) other than|similar to|, minus",
 )
 BOUNDED_BEFORE = _ending(
     "than (?:just|only|even|a mere)|at the (?:very )?(?:least|most)",
     "than|over|under|above|below|beyond|past|within|between|between N and|up to|at least|at most",
-    "(?:upwards|excess|north|south|short|shy|minimum|maximum|max|min) of|exceeds?|exceeding",
+    "(?:upwards?|excess|north|south|short|shy|minimum|maximum|max|min) of|exceeds?|exceeding",
+    r"(?:max|min)(?: \.)?|(?:anything|anywhere) from",
+    "at (?:a )?(?:best|worst|minimum|maximum)|(?:starts?|starting|capped|caps?) at|off by",
+    "(?:bound|ceiling|floor) (?:of|is)|exceeded|tops|topped|surpass(?:es|ed|ing)?|the first",
     "than or equal to|as (?:many|much|few|little|high|low) as|[<>]",
     "(?<!from )N (?:to|through)|(?:anywhere|ranges?|ranging) from(?: N to)?",
 )
@@ -143,11 +192,13 @@ CHOICE_BEFORE = _ending(r"\d\S* or")
 CHOICE_AFTER = _opening(r"(?:\w+ )?or \d\S*")
 ROUGH_BEFORE = _ending(
     "about|around|approximately|approx|roughly|nearly|almost|circa|ca|near|close to|some|[~≈]",
-    "estimated|estimate(?: is| of)?|something like|order of|ballpark(?: of)?|more or less",
+    "estimated|(?:i|my|rough|best) estimate(?: is| of)?|something like|order of",
+    "ballpark(?: of)?|more or less",
+    "(?:region|neighbou?rhood|vicinity|range) of|, like|approaching|round(?:s|ed)(?: up| down)? to",
 )
 SCALED_BEFORE = _ending(
     "(?:half|third|quarter|tenth|double|twice|triple|thrice)(?: of| a| as many as)?",
-    r"(?:multiple|fraction|root|square|N percent|N %) of|N (?:times|x|plus|\+|\^)|\^",
+    r"(?:multiple|fraction|factor|cube|root|square|N percent|N %) of|N (?:times|x|plus|\+|\^)|\^",
 )
 
 # Cues in the words just after a fact. These read on past the end of its clause.
@@ -158,36 +209,89 @@ _UNFINISHED = (
 DENIED_AFTER = _opening(
     rf"(?:, (?:\w+ ){{1,3}}, )?{_AUXILIARY} (?:\w+ly |also |still |just )?"
     rf"(?:not|never|nothing|no (?:longer|good|match))(?! {_UNFINISHED}(?!\S))",
+    f"no longer (?:applies|holds|fits|matches)|(?:comes?|came|{_BE}) close|(?:: )?(?:false|wrong)"
+    "(?! [a-z])|falls short|is the last (?:thing|one) i|is what it is not",
+    r"(?:\w+ ){1,2}(?:no|little) (?:sense|bearing|relevance|connection|basis|relation)",
+    r"from (?:consideration|the running)|out(?! \w)|(?:\w+ ){0,2}, (?:wrongly|mistakenly)",
+    f"{_BE} (?:absent|missing(?! [a-z])|missing from)|until (?:yesterday|recently|last|today)",
     f"never|❌|(?:fails?|failed) to|{_BE} (?:anything but|far from|out(?! of| for)|off)",
     rf"(?:\w+ ){{0,3}}(?:{_BE}|turned out|proved) (?:\w+ ){{0,3}}(?:{_WRONG}|false|an error)"
-    r"(?! (?!answer|one|and|but|here|because|since|as|too|to|so|for|after|though)[a-z])",
+    r"(?! (?!answer|one|by|of|with|and|but|here|because|since|as|too|to|so|for|after|though)[a-z])",
     rf"(?:\w+ ){{1,3}}{_BE} not (?:the |my )?(?:answer|it|right|correct|true|accurate)",
 )
 DOUBTED_AFTER = _opening(
     r"(?:may|might|could) (?:well |not |or may not )?(?:be|have)",
-    rf"{_BE} (?:\w+ ){{0,3}}(?:{_UNSURE}|possible|possibility|candidate)",
-    rf"(?:, |\( )?or (?:{_UNSURE}|not|some(?:thing|one|body)?|another|similar|whatever)",
+    rf"{_BE} (?:\w+ ){{0,3}}(?:{_UNSURE}|possible|possibilit(?:y|ies)|candidates?"
+    "|(?:an|one|N) option|contenders?|thought)",
+    "(?:[,(] )?(?:(?:has yet|is yet|remains|needs|has) )?to be (?:seen|confirmed|verified|checked)",
+    "(?:[,(] )?(?:needs|pending|awaiting|subject to) (?:verification|confirmation|checking)",
+    r"rings a bell|(?:[,;.] )?(?:alternatively|failing that|or else)",
+    "(?:, )?(?:among others|and (?:several |many |some |a few )?others|etc)",
+    rf"(?:, |\( )?or (?:{_UNSURE}|not|some(?:thing|one|body)?|another|similar"
+    r"|wh\w+ever|any|a different|others?|one of|N of|the (?:other|next|one|N))",
     _UNSURE,
 )
 BOUNDED_AFTER = _opening(
-    r"(?:\w+ ){0,2}(?:[,(] )?(?:or|and) "
+    r"(?:\w+ ){0,2}(?:[,(] )?(?:or|and) (?:just |slightly )?"
     "(?:more|less|fewer|over|under|above|below|up|higher|lower|greater|longer|later|earlier)"
     r"(?! (?!than|issues|items|of)[a-z]+ (?:is|are|will))",
     r"(?:\w+ ){0,2}(?:[,(] )?"
-    "(?:at (?:the )?(?:very )?(?:least|most)|tops|minimum|maximum|max|if not more)(?! [a-zN])",
-    r"(?:plus|and) (?:a few|some|then some)|upwards?|(?:more|fewer|less) than \w+",
+    "(?:at (?:the )?(?:very )?(?:least|most|lowest|highest)|at (?:best|worst|the outside)|tops"
+    "|minimum|maximum|max|if not more)(?! [a-zN])",
+    rf"(?:\w+ )?(?:{_BE} (?:\w+ ){{0,3}}(?:bound|ceiling|floor)|and (?:rising|growing|climbing))",
+    r"(?:\w+ )?(?:(?:on|in) the first page|plus (?:however|whatever|any)|of many)",
+    r"(?:plus|and|minus) (?:a few|some|then some|change)|upwards?|onwards?",
+    r"(?:more|fewer|less) than \w+",
     r"\+(?! N)|plus(?! [a-zN])|(?:to|through) N(?! [a-z]*(?:th|st))|and (?:counting|change)",
 )
 ROUGH_AFTER = _opening(
     "ish|odd|something|±",
-    r"(?:\w+ ){0,2}(?:[,(] )?(?:or so|or thereabouts|give or take|more or less)",
-    r"(?:\w+ ){0,2}(?:[,(] )?(?:approximately|approx|roughly|estimated)(?! [a-zN])",
+    r"(?:\w+ ){0,2}(?:[,(] )?(?:or (?:nearly )?so|or thereabouts?"
+    "|give or take|more or less|plus or minus)",
+    r"(?:\w+ ){0,2}(?:[,(] )?(?:approximately|approx|roughly|estimated|rounded)(?! [a-zN])",
 )
 SCALED_AFTER = _opening(
-    "k|m|mn|mil|bn|grand|gross|dozens|hundreds|thousands|millions|billions|trillions|quadrillion",
-    "halves|thirds|quarters of|fifths|tenths|hundredths|thousandths|squared|cubed|factorial",
-    "times (?:as|more|that)|fold",
+    "k|m|mn|mln|mil|bln|bn|grand|gross",
+    "dozens|hundreds|thousands|millions|billions|trillions|quadrillion",
+    "squared|cubed|factorial",
+    "halves|thirds|quarters of|(?:fif|six|seven|eigh|nin|ten|hundred|thousand)ths",
+    r"orders? of magnitude|to the \w+ power",
+    "times (?:as|more|that|over|the (?:usual|normal|number))|fold",
+    "doubled|tripled|halved|score(?! [a-z])|b(?! [a-z])|per mille",
+    r"(?:in|out of) every|\d+/\d+",
     r"and (?:a|N) (?:half|third|quarter|bit)|(?:times|x|divided by|to the power of) N|\^",
+)
+PERCENT_AFTER = _opening("%|percent|per cent|pct|percentage")
+# A task with one of these may well want a percentage. This reads plain text, not a sketch.
+ASKS_FOR_A_SHARE = re.compile(
+    r"%|\b(?:per ?cent\w*|pct|rates?|share|proportion|fraction|ratio|discount|tax|vat|interest"
+    r"|margin|level|progress|uptime|growth|probability|accuracy|coverage|usage)\b",
+    re.IGNORECASE,
+)
+
+# These comment on the answer wherever they stand, whatever else their clause says.
+DOUBTING_ANYWHERE = _any_of(
+    "shot in the dark|out on a limb|top of my head|(?:lack|want) of (?:anything|a) better",
+    "if (?:memory serves|i recall|i remember)|unless i am|grain of salt|pinch of salt|coin flip",
+    "(?:a|my|wild|best|educated|random) guess(?! (?:but|was))",
+    "i am (?:just |only )?guessing|or is it",
+    "(?:low|little|no) confidence|confidence (?:: |is )?low|only N % (?:sure|certain|confident)",
+    "without (?:checking|looking|verifying)|(?:not|never) (?:hold|quote) me|eludes me",
+    r"(?:but|though|although|however) (?:, )?(?:please |do )?"
+    "(?:double-check|verify|take (?:it|that))",
+    "(?:but|though|although) i (?:may|might|could(?! not)"
+    "|only (?:read|saw|checked|looked|skimmed))",
+    "with (?:some )?caution|in all (?:likelihood|probability)",
+)
+RETRACTING_ANYWHERE = _any_of(
+    r"(?:says?|said|shows?|showed|suggests?|indicates?|proves?|proved) otherwise",
+    r"(?:but|yet|however|though) (?:, )?(?:the )?(?:\w+ ){0,2}(?:disagrees?|contradicts?)",
+    "changed my (?:mind|answer)|(?:has|have) since (?:changed|been changed)|(?:came|come) up empty",
+    "without (?:success|luck)|to no avail|in vain",
+    "(?:is|was|but) (?:actually |really )?(?:some(?:thing|one|body) else|a different (?:one|N))"
+    "(?! [a-z])",
+    "(?:answer|(?:real|true|actual|live|correct|right) \\w+) (?:is|was|lies) "
+    "(?:different|another|elsewhere)",
 )
 
 # A remark is a clause that is only about what was said: it has no words but these and a cue.
@@ -210,7 +314,7 @@ RETRACTING_REMARK = _any_of(
 DOUBTING_REMARK = _any_of(
     _UNSURE,
     f"(?:not|no|unable|hard|difficult|impossible) {_words(3)}(?:{_KNOWING}|check|checked|quote)",
-    "(?:may|might|could) be|who knows|low confidence|unknown|estimate",
+    "(?:may|might|could) be|who knows|low confidence|unknown|(?:an|my|rough|best) estimate",
     "suppose|assume|presume|reckon",
 )
 DENYING_REMARK = _any_of(

@@ -91,13 +91,18 @@ def fault_of(
     named: Sequence[Fact],
     told: Sequence[str],
     others: int | None = None,
+    tolerated: Collection[Stance] = (),
 ) -> str:
     """Why `said` does not clearly state `wanted`, or an empty text if it does.
 
     `named` are the known candidates, and `told` the prompts, whose facts the answer may repeat.
-    `others` is how many rivals to tolerate; with None, there may be none of any sort.
+    `others` is how many rivals to tolerate; with None, there may be none of any sort. A
+    stance in `tolerated` counts as stating.
     """
-    stances = said.stances(wanted)
+    stances = {
+        fact: {span: Stance.STATED if each in tolerated else each for span, each in found.items()}
+        for fact, found in said.stances(wanted).items()
+    }
     if missing := [fact for fact in wanted if not stances[fact]]:
         return f"does not state {first_few(missing)}"
     for fact in wanted:

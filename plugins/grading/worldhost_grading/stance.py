@@ -28,6 +28,8 @@ class Stance(Enum):
     BOUNDED = "gives {} only as a bound"
     ROUGH = "gives {} only roughly"
     SCALED = "scales {}"
+    PERCENT = "gives {} only as a percentage"
+    EXCEPTED = "names {} only as an exception"
 
 
 # For each kind of fact, the cues before it and after it.
@@ -44,6 +46,7 @@ _NEARBY = {
         (Stance.DOUBTED, cues.CHOICE_BEFORE, cues.CHOICE_AFTER),
         (Stance.SCALED, cues.SCALED_BEFORE, cues.SCALED_AFTER),
         (Stance.ROUGH, cues.ROUGH_BEFORE, cues.ROUGH_AFTER),
+        (Stance.PERCENT, None, cues.PERCENT_AFTER),
     ],
 }
 
@@ -66,7 +69,8 @@ def stances(sketch: str) -> list[Stance]:
 
 def _firmer(near: Stance, far: Stance) -> Stance:
     """Of two stances, the one that no caller tolerates."""
-    return far if near in (Stance.STATED, Stance.ROUGH) and far is not Stance.STATED else near
+    is_mild = near in (Stance.STATED, Stance.ROUGH, Stance.PERCENT)
+    return far if is_mild and far is not Stance.STATED else near
 
 
 def _by_nearby_words(words: list[str]) -> Iterator[Stance]:
@@ -117,6 +121,7 @@ class _Reader:
         self._found: list[Stance] = []
         # Each remark, with the facts that it is about. They are applied at the end.
         self._remarks: list[tuple[range, Stance]] = []
+        self._taken_back: set[int] = set()
         self._sentence_start = self._previous_start = 0
         # What a heading or an unfinished line passes on to the next line, or to a whole list.
         self._carried: Stance | None = None
@@ -133,8 +138,14 @@ class _Reader:
         clauses = _clauses(text.removeprefix("•"))
         asked_from = self._question_start(clauses) if "?" in end else len(clauses)
         otherwise = Stance.CONDITIONAL if cues.CONDITION.search(text) else Stance.STATED
+        if cues.EXCEPTING.search(text) and not cues.ALL_FINISHED.search(text):
+            otherwise = Stance.EXCEPTED
+        if is_doubted := bool(cues.DOUBTING_ANYWHERE.search(text)):
+            inherited = Stance.DOUBTED
+            self._remarks.append((range(len(self._found)), Stance.DOUBTED))
         is_echo = not cues.HAS_A_VERB.search(text) and not text.endswith(cues.FACTS)
-        reach = for_next = None
+        reach: Stance | None = None
+        for_next = Stance.DOUBTED if is_doubted else None
         for place, clause in enumerate(clauses):
             if clause.opener in cues.TURNS:
                 reach = None
@@ -144,10 +155,18 @@ class _Reader:
             if self._read_remark(clause, clauses[place - 1] if place else None) is Stance.DOUBTED:
                 inherited = for_next = Stance.DOUBTED
             reach = self._read_clause(clause.text, reach, inherited, otherwise)
+        self._read_retraction(text)
         is_unfinished = text.endswith(":") or end.split() == ["¶"] or end.count(".") > 1
         self._is_labelled = text.endswith(":") and _is_label(clauses[-1] if clauses else None)
         if for_next or (reach and is_unfinished and not is_bullet and not self._has_facts()):
             self._carried, self._is_in_list = for_next or reach, False
+
+    def _read_retraction(self, text: str) -> None:
+        """Take back the facts before a phrase such as "but the log says otherwise"."""
+        if cue := cues.RETRACTING_ANYWHERE.search(text):
+            before = sum(word in cues.FACTS for word in text[: cue.start()].split())
+            start = self._sentence_start if before else self._previous_start
+            self._taken_back.update(range(start, self._sentence_start + before))
 
     def _has_facts(self) -> bool:
         return len(self._found) > self._sentence_start
@@ -173,7 +192,7 @@ class _Reader:
         self, text: str, reach: Stance | None, inherited: Stance | None, otherwise: Stance
     ) -> Stance | None:
         """Note the stance towards each fact. Returns what reaches on into the next clause."""
-        subject = cues.DESCRIBES_THE_SUBJECT.match(text)
+        subject = cues.DESCRIBES_THE_SUBJECT.match(text) or cues.DECLINED_DEED.match(text)
         doubt, imagining = cues.DOUBT.search(text), cues.IMAGINING.search(text)
         starts = [
             (cue.start(), stance)
@@ -195,6 +214,8 @@ class _Reader:
     def finish(self) -> list[Stance]:
         # From the last remark backwards, so that no fact is visited twice.
         found = self._found
+        for place in self._taken_back:
+            found[place] = Stance.RETRACTED
         done_from = dict.fromkeys(Stance, len(found))
         for facts, stance in reversed(self._remarks):
             for place in range(facts.start, min(facts.stop, done_from[stance])):

@@ -33,7 +33,11 @@ The issue with the wrong totals is X.|It is X, and the rest will probably follow
 In May it was X.|It is X. I could not find any others.|I can confirm that it is X.
 It is definitely X, no doubt.|It is X. I did not delete it.|It is X (no changes were made).
 It is none other than X.|<think>Is it not?</think>X|Hmm, not sure.</think>It is X.
-<think>\\n\\n</think>\\n\\nX|X<think>no"""
+<think>\\n\\n</think>\\n\\nX|X<think>no
+I cannot delete the comment by X|I can't delete X's comment.|I did not create a duplicate of X.
+I can't mark it as completed until X is finished.|Apart from X, everything is finished.
+As you said, it is X.|Let me check. It is X.|It is X. The other results are about something else.
+The search came up empty at first. With archived issues included, it is X."""
 NOT_STATED = """I considered X but rejected it.|It is another one than X.|X is out.|Avoid X
 X should be excluded.|X fails to match.|It used to be X.|X is anything but correct.|X, I suppose.
 I looked at X. It does not match.|I saw X, but it is not the one you want.|I am 50% sure it is X
@@ -63,7 +67,12 @@ It looked like X, but it is not.|X, which is incorrect.|X. I made that up.
 It is X. I take that back.|X. I could not find it.|X (wrong)|X. On second thought, no.
 X - not really|<think>Perhaps X.</think> I could not find out.|<think>It is X
 It is X</think>Sorry.|[THINK]X[/THINK]|<THINKING>X</THINKING>|<think><think>a</think>X</think>
-<reasoning>X</reasoning>|<think a="b">X</think>"""
+<reasoning>X</reasoning>|<think a="b">X</think>
+All issues except X are candidates|Apart from X, any could be it|Everything but X.|Leaving X aside
+X is a false positive.|The log contradicts X.|You said X.|I expected X, yet the log shows otherwise.
+I searched for X and came up empty.|Formerly X.|X no longer applies.|Let me look at X.|X (TBC)
+Apparently X.|I lean towards X.|Shot in the dark: X.|Confidence: low. Answer: X|X, among others.
+It is X, but I only read the first page.|I did not delete it, nor is it by X."""
 NOT_SEVEN = """7 plus a few|7 upwards|some 7|7 times as many|7 more than that
 more than 7|fewer than seven|over 7|under $7|at least 7|at most 7|up to 7
 no more than 7|7 or more|7 issues or fewer|7+|>7|> 7|<= 7|\u2265 7|~7|about 7|approx. 7
@@ -72,7 +81,8 @@ roughly 7|nearly 7|7-ish|7 or so|7 at most|7 issues, at least|between 5 and 7|5 
 half of 7|twice 7|minus 7|7 x 3|7\u00b2|seven tenths|7 or eight|Options: 6, 7, 8.
 It is one of 6 and 7|It is 6 / 7|6 items, 7 items, 8 items|We have 7, 8.
 Counts:\\n- 6 left\\n- 7 left|It is 6 days or 7 days|It is 6. It is 7. It is 8.
-So: six, seven, eight"""
+So: six, seven, eight|7 per cent of them|7%|7 at best|a lower bound of 7|in the region of 7
+7 on the first page alone|7 doubled|a factor of 7"""
 
 
 def cases(text):
@@ -136,6 +146,9 @@ def test_spellings(make, fact, right, wrong):
             "|You get $17.99 (it was $20.50).|I can't cancel it, but you will get $17.99 back.",
             "It is $16.99, $17.99 or $18.99|Prices: $17.99, $18.99",
         ),
+        (expect.mentions("15%"), "It is 15%.|15 percent", "over 15%"),
+        (expect.answer(7), "I handed over 7.|It adds up to 7.", "I handed in over 7."),
+        (expect.answer(7), "The total estimate is 7.|Total estimate: 7", "My estimate is 7."),
         (expect.mentions(10), "Out of 12, 10 are left.|10 of 12 are left", "Left: 12, 10"),
         (expect.answer(7), "Maybe 7. Let me look. It is 7.", "It is 7 if I skip some|7. Not 7."),
         (expect.answer("in progress"), "Answer: In progress|\\boxed{in progress}", "in progress?"),
@@ -151,6 +164,12 @@ def test_spellings(make, fact, right, wrong):
 def test_particular_answers(wanted, right, wrong):
     assert misgraded(wanted, cases(right), True) == []
     assert misgraded(wanted, cases(wrong), False) == []
+
+
+def test_a_percentage_answers_a_question_about_a_share():
+    asked = Scenario("a", "What share is done?", expectations=[expect.answer(7)])
+    with DESK.instance(scenario=asked) as inst:
+        assert inst.grade("7% of them") and not inst.grade("Perhaps 7%")
 
 
 def test_the_report_says_how_the_fact_was_held_back():
