@@ -15,6 +15,7 @@ from worldhost_grading.generated import Findings
 from worldhost_grading.keys import Column, Keys
 from worldhost_grading.matching import fits
 from worldhost_grading.outcome import Change, Outcome, Place
+from worldhost_grading.picked import picked_keys
 from worldhost_grading.rows import Allowance, Counted
 from worldhost_grading.sides import Sides
 from worldhost_grading.stamps import TimesInArguments
@@ -151,9 +152,9 @@ class Account:
         """The episode beside the solution. The scenario must have one."""
         if self._sides is None:
             assert self.outcome.solution is not None
-            self._sides = Sides(
-                self.outcome, self.outcome.solution, Keys(self.outcome.whole), Findings()
-            )
+            solution, keys = self.outcome.solution, Keys(self.outcome.whole)
+            findings = Findings(picked=picked_keys(self.outcome, solution, keys))
+            self._sides = Sides(self.outcome, solution, keys, findings)
         return self._sides
 
     def compared(self, side: Outcome) -> dict[Change, list[str]]:

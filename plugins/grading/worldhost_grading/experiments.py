@@ -14,7 +14,7 @@ from typing import Any
 
 from worldhost_grading.accounting import Account
 from worldhost_grading.callers import values_given
-from worldhost_grading.generated import Findings, new_rows_by_column
+from worldhost_grading.generated import new_rows_by_column
 from worldhost_grading.keys import Column
 from worldhost_grading.outcome import Change, Outcome
 from worldhost_grading.patterns import VARYING, WORD, drawn_pattern
@@ -78,7 +78,8 @@ def with_other_ids(account: Account) -> Sides | None:
         fixed = _fixed_words(values, second[column])
         if _are_ids(values, fixed, column[1] in keys.unique[column[0]], texts):
             drawn[column] = fixed
-    return Sides(sides.outcome, solution, keys, Findings(drawn)) if drawn else None
+    findings = replace(sides.findings, drawn=drawn)
+    return Sides(sides.outcome, solution, keys, findings) if drawn else None
 
 
 def _fixed_words(one: Sequence[Any], other: Sequence[Any]) -> frozenset[str]:

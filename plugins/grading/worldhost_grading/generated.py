@@ -44,11 +44,13 @@ class Findings:
         drawn: The columns whose values come from `ctx.ids`, each with the words that stay the same.
         varying: The columns whose values follow the clock or the order of the calls.
         interchangeable: For a column, values that equal calls made, each with a name for its group.
+        picked: The integer keys that a tool picks, though they count up as SQLite's would.
     """
 
     drawn: Mapping[Column, Collection[str]] = field(default_factory=dict)
     varying: Collection[Column] = ()
     interchangeable: Mapping[Column, Mapping[Any, str]] = field(default_factory=dict)
+    picked: Collection[Column] = ()
 
 
 @dataclass
@@ -138,8 +140,12 @@ def _with_evidence(
         return [row for row in rows if not callers.named(row, name)]
     if column in findings.drawn:
         return [row for row in rows if not callers.chose(row, name)]
-    if type(rows[0].new[name]) is int and name == keys.rowid(place):
-        numbered = _numbered_by_sqlite(column, outcome, keys)
+    if (
+        type(rows[0].new[name]) is int
+        and name == keys.rowid(place)
+        and column not in findings.picked
+    ):
+        numbered = numbered_by_sqlite(column, outcome, keys)
         rows = [row for row in rows if row.new[name] in numbered and not callers.chose(row, name)]
         # A tool that picks seat 1 or 2 by an argument leaves the same log as SQLite's numbering.
         # Unless the key is meant as an id, such an argument leaves it for an experiment to decide.
@@ -156,7 +162,7 @@ def _with_evidence(
     ]
 
 
-def _numbered_by_sqlite(column: Column, outcome: Outcome, keys: Keys) -> set[int]:
+def numbered_by_sqlite(column: Column, outcome: Outcome, keys: Keys) -> set[int]:
     """The new keys that SQLite would have given: each is one more than the highest at the time."""
     place, name = column
     log = [
@@ -167,11 +173,13 @@ def _numbered_by_sqlite(column: Column, outcome: Outcome, keys: Keys) -> set[int
     numbered, highest = set(), keys.highest_at_start(place, name)
     # Deleted rows may have lowered the highest key, or raised the next one of AUTOINCREMENT.
     has_deletions = any(record.op == "delete" for record in log)
+    # Even so, SQLite never gives a number below that of a row which stayed throughout.
+    floor = keys.highest_but(place, name, {each.key[name] for each in log}) if has_deletions else 0
     inserted = [record.key[name] for record in log if record.op == "insert"]
     for position, number in enumerate(inserted):
         if (
             number == highest + 1
-            or (has_deletions and number <= highest)
+            or (has_deletions and floor < number <= highest)
             or (position == 0 and number > highest and keys.never_reuses_numbers(place))
         ):
             numbered.add(number)

@@ -152,7 +152,11 @@ class Keys:
         """The highest value of a table's `rowid` column when the episode began, or 0."""
         changes = [each for each in self.outcome.changes if each.place == place]
         added = {each.key[column] for each in changes if each.op == "insert"}
+        kept = self.highest_but(place, column, added)
+        return max([kept, *(each.key[column] for each in changes if each.old)])
+
+    def highest_but(self, place: Place, column: str, left_out: set[int]) -> int:
+        """The highest value that a table's `rowid` column has now, apart from `left_out`, or 0."""
         query = f"SELECT {quote(column)} AS n FROM {place.sql} ORDER BY 1 DESC LIMIT ?"
-        highest = [row["n"] for row in self.outcome.db.rows(query, len(added) + 1)]
-        kept = [number for number in highest if number not in added]
-        return max([*kept, *(each.key[column] for each in changes if each.old)], default=0)
+        highest = [row["n"] for row in self.outcome.db.rows(query, len(left_out) + 1)]
+        return max((number for number in highest if number not in left_out), default=0)

@@ -13,13 +13,20 @@ from worldhost_grading.patterns import NAMES_AN_ID
 from worldhost_grading.renaming import Shape
 from worldhost_grading.stamps import Stamps
 from worldhost_grading.times import TIME_TEXT, is_during, records_a_write
-from worldhost_grading.values import as_data, frozen
+from worldhost_grading.values import as_data, frozen, leaves
 from worldhost_grading.world_made import WorldMade
 
 _WORD_START, _WORD_END = re.compile(r"(?<!\w)\S"), re.compile(r"(?!\w)")
 # A number in text, with the word and the `#` that may say what it is the number of.
 _MENTION = re.compile(
     r"(?:(?<![^\W\d])([^\W\d]{1,64})[ /])?(#?)(?<![\w.,-])([1-9]\d{0,18})(?!\w|[.,]\d)"
+)
+# An amount often equals a small id, so it takes a name such as these to suspect a reference.
+_OFTEN_BY_CHANCE = range(101)
+_NAMES_A_ROLE = re.compile(
+    r"(^|_)(by|to|from|of|for|about|ref|fk|key|owner|author|parent|child|assignee|manager|boss"
+    r"|lead|sender|recipient|creator|reporter|reviewer|buyer|seller|holder|member|subject|target"
+    r"|source|who|user|customer|contact)s?$"
 )
 
 
@@ -106,7 +113,7 @@ class Shaper:
         if offset is not None:
             return ("time", offset)
         if type(value) is int and value in self.numbers:
-            return self._number(value, (change.place, column), json_key)
+            return self._number(value, change, column, json_key)
         if not isinstance(value, str):
             return frozen(value)
         if value in self.texts:
@@ -154,21 +161,44 @@ class Shaper:
             if each.place == change.place or (each.place, each.column) in self.keys.referenced
         ]
 
-    def _number(self, value: int, column: Column, json_key: str | None) -> Hashable:
+    def _number(self, value: int, change: Change, own: str, json_key: str | None) -> Hashable:
         """The comparable form of an integer that equals a generated id, perhaps by chance.
 
         It counts as that id if a foreign key or the column's name says that it refers to it.
         """
-        candidates, name = self.numbers[value], json_key or column[1]
+        column = change.place, own
+        candidates, name = self.numbers[value], json_key or own
         origin = self.keys.origin(*column) if json_key is None else None
         for each in candidates:
             if origin == (each.place, each.column):
                 return self._take(each)
         is_own_key = json_key is None and name == "id" and name in self.keys.unique[column[0]]
-        if (origin and origin != column) or is_own_key or not NAMES_AN_ID.search(name):
+        if (origin and origin != column) or is_own_key:
             return value
-        if any(names_table(name, table) for table in self.keys.table_names):
+        if not NAMES_AN_ID.search(name):
+            candidates = [each for each in candidates if self._may_refer(each, change, name)]
+            if not candidates:
+                return value
+        elif any(names_table(name, table) for table in self.keys.table_names):
             named = [each for each in candidates if names_table(name, each.place.table)]
             return tuple(map(self._take, named)) or value
         # The name does not say which table it refers to, so the number itself must match too.
         return (value, *map(self._take, sorted(candidates, key=repr)))
+
+    def _may_refer(self, generated: Id, change: Change, name: str) -> bool:
+        """Whether a number in the column `name`, which no foreign key explains, may be this id.
+
+        If so, it must be the solution's number and also mean the same row. That forgives nothing.
+        """
+        if self.generated.ids[generated] is change:
+            return False
+        call = self.side.history(change)[-1].i
+        given = leaves(self.side.calls[call].arguments) if call is not None else ()
+        names = [name, *(argument for argument, leaf in given if leaf == generated.value)]
+        return generated.value not in _OFTEN_BY_CHANCE or any(
+            _NAMES_A_ROLE.search(each.lower())
+            or NAMES_AN_ID.search(each)
+            or names_table(each, generated.place.table)
+            or each == generated.column.removesuffix("_id")
+            for each in names
+        )

@@ -139,6 +139,75 @@ def test_a_key_that_the_tool_picks_is_not_an_id():
     assert not judged(solution, [call("sail", who="Bo", **upper), call("sail", who="Ann", **lower)])
 
 
+def loose_world():
+    """Its keys are named like ids, and its references have no foreign key."""
+    schema = """
+    CREATE TABLE cabins (cabin_id INTEGER PRIMARY KEY, who TEXT) STRICT;
+    CREATE TABLE lockers (id INTEGER PRIMARY KEY, who TEXT) STRICT;
+    CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT) STRICT;
+    CREATE TABLE pets (name TEXT PRIMARY KEY, owner INTEGER, age INTEGER) STRICT;
+    INSERT INTO lockers VALUES (5, 'Ann'), (9, 'Bo');
+    """
+    world = World("loose", "1", schema)
+
+    @world.tool
+    def sail(ctx, who: str, deck: str) -> None:
+        """Take the cabin of a deck."""
+        ctx.db.execute("INSERT INTO cabins VALUES (?, ?)", 1 if deck == "upper" else 2, who)
+
+    @world.tool
+    def swap(ctx, size: str) -> None:
+        """Move Ann to a locker of this size."""
+        ctx.db.execute("DELETE FROM lockers WHERE who = 'Ann'")
+        ctx.db.execute("INSERT INTO lockers VALUES (?, 'Ann')", 2 if size == "big" else 3)
+
+    @world.tool
+    def hire(ctx, name: str, note: str = "") -> None:
+        """Add a person."""
+        ctx.db.execute("INSERT INTO people (name) VALUES (?)", name)
+
+    @world.tool
+    def adopt(ctx, name: str, owner: int | None = None, age: int = 50) -> None:
+        """Add a pet."""
+        ctx.db.execute("INSERT INTO pets VALUES (?, ?, ?)", name, owner, age)
+
+    return world
+
+
+LOOSE = loose_world()
+
+
+@pytest.mark.parametrize(
+    "wanted", [[same_as_solution()], [inserted("cabins", {"who": who}) for who in ("Ann", "Bo")]]
+)
+def test_a_picked_key_that_counts_up_is_not_an_id_whatever_its_name(wanted):
+    solution = [call("sail", who="Ann", deck="upper"), call("sail", who="Bo", deck="lower")]
+    swapped = [call("sail", who="Bo", deck="upper"), call("sail", who="Ann", deck="lower")]
+    assert judged(solution, solution[::-1], *wanted, world=LOOSE)
+    assert not judged(solution, swapped, *wanted, world=LOOSE)
+
+
+def test_a_deletion_does_not_make_a_picked_key_an_id():
+    big, small = ([call("swap", size=size)] for size in ("big", "small"))
+    assert judged(big, big, world=LOOSE)
+    assert not judged(big, small, world=LOOSE)
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        [same_as_solution()],
+        [*(inserted("people", {"name": name}) for name in ("Ann", "Bo")), inserted("pets")],
+    ],
+)
+def test_a_reference_without_a_foreign_key_does_not_pass_stale(wanted):
+    ann, bo = (call("hire", name=name, note="new") for name in ("Ann", "Bo"))
+    owned, young = call("adopt", name="Rex", owner=1), call("adopt", name="Rex", age=1)
+    assert judged([ann, bo, owned], [ann, bo, owned], *wanted, world=LOOSE)
+    assert not judged([ann, bo, owned], [bo, ann, owned], *wanted, world=LOOSE)
+    assert judged([ann, bo, young], [bo, ann, young], *wanted, world=LOOSE)
+
+
 def ts(second):
     return f"{1780304400 + second}.000100"
 
