@@ -8,7 +8,7 @@ import pytest
 from sample_world import SAMPLES, world
 from worldhost import Grade, Scenario, User, WorldhostError, expect
 from worldhost.command import load_config
-from worldhost.fixtures import load_fixture
+from worldhost.fixtures import load_fixture, read_history
 from worldhost.recordings import Launcher
 
 SOURCE = "sample_world:world"
@@ -216,3 +216,13 @@ def test_a_newer_eval_run_is_refused_and_left_alone(copy, continue_eval, name):
 def test_a_newer_state_format_is_refused():
     with world.instance() as inst, pytest.raises(WorldhostError, match=r"has: worldhost\.state/1"):
         inst.state("worldhost.state/2")
+
+
+def test_a_fixtures_history_opens_and_a_newer_one_is_refused(copy):
+    history = read_history(copy / "fixture_history/v1")
+    assert history.made_by["recipe"] == "desk.recipes:starter"
+    [migration] = history.replaced
+    assert "table notes was changed" in migration.changes and "main" in migration.file_sha256
+    replace_in(copy / "fixture_history/v1/history.yaml", "history/1", "history/2")
+    with pytest.raises(WorldhostError, match="upgrade worldhost"):
+        read_history(copy / "fixture_history/v1")
