@@ -144,8 +144,8 @@ def _serve_until_changed(given: dict[str, Any], watch: _Watch, stop: threading.E
     child, has_ended = _Child(given), False
     try:
         while not stop.is_set():
-            if changed := watch.changes():
-                return changed
+            changed = watch.changes()
+            # Read before a restart, or an early edit would lose the port.
             if report := child.report():
                 if given["keeps_port"]:
                     given["flags"]["server"]["port"] = report["port"]
@@ -153,6 +153,8 @@ def _serve_until_changed(given: dict[str, Any], watch: _Watch, stop: threading.E
                     watch.add(Path(module).parent, is_package=False)
                 for folder in report["packages"]:
                     watch.add(Path(folder), is_package=True)
+            if changed:
+                return changed
             if not has_ended and child.process.poll() is not None and not stop.is_set():
                 has_ended = True
                 _say("the server is not running; it starts again at the next change")
