@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 
 import pytest
@@ -89,6 +90,9 @@ def waited(monkeypatch):
     slept, sleep, now = [], asyncio.sleep, time.time
 
     async def skip(seconds):
+        # A server that an earlier test started may be sleeping on a thread of its own.
+        if threading.current_thread() is not threading.main_thread():
+            return await sleep(seconds)
         slept.append(seconds)
         await sleep(0)
 
