@@ -35,7 +35,7 @@ def hub(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write openenv.yaml, a Dockerfile and a Space's front matter. It never overwrites.
+    """Write what `docker build` and `openenv push` need for a world. It never overwrites.
 
     Example: worldhost hub projecttracker --dir space
     """

@@ -17,6 +17,7 @@ import yaml
 
 from worldhost import WorldBug, load_world
 from worldhost.command import find_plugins
+from worldhost_openenv.space_files import mark_for_lfs, required_by_push
 from worldhost_openenv.wheels import location_of, owner_of, repack, wheel_name
 
 _PORT = 8000
@@ -30,6 +31,8 @@ COPY --chown=user . .
 # worldhost is on no package index: install it from its wheel, never by name.
 RUN python -m pip install --no-cache-dir {requirements}
 USER user
+# Serves the Space's page, at /web.
+ENV ENABLE_WEB_INTERFACE=true
 EXPOSE {port}
 CMD {command}
 """
@@ -86,13 +89,16 @@ class Space:
             port=_PORT,
             command=json.dumps(self._command()),
         )
+        required = required_by_push(self.folder, self.world.name, has_source=has_source)
         files = {
             "openenv.yaml": _yaml(self._manifest()).encode(),
             "Dockerfile": dockerfile.encode(),
             ".dockerignore": _DOCKERIGNORE.encode(),
+            **{path: text.encode() for path, text in required.items()},
             **{path: repack(installed) for path, installed in wheels.items()},
         }
         outcomes = {path: _create(self.folder / path, data) for path, data in files.items()}
+        outcomes[".gitattributes"] = mark_for_lfs(self.folder)
         return outcomes | {"README.md": self._add_front_matter(self.folder / "README.md")}
 
     def _needs(self) -> tuple[dict[str, Distribution], bool]:
@@ -139,7 +145,13 @@ class Space:
 
     def _add_front_matter(self, readme: Path) -> str:
         world = self.world
-        fields = {"title": world.name, "sdk": "docker", "app_port": _PORT, "tags": ["openenv"]}
+        fields = {
+            "title": world.name,
+            "sdk": "docker",
+            "app_port": _PORT,
+            "base_path": "/web",
+            "tags": ["openenv"],
+        }
         summary = " ".join((world.description or "").split())
         if 0 < len(summary) <= _LONGEST_SUMMARY:
             fields["short_description"] = summary

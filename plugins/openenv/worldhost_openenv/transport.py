@@ -14,6 +14,7 @@ from worldhost_openenv.environment import NamedSessions
 from worldhost_openenv.rpc import Rpc
 from worldhost_openenv.schemas import SCHEMAS
 from worldhost_openenv.sockets import Sockets
+from worldhost_openenv.web_page import page_paths, page_routes
 
 _STATELESS = {"/reset": "post", "/step": "post", "/state": "get"}
 _USE_WS = "HTTP keeps no episode between requests; use the WebSocket at /ws, or POST /episodes"
@@ -79,6 +80,8 @@ def _banner(server: Server, _: Any) -> str:
 def worldhost_transport() -> Transport:
     return Transport(
         routes=_routes,
+        server_routes=page_routes if page_paths() else None,
+        static_paths=page_paths(),
         banner=_banner,
         openapi=_OPENAPI,
         reserved_tools=("reset", "step", "state", "close"),

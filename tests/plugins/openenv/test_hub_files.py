@@ -73,3 +73,15 @@ def test_what_the_image_would_lack_is_refused_before_anything_is_written(cli, pr
     assert not (project / "elsewhere").exists()
     ran = cli("hub", "projecttracker", "--dir", project / "other.toml")
     assert (ran.code, "cannot write" in ran.err) == (1, True)
+
+
+@pytest.mark.parametrize(("mine", "outcome"), [(None, "written"), ("*.png binary", "extended")])
+def test_wheels_and_fixtures_are_marked_for_lfs(cli, project, mine, outcome):
+    attributes = project / ".gitattributes"
+    if mine:
+        attributes.write_text(mine)
+    files = json.loads(cli("hub", "--json").out)["files"]
+    assert files.items() >= {".gitattributes": outcome, "client.py": "written"}.items()
+    assert set(json.loads(cli("hub", "--json").out)["files"].values()) == {"kept"}
+    marks = [f"*.{kind} filter=lfs diff=lfs merge=lfs -text" for kind in ("whl", "sqlite")]
+    assert attributes.read_text().splitlines() == [mine] * bool(mine) + marks
