@@ -1,13 +1,15 @@
-"""Ray probes an outside address when it starts, so here it has a network of loopback alone."""
+"""Ray probes an outside address when it starts, so here it has a network with no route out."""
 
 import json
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from environments import ROOT, run
 from eval_desk import outcomes
+from worldhost.recordings import Recordings
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -16,7 +18,7 @@ import fcntl, os, socket, struct, sys
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 assert len(open("/proc/net/route").readlines()) <= 1, "this namespace has a route"
 fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-os.execv(sys.argv[1], sys.argv[1:])
+os.execvp(sys.argv[1], sys.argv[1:])
 """
 WITH_A_CLUSTER = """
 import ray, subprocess, sys
@@ -36,7 +38,7 @@ def worldhost(env, tmp_path):
     # Ray's sockets need a short path.
     with tempfile.TemporaryDirectory(prefix="ray") as home:
         variables = {
-            "PATH": os.environ["PATH"],
+            "PATH": f"{os.environ['PATH']}{os.pathsep}/usr/sbin",
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
@@ -85,3 +87,28 @@ def test_a_rollouts_addresses_work_on_ray(worldhost, env):
     command = "eval", "eval_outsiders:world", "--agent-command", program, "--trials", 6, "--json"
     summary = json.loads(worldhost(*command, "--engine", "ray", "--jobs", 2, "--in-flight", 2))
     assert list(outcomes(summary).values()) == [("passed", 1, 1)] * 6
+
+
+def test_every_rollout_is_scored_once_when_one_of_two_nodes_dies(worldhost, env, tmp_path):
+    # Ray's defaults take about a minute to give up on a silent node.
+    impatient = "RAY_health_check_period_ms=500", "RAY_health_check_timeout_ms=2000"
+    two_nodes = "env", *impatient, "unshare", "--pid", "--mount-proc", "--kill-child"
+    two_nodes += env.python, ROOT / "tests/support/ray_nodes.py"
+    command = "eval", "eval_desk:world", "--agent", "ray_nodes:agent", "--scenario", "close"
+    command += "--trials", 12, "--engine", "ray", "--jobs", 4, "--data-dir", "data", "--out", "run"
+    summary = json.loads(worldhost(*command, "--json", through=two_nodes))
+
+    def trials(signal):
+        return {int(each.name.split("-")[1]) for each in tmp_path.glob(f"signals/{signal}-*")}
+
+    lines = Path(summary["out"], "results.jsonl").read_text().splitlines()
+    results = [json.loads(line) for line in lines]
+    assert sorted(each["trial"] for each in results) == list(range(1, 13))
+    assert {each["status"] for each in results} == {"passed"}
+    retried = {each["trial"] for each in results if each["earlier_attempts"]}
+    assert len(trials("held")) == 2 and trials("held") <= retried
+    assert trials("finished") - retried, "no result of the second node was kept"
+    assert summary["retried"]["scored"] == summary["replaced"]["attempts"] == len(retried)
+    recordings = Recordings(tmp_path / "data")
+    assert len(list(tmp_path.glob("data/**/*.jsonl"))) == 12
+    assert all(recordings.open(each["episode"]).turn_count == 2 for each in results)
