@@ -12,17 +12,21 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any
 
-# llama.cpp, before and since mid-2026, and Ollama. The group is what the model wrote.
+# llama.cpp, before and since mid-2026; Ollama; Groq. The group is what the model wrote.
 _GARBLED = [
     re.compile(r"Failed to parse input at pos \d+: ?(.*)", re.DOTALL),
     re.compile(r"The model produced output that does not match the expected \S+ format()"),
     re.compile(r"error parsing tool call: raw='(.*)'", re.DOTALL),
     re.compile(r"error parsing tool call()"),
+    re.compile(r"(?:Failed to call a function|[Tt]ool call validation failed)()"),
 ]
-# OpenAI and llama.cpp; Anthropic; Gemini and SGLang; vLLM.
+# Groq's code for all such errors, whatever their wording.
+_GARBLED_CODE = "tool_use_failed"
+# OpenAI and llama.cpp; Anthropic; Gemini and SGLang; vLLM; xAI, Bedrock and Groq.
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|size|window)|prompt is too long"
-    r"|exceeds the maximum (number of tokens|allowed length)|longer than the maximum model length",
+    r"|exceeds the maximum (number of tokens|allowed length)|longer than the maximum model length"
+    r"|maximum prompt length is|input is too long|reduce the length of the messages",
     re.IGNORECASE,
 )
 # Gemini words a per-minute limit as OpenAI words an empty account, so only the code tells.
@@ -77,6 +81,9 @@ def read_body(status: int, headers: Mapping[str, str], text: str) -> Any:
             return body
         # A gateway that has sent its headers can only put the real status in the body.
         status = _status_of(error)
+    if isinstance(error, dict) and error.get("code") == _GARBLED_CODE:
+        written = str(error.get("failed_generation") or "")
+        raise Failure(Cause.GARBLED_CALL, f"answered {status}: {text}", written=written)
     message = error.get("message") if isinstance(error, dict) else error
     if not isinstance(message, str):
         message = text

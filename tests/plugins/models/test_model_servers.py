@@ -48,6 +48,8 @@ def test_reasoning_in_the_content_is_recorded_and_is_no_answer(play, content, pa
         error(500, "error parsing tool call: raw='{insufficient_quota', err=invalid character"),
         (500, {"error": "error parsing tool call: raw='{context length', err=unexpected end"}),
         error(502, 'upstream 500: {"error": {"message": "error parsing tool call: raw=\'{\'"}}'),
+        error(400, "Failed to call a function. Please adjust your prompt."),
+        (400, {"error": {"message": "", "code": "tool_use_failed", "failed_generation": "get{"}}),
         {"choices": [{"finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL"}]},
     ],
 )
@@ -68,6 +70,8 @@ GEMINI_FULL = "The input token count (9) exceeds the maximum number of tokens al
         error(400, "Input length (9 tokens) exceeds the maximum allowed length (8 tokens)."),
         error(400, "The prompt (length 9) is longer than the maximum model length of 8."),
         error(500, "Context size has been exceeded."),
+        (400, {"error": "This model's maximum prompt length is 8 but the request contains 9."}),
+        (400, {"message": "Input is too long for requested model."}),
         error(413, "Request exceeds the maximum size"),
         error(200, "This endpoint's maximum context length is 8 tokens.", code=400),
     ],
