@@ -33,7 +33,7 @@ from worldhost.models import ModelSettings, open_model
 from worldhost_evals import flags
 from worldhost_evals.extras import require
 from worldhost_evals.plan import AgentCommand, EvalPlan
-from worldhost_evals.wording import percent, unscored
+from worldhost_evals.wording import command_never_worked, percent, unscored
 
 _DEFAULT_MAX_STEPS = 100
 _LONGEST_WAIT = 1_000_000
@@ -208,6 +208,8 @@ def evaluate(
         if summary["ungradeable"]:
             again += ". To grade the same rollouts again, use --regrade on that folder"
         raise WorldBug(f"not scored: {unscored(summary)}; fix the cause, then {again}")
+    if problem := command_never_worked(summary):
+        raise WorldBug(problem)
     _check_rate(summary, fail_under)
 
 

@@ -27,7 +27,7 @@ class _Tally:
         self._started = self._last_result = time.monotonic()
         self._statuses = Counter[str]()
         self._tokens = 0
-        self._has_warned_of_stall = False
+        self._has_warned_of_stall = self._has_warned_of_command = False
         self.done = 0
         for result in run.results.values():
             if result.is_scored:
@@ -46,6 +46,9 @@ class _Tally:
         self._last_result = time.monotonic()
         if not result.is_scored and self._statuses[result.status] == 1:
             tell(f"{result.scenario}: {result.status}: {result.reason}")
+        if result.command_failure and not self._has_warned_of_command:
+            self._has_warned_of_command = True
+            tell(f"{result.scenario}: the command {result.command_failure}")
         if result.prompt_stalled and not self._has_warned_of_stall:
             self._has_warned_of_stall = True
             tell(f"{result.scenario}: {wording.PROMPT_STALLED}")

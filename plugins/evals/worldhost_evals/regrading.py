@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from worldhost import OptionError, RecordingError, Scenario, World, WorldBug, load_world
-from worldhost.recordings import Header, Launcher, Recordings, jsonable
+from worldhost.recordings import Launcher, Recordings, jsonable
 from worldhost_evals import evaluation, selection
+from worldhost_evals.changed_task import changed_option
 from worldhost_evals.folder import MANIFEST, Run, open_run
 from worldhost_evals.judges import with_judge
 from worldhost_evals.result import Result
@@ -21,9 +22,6 @@ from worldhost_evals.wording import counted
 
 if TYPE_CHECKING:
     from worldhost.command import Config
-
-# The reset options that decide what an agent finds, and that a recording holds as they were given.
-_STARTING_OPTIONS = ("fixture", "startup", "setup_sql", "actor")
 
 
 def recorded_world(run: Run, recordings: Recordings) -> str:
@@ -118,7 +116,7 @@ class _Regrader:
     ) -> None:
         self._judge = judge
         self.not_restored: list[Result] = []
-        self._overridden = run.manifest["settings"]["reset_options"]
+        self._settings = run.manifest["settings"]
         self._launcher = launcher
         self._recordings = recordings
 
@@ -137,7 +135,8 @@ class _Regrader:
             self.not_restored.append(lost)
             return lost
         with episode:
-            option = self._changed_option(episode.instance.scenario, recording.header)
+            world, scenario = episode.instance.world, episode.instance.scenario
+            option = scenario and changed_option(world, scenario, recording.header, self._settings)
             if option is not None:
                 reason = f"the scenario has another {option} now, so its agent had another task"
                 return replace(
@@ -152,17 +151,6 @@ class _Regrader:
         status, score, why, _ = verdict_of(grade)
         lines = jsonable(grade.to_dict()["lines"])
         return replace(result, status=status, score=score, reason=why, grade_lines=lines)
-
-    def _changed_option(self, scenario: Scenario | None, header: Header) -> str | None:
-        if scenario is None:
-            return None
-        recorded: Mapping[str, Any] = header["options"]
-        # With no seed of its own, a scenario is the same task under any.
-        for name in _STARTING_OPTIONS + ("seed",) * (scenario.reset.get("seed") is not None):
-            today = jsonable(scenario.reset.get(name))
-            if name not in self._overridden and (today or None) != (recorded.get(name) or None):
-                return name
-        return None
 
 
 def _named(result: Result) -> dict[str, Any]:

@@ -84,10 +84,24 @@ def figures(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
     ]
 
 
+def command_never_worked(summary: Mapping[str, Any]) -> str | None:
+    """What to say if `--agent-command` failed in every scored rollout before its first call."""
+    rows = summary["scenarios"]
+    scored = [each for row in rows for each in row["results"] if each["score"] is not None]
+    if not scored or not all(each["command_failure"] and not each["steps"] for each in scored):
+        return None
+    return (
+        "the command failed in every rollout before it called a tool, so these scores say nothing "
+        "about the agent. Fix --agent-command, and run again with a new --out"
+    )
+
+
 def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before quoting the pass rate."""
     rows, trials = summary["scenarios"], summary["trials"]
     planned = len(rows) * trials
+    if problem := command_never_worked(summary):
+        yield f"{problem[0].upper()}{problem[1:]}."
     if summary["pending"]:
         yield f"The run is unfinished: {summary['pending']:,} of {planned:,} rollouts have not run."
     if unscored(summary):

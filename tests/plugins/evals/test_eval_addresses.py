@@ -77,9 +77,20 @@ def test_a_commands_words_are_filled_in_and_no_shell_sees_them(evaluate):
 def test_a_command_cannot_turn_its_failure_into_an_error(evaluate, script, stopped, failure):
     seconds = 60 if failure else 0.2
     flags = "--scenario", "count", "--max-seconds", seconds
-    (result,) = results(evaluate("--agent-command", f"sh -c {shlex.quote(script)}", *flags))
+    command = f"sh -c {shlex.quote(script)}"
+    (result,) = results(evaluate("--agent-command", command, *flags, code=1 if failure else 0))
     assert (result["status"], result["score"]) == ("failed", 0)
     assert (result["stopped"], result["command_failure"]) == (stopped, failure)
+
+
+def test_a_command_that_never_works_fails_the_run_and_keeps_its_scores(cli, evaluate):
+    ran = cli("eval", "eval_desk:world", "--agent-command", "env no-such-program", "--out", "run")
+    assert ran.code == 1 and ran.err.count("the command exited with 127") == 1
+    assert "3 scored rollouts" in ran.out
+    for text in (ran.out, ran.err, Path("run/report.html").read_text()):
+        assert "say nothing about the agent" in text
+    sometimes = """sh -c 'test "$0" != "Close T-1."' {prompt}"""
+    assert evaluate("--agent-command", sometimes)["stopped"] == {"command_failed": 1}
 
 
 def test_a_program_that_cannot_start_is_an_error(evaluate):

@@ -86,6 +86,39 @@ def test_a_scenario_that_became_another_task_is_not_graded(first, regrade):
     assert statuses(regrade(code=1)) == ["ungradeable", "ungradeable"]
 
 
+NOON = "2030-01-01T12:00:00Z"
+BUDGET = {"call_budget": {"calls": 5}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "option"),
+    [
+        ({"now": NOON}, {"now": "2030-01-02T12:00:00Z"}, "now"),
+        ({"now": NOON}, {"now": "2030-01-01T13:00:00+01:00"}, None),
+        ({}, {"clock_mode": "wall"}, "clock_mode"),
+        ({"seed": 1}, {"seed": 0}, "seed"),
+        ({}, {"middleware": [BUDGET]}, "middleware"),
+        ({"middleware": [BUDGET]}, {}, "middleware"),
+        ({"middleware": [BUDGET]}, {"middleware": BUDGET}, None),
+    ],
+)
+def test_a_changed_start_is_another_task(evaluate, regrade, before, after, option):
+    write_scenarios(**before)
+    evaluate("--agent", "eval_desk:competent", "--scenario", "tasks.json", "--out", "first")
+    write_scenarios(**after)
+    (result,) = regrade(code=1 if option else 0)["scenarios"][0]["results"]
+    assert result["status"] == ("ungradeable" if option else "passed")
+    assert not option or f"another {option} now" in result["reason"]
+
+
+def test_what_the_runs_flags_and_config_set_is_no_change_of_task(evaluate, regrade):
+    Path("worldhost.toml").write_text('[middleware.trace]\n[reset]\nclock_mode = "fixed"\n')
+    write_scenarios(now=NOON, middleware=[BUDGET])
+    flags = "--now", "2031-01-01T00:00:00Z", "--reset-options", json.dumps({"middleware": BUDGET})
+    evaluate("--agent", "eval_desk:competent", "--scenario", "tasks.json", "--out", "first", *flags)
+    assert regrade()["regraded"]["changed"] == []
+
+
 def test_an_error_stays_one_and_part_of_a_run_can_be_chosen(evaluate, regrade):
     evaluate("--agent", "eval_desk:crashes_on_count", "--out", "first", code=1)
     assert statuses(regrade(code=1)) == ["passed", "error", "passed"]
