@@ -19,9 +19,10 @@ RAY = str(Path(sys.executable).with_name("ray"))
 START = f"{RAY} start --block --disable-usage-stats --object-store-memory 80000000"
 
 
-def wait_until(condition, seconds=300):
-    deadline = time.monotonic() + seconds
+def wait_until(condition, *processes):
+    deadline = time.monotonic() + 300
     while not condition():
+        assert all(each.poll() is None for each in processes), "a process ended early"
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.05)
 
@@ -57,7 +58,7 @@ def start_second_node():
     """
     namespaces = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
     node = subprocess.Popen([*namespaces, "sh", "-ec", script], stdout=sys.stderr)
-    wait_until((SIGNALS / "namespace").exists)
+    wait_until((SIGNALS / "namespace").exists, node)
     shell(f"""
         ip link add head type veth peer name second netns {node.pid}
         ip address add {HEAD}/24 dev head
@@ -70,17 +71,18 @@ def start_second_node():
 def main(command):
     assert os.getpid() == 1, "this needs a process namespace of its own"
     assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "this namespace has a route"
+    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=os.urandom(32).hex())
     SIGNALS.mkdir()
     Path("data").mkdir()
     # The pair will go with the second node's namespace, and the head must keep its address.
     shell(f"ip link set lo up; ip address add {HEAD}/32 dev lo")
     second = start_second_node()
     head = f"{START} --head --include-dashboard false --node-ip-address {HEAD} --port {PORT}"
-    subprocess.Popen([*head.split(), "--num-cpus", "1"], stdout=sys.stderr)
-    wait_until(Path(os.environ["RAY_TMPDIR"], "ray", "ray_current_cluster").exists)
+    first = subprocess.Popen([*head.split(), "--num-cpus", "1"], stdout=sys.stderr)
+    wait_until(Path(os.environ["RAY_TMPDIR"], "ray", "ray_current_cluster").exists, first)
     (SIGNALS / "linked").touch()
     run = subprocess.Popen([*command, "--ray-address", ADDRESS])
-    wait_until(lambda: run.poll() is not None or len(list(SIGNALS.glob("held-*"))) == 2)
+    wait_until(lambda: len(list(SIGNALS.glob("held-*"))) == 2, first, second, run)
     # As in a power cut, the other node is not told that the connections have closed.
     shell("ip link set head down")
     second.kill()
