@@ -98,7 +98,9 @@ def _reply(body: Mapping[str, Any], calls_before: int) -> Reply:
         return Reply(_text(choice.get("message") or {}), ending="garbled", usage=usage)
     if finish in ("error", "abort"):
         raise ValueError("the server gave up partway")
-    given = choice["message"]
+    is_cut_off = str(finish).startswith(("length", "content_filter"))
+    # A reply that was cut off before its first word may have no message.
+    given = (choice.get("message") or {}) if is_cut_off else choice["message"]
     text = _text(given)
     # A server's own fields, such as reasoning and its signatures, go back to it unchanged.
     native = {name: value for name, value in given.items() if value not in (None, [])}
@@ -116,7 +118,7 @@ def _reply(body: Mapping[str, Any], calls_before: int) -> Reply:
         text,
         tuple(calls),
         str(given.get("reasoning_content") or given.get("reasoning") or ""),
-        "cut_off" if str(finish).startswith(("length", "content_filter")) else "complete",
+        "cut_off" if is_cut_off else "complete",
         usage,
         native=native,
     )

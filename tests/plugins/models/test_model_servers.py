@@ -60,6 +60,14 @@ def test_a_garbled_call_costs_a_step_and_is_never_redrawn(play, endpoint, garble
     assert written["content"] and "could not be parsed" in complaint["content"]
 
 
+@pytest.mark.parametrize(
+    "choice", [{"finish_reason": "length"}, {"finish_reason": "content_filter", "message": None}]
+)
+def test_a_reply_cut_off_before_it_began_is_graded(play, choice):
+    summary = play({"choices": [choice]})
+    assert (summary["failed"], summary["stopped"]) == (1, {"cut_off": 1})
+
+
 GEMINI_FULL = "The input token count (9) exceeds the maximum number of tokens allowed (8)."
 
 
