@@ -90,9 +90,7 @@ def test_a_rollouts_addresses_work_on_ray(worldhost, env):
 
 
 def test_every_rollout_is_scored_once_when_one_of_two_nodes_dies(worldhost, env, tmp_path):
-    # Ray's defaults take about a minute to give up on a silent node.
-    impatient = "RAY_health_check_period_ms=500", "RAY_health_check_timeout_ms=2000"
-    two_nodes = "env", *impatient, "unshare", "--pid", "--mount-proc", "--kill-child"
+    two_nodes = "unshare", "--pid", "--mount-proc", "--kill-child"
     two_nodes += env.python, ROOT / "tests/support/ray_nodes.py"
     command = "eval", "eval_desk:world", "--agent", "ray_nodes:agent", "--scenario", "close"
     command += "--trials", 12, "--engine", "ray", "--jobs", 4, "--data-dir", "data", "--out", "run"

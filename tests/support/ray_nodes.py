@@ -17,6 +17,16 @@ SIGNALS = Path("signals")
 FINISHED_BEFORE_THE_KILL = 2
 RAY = str(Path(sys.executable).with_name("ray"))
 START = f"{RAY} start --block --disable-usage-stats --object-store-memory 80000000"
+SETTINGS = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": os.urandom(32).hex(),
+    # A busy machine starts a node slowly.
+    "RAY_raylet_start_wait_time_s": "240",
+    "RAY_agent_register_timeout_ms": "240000",
+    # Ray's defaults take about a minute to give up on a silent node.
+    "RAY_health_check_period_ms": "500",
+    "RAY_health_check_timeout_ms": "3000",
+}
 
 
 def wait_until(condition, *processes):
@@ -71,7 +81,7 @@ def start_second_node():
 def main(command):
     assert os.getpid() == 1, "this needs a process namespace of its own"
     assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "this namespace has a route"
-    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=os.urandom(32).hex())
+    os.environ.update(SETTINGS)
     SIGNALS.mkdir()
     Path("data").mkdir()
     # The pair will go with the second node's namespace, and the head must keep its address.
