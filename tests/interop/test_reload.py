@@ -70,8 +70,10 @@ def test_a_server_follows_edits_and_outlives_a_broken_one(tmp_path, workers):
             fixture("migrate", "--data-dir", "data")
             wait_for("restarting")
             assert wait_for("is serving at").split()[-1] == url
-            episode = httpx.post(f"{url}/episodes", json={"fixture": "base"}, trust_env=False)
-            assert episode.is_success and '"other"' in episode.text
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as harness:
+                episode = harness.post("/episodes", json={"fixture": "base"}).json()["episode_id"]
+                called = harness.post(f"/episodes/{episode}/calls", json={"tool": "other"})
+            assert called.json()["result"] == 1
         finally:
             # However the watcher ends, it leaves no server behind.
             server.terminate() if workers == 1 else server.kill()
