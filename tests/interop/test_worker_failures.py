@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -81,6 +82,24 @@ def test_a_spinning_tool_drains_its_worker(tmp_path):
         until(lambda: not is_running(doomed["worker"]))
         assert mcp_call(client, doomed, "notes") == ["kept"]
         assert server.metric("stuck_tools") == 0
+
+
+def test_a_drain_costs_other_clients_nothing(tmp_path):
+    with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=2) as server, ThreadPoolExecutor() as pool:
+        doomed, _, client = two_episodes(server)
+        through_doomed, go = server.http(doomed["worker"]), tmp_path / "go"
+        neighbour = start(client, fork=doomed["episode_id"])
+        call(client, neighbour, "add", text="kept")
+        slow = {"startup": {"wait_for_path": str(go)}}
+        starting = pool.submit(through_doomed.post, "/episodes", json=slow)
+        post_call(client, doomed, "wait_for", path=str(tmp_path / "never"))
+        until(lambda: "is drained" in server.log.read_text())
+        # Longer than a stopping worker gives its requests.
+        time.sleep(4)
+        go.touch()
+        assert starting.result().status_code == 201
+        until(lambda: not is_running(doomed["worker"]))
+        assert call(client, neighbour, "notes") == ["kept"]
 
 
 def test_a_socket_that_outlasts_the_drain_is_told_how_to_resume(tmp_path):

@@ -13,7 +13,8 @@ from worldhost.server.workers.worker_peers import WorkerPeers
 # A worker waits for its episodes to end for this many times `limits.call_seconds`.
 _DEADLINES_TO_DRAIN = 10
 _LEAST_GRACE_SECONDS = 2.0
-# A job that has run for longer would probably outlast the time that a stopping worker gives it.
+# A job or a request that has run for longer would probably outlast the time that a stopping worker
+# gives it.
 _SLOW_JOB_SECONDS = 0.5
 
 
@@ -43,7 +44,12 @@ class Drain:
         if state.stage == READY:
             state.stage, self._until = DRAINING, now + self._longest
             log.warning("worker %d has a stuck tool; it is drained, then replaced", state.number)
-        return now > self._until or not any(map(self._is_worth_waiting_for, self._sessions.open))
+        if now > self._until:
+            return True
+        oldest_forwarded = next(iter(self._peers.forwarding_since.values()), now)
+        if now - oldest_forwarded > _SLOW_JOB_SECONDS:
+            return False
+        return not any(map(self._is_worth_waiting_for, self._sessions.open))
 
     def _is_worth_waiting_for(self, session: Session) -> bool:
         # This holds for the stuck episode too, whose harness may still want its grade.

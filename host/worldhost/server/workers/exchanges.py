@@ -32,7 +32,7 @@ _SCOPE_KEYS = frozenset(
 
 
 async def forward(pool: LinkPool, worker: int, scope: Scope, receive: Receive, send: Send) -> None:
-    """Have `worker` answer a request. Raises `WorkerLost` if it stops before it begins to."""
+    """Have `worker` answer a request. Raises `WorkerLost` if either worker stops first."""
     first = await receive()
     opening = REQUEST, {key: scope[key] for key in _SCOPE_KEYS if key in scope}, first
     for _ in range(_TRIES):
@@ -41,6 +41,11 @@ async def forward(pool: LinkPool, worker: int, scope: Scope, receive: Receive, s
         try:
             await link.send(opening)
             ending = await forwarding.run()
+        except asyncio.CancelledError:
+            # This worker is stopping. Without an answer of ours, uvicorn would send a bare 500.
+            if forwarding.has_answered:
+                raise
+            raise WorkerLost from None
         finally:
             # After any other request, more of it might still be on its way.
             if ending and first["type"] == "http.request" and not first.get("more_body"):

@@ -11,6 +11,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import parse_qsl
@@ -78,10 +79,13 @@ class WorkerRouter:
         if worker == self._peers.number:
             await self.answer_here(scope, receive, send)
             return
+        self._peers.forwarding_since[id(scope)] = time.monotonic()
         try:
             await forward(self._peers.pool, worker, scope, receive, send)
         except WorkerLost as error:
             await refuse(failure_response(error), scope, receive, send)
+        finally:
+            del self._peers.forwarding_since[id(scope)]
 
     def _worker_for(self, scope: Scope) -> int:
         path, peers = route_path(scope), self._peers

@@ -43,6 +43,8 @@ class WorkerPeers(Peers):
         self.functions = sessions.peers.functions
         self.pool = LinkPool(states)
         self.addresses = Addresses(server, agents, self.state, parent)
+        # When each request began that this worker is forwarding, oldest first.
+        self.forwarding_since: dict[object, float] = {}
         self._server = server
         # The limit on open files is each process's own.
         self._room = server.capacity
@@ -70,7 +72,9 @@ class WorkerPeers(Peers):
         self.state.hold(episode_id)
 
     def note_closed(self, episode_id: str) -> None:
-        self.state.release(episode_id)
+        # Requests that name an episode by its id must still find the replacement.
+        if not self.addresses.are_left_to_replacement:
+            self.state.release(episode_id)
 
     def note_address(self, token: str, address: Mapping[str, Any] | None) -> None:
         self.addresses.note(token, address)
