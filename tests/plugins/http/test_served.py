@@ -5,6 +5,7 @@ import pytest
 
 import worldhost
 from http_worlds import SCHEMA, notes_world
+from strained_world import small_disk
 from worldhost_http import Response, mount
 
 OWN = "x-worldhost-error"
@@ -58,6 +59,15 @@ def test_bytes_repeated_headers_and_empty_bodies_come_back(start, client):
     assert len(response.headers.get_list("date")) == 1
     assert client.delete(f"{url}/x").status_code == 204
     assert client.head(f"{url}/notes").headers["content-length"] == "2"
+
+
+def test_the_hosts_failure_is_a_503_and_stops_the_episode(start, client):
+    running, episode = start(notes_world())
+    with small_disk():
+        failed = client.post(f"{episode['http_url']}/notes", json={"text": "a"})
+        assert client.get(f"{running.url}/health").status_code == 503
+    for response in (failed, client.get(f"{episode['http_url']}/notes")):
+        assert (response.status_code, response.headers[OWN]) == (503, "host_error")
 
 
 def test_episodes_are_private_and_a_recording_restores_one(start, client):
