@@ -39,7 +39,7 @@ _WRONG = (
     "|dismissed|discarded|disqualified|crossed (?:off|out)|dead end|distractor|distraction"
     "|misconception|misleading|baseless|unfounded|false (?:positive|lead|alarm)|disproved"
     "|disproven|refuted|debunked|out of the question|off the table|non-starter|trap|fiction"
-    "|contradicted|discounted|invalidated|overruled|unsupported|implausible|inconsistent|absurd"
+    "|contradicted|invalidated|overruled|unsupported|implausible|inconsistent|absurd"
     "|ridiculous|flawed|fake|spurious|inapplicable|mismatch|miscount|misreading|misprint|slip"
     "|superseded|long shot"
     "|blunder|illusion|fallacy|opposite|confused|(?:poor|bad) (?:match|fit|answer|choice|guess))"
@@ -50,9 +50,9 @@ _UNSURE = (
     "|uncertain|unclear|unverified|unconfirmed|doubts?|doubtful|dubious|questionable|sceptical"
     "|skeptical|guess|guessed|guessing|hunch|speculation|speculating|rumou?r|rumou?red|idk|dunno"
     "|apparently|seemingly|ostensibly|purportedly|plausible|plausibly|conceivable|provisional"
-    "|provisionally|speculative|conjecture|debatable|unproven|unchecked|suspicion|tbc|tbd"
-    "|likelihood|probable|probability|likeliest|front-runner|frontrunner|toss-up|gamble|assumption"
-    "|presumption|hypothesis|intuition|intuitively|naive|naively|superficially|bet|feeling)"
+    "|provisionally|speculative|conjecture|debatable|unproven|suspicion|tbc|tbd"
+    "|probable|likeliest|front-runner|frontrunner|toss-up|gamble|assumption"
+    "|presumption|hypothesis|intuition|intuitively|naive|naively|superficially|bet|a feeling)"
 )
 _CHECKING = "(?:check|verify|confirm|look at|look into|look up|inspect|investigate|examine|try)"
 _CHOSEN = "(?:said|picked|chose|answered|guessed|assumed|believed|expected|suggested|went with)"
@@ -90,11 +90,12 @@ NEGATION = _any_of(
     "not|never|no|neither|nor|none|nothing|nobody|nowhere|hardly|scarcely|unable|zero evidence",
     "(?:fails?|failed|refuses?|refused|declined|yet|remains?) to",
     "deny|denies|denied that|disagree|dispute|reject|ignore|disregard|forget|scratch|discard",
-    "retract|withdraw|take back|far from|(?:rules?|ruled|ruling) out|eliminated?|excluded?",
-    "avoid|rejected that|used to be|skip|(?:steer|stay) (?:clear|away)|contrary to|little to do",
+    "retract|withdraw|take back|far from|(?:rules?|ruled|ruling) out|eliminated?|exclude",
+    "avoid|rejected that|used to be|^skip|(?:steer|stay) (?:clear|away)|contrary to|little to do",
     "formerly|(?:was|were) (?:previously|once)|(?:was|were) (?:supposed|meant) to|hesitate to",
-    "(?:cross|crossed|strike|struck) (?:off|out)|reluctant to|by no means|no longer",
-    "contradicts?|refutes?|disproves?|discounted|dismissed|(?:evidence|data) (?:is )?against",
+    "(?:cross|crossed|strike|struck) (?:off|out)|reluctant to|by no means",
+    "contradicts?|refutes?|disproves?|(?:evidence|data) (?:is )?against",
+    f"(?:discounted|dismissed|excluded)(?= {_FACT}$)",
     "(?:almost|nearly) (?:said|picked|chose|went)|(?:mistake|mistook|confuse|confused) it",
     "only (?:looks|seems|appears|sounds)",
     f"(?:{_WRONG}|false|myth|error) (?:that|to|answers?|ones?|N|guess|candidates?|values?)",
@@ -136,13 +137,14 @@ STOPS_SHORT = _ending(
 DOUBT = _any_of(
     _UNSURE,
     r"(?:may|might|could) (?:well |also |not |or may not |\w+ly |just as well )?(?:be|have)|might",
-    "lean|leaning|leans|inclined to|tempted|tempting|chances are|odds are|ought to be|torn|hoping",
+    "lean(?:s|ing)? to(?:wards?)?|inclined to|tempted|tempting|chances are|odds are|ought to be",
+    "torn between|hoping for",
     "(?:would|i|we) expect(?:ed)?(?! ,)|reservations about|gut|instinct|wager|if i had to",
     "at (?:first )?(?:a )?(?:glance|sight|blush)|on the (?:surface|face of it)|my money|my sense",
-    "something tells me|(?:people|many|others|some) (?:\\w+ )?(?:think|believe|say|assume)|todo",
+    "something tells me|(?:people|many|others|some) (?:\\w+ )?(?:think|believe|say|assume)",
     "(?:let s|let us|ll|will) (?:just )?(?:go with|pick)",
     "some (?:sources|people|records)|(?:stale|outdated) (?:cache|data|copy|record)|first thought",
-    f"(?:you|initially|originally|at first i|first) {_CHOSEN}",
+    f"(?:initially|originally|at first i|first) {_CHOSEN}|you (?:said|assumed|believed|claimed)",
     f"(?:let me|let us|let s|(?:i|we) (?:will|ll|shall|should|must|can)|(?:need|going|have|plan"
     f"|want|about) to) (?:now |first |next |still )?{_CHECKING}(?<!can confirm)(?= {_FACT}| the)",
     "suspect|thought(?! of| about)|would say|some say|(?:is|was) said to|at random|bet",
@@ -178,8 +180,8 @@ BOUNDED_BEFORE = _ending(
     "than|over|under|above|below|beyond|past|within|between|between N and|up to|at least|at most",
     "(?:upwards?|excess|north|south|short|shy|minimum|maximum|max|min) of|exceeds?|exceeding",
     r"(?:max|min)(?: \.)?|(?:anything|anywhere) from",
-    "at (?:a )?(?:best|worst|minimum|maximum)|(?:starts?|starting|capped|caps?) at|off by",
-    "(?:bound|ceiling|floor) (?:of|is)|exceeded|tops|topped|surpass(?:es|ed|ing)?|the first",
+    "at (?:a )?(?:best|worst|minimum|maximum)",
+    "bound (?:of|is)|exceeded|tops|topped|surpass(?:es|ed|ing)?|the first",
     "than or equal to|as (?:many|much|few|little|high|low) as|[<>]",
     "(?<!from )N (?:to|through)|(?:anywhere|ranges?|ranging) from(?: N to)?",
 )
@@ -209,14 +211,15 @@ _UNFINISHED = (
 DENIED_AFTER = _opening(
     rf"(?:, (?:\w+ ){{1,3}}, )?{_AUXILIARY} (?:\w+ly |also |still |just )?"
     rf"(?:not|never|nothing|no (?:longer|good|match))(?! {_UNFINISHED}(?!\S))",
-    f"no longer (?:applies|holds|fits|matches)|(?:comes?|came|{_BE}) close|(?:: )?(?:false|wrong)"
-    "(?! [a-z])|falls short|is the last (?:thing|one) i|is what it is not",
+    f"no longer (?:applies|holds|fits|matches)|(?:comes?|came|{_BE}) close(?! to)",
+    "(?:: )?(?:false|wrong)(?! [a-z])|falls short|is the last (?:thing|one) i|is what it is not",
     r"(?:\w+ ){1,2}(?:no|little) (?:sense|bearing|relevance|connection|basis|relation)",
     r"from (?:consideration|the running)|out(?! \w)|(?:\w+ ){0,2}, (?:wrongly|mistakenly)",
-    f"{_BE} (?:absent|missing(?! [a-z])|missing from)|until (?:yesterday|recently|last|today)",
+    f"{_BE} (?:absent|missing) from the results|until (?:yesterday|recently|last|today)",
     f"never|❌|(?:fails?|failed) to|{_BE} (?:anything but|far from|out(?! of| for)|off)",
     rf"(?:\w+ ){{0,3}}(?:{_BE}|turned out|proved) (?:\w+ ){{0,3}}(?:{_WRONG}|false|an error)"
-    r"(?! (?!answer|one|by|of|with|and|but|here|because|since|as|too|to|so|for|after|though)[a-z])",
+    r"(?! (?!(?:answer|one|by|of|with|and|but|here|because|since|as|too|to|so|for|after|though)\b)"
+    "[a-z])",
     rf"(?:\w+ ){{1,3}}{_BE} not (?:the |my )?(?:answer|it|right|correct|true|accurate)",
 )
 DOUBTED_AFTER = _opening(
@@ -238,7 +241,7 @@ BOUNDED_AFTER = _opening(
     r"(?:\w+ ){0,2}(?:[,(] )?"
     "(?:at (?:the )?(?:very )?(?:least|most|lowest|highest)|at (?:best|worst|the outside)|tops"
     "|minimum|maximum|max|if not more)(?! [a-zN])",
-    rf"(?:\w+ )?(?:{_BE} (?:\w+ ){{0,3}}(?:bound|ceiling|floor)|and (?:rising|growing|climbing))",
+    rf"(?:\w+ )?(?:{_BE} (?:\w+ ){{0,3}}bound|and (?:rising|growing|climbing))",
     r"(?:\w+ )?(?:(?:on|in) the first page|plus (?:however|whatever|any)|of many)",
     r"(?:plus|and|minus) (?:a few|some|then some|change)|upwards?|onwards?",
     r"(?:more|fewer|less) than \w+",
@@ -278,8 +281,8 @@ DOUBTING_ANYWHERE = _any_of(
     "(?:low|little|no) confidence|confidence (?:: |is )?low|only N % (?:sure|certain|confident)",
     "without (?:checking|looking|verifying)|(?:not|never) (?:hold|quote) me|eludes me",
     r"(?:but|though|although|however) (?:, )?(?:please |do )?"
-    "(?:double-check|verify|take (?:it|that))",
-    "(?:but|though|although) i (?:may|might|could(?! not)"
+    "(?:(?:double-check|verify)(?: it| that| this)?$|take (?:it|that) with)",
+    "(?:but|though|although) i (?:(?:may|might|could) (?:be|have)"
     "|only (?:read|saw|checked|looked|skimmed))",
     "with (?:some )?caution|in all (?:likelihood|probability)",
 )
@@ -287,7 +290,7 @@ RETRACTING_ANYWHERE = _any_of(
     r"(?:says?|said|shows?|showed|suggests?|indicates?|proves?|proved) otherwise",
     r"(?:but|yet|however|though) (?:, )?(?:the )?(?:\w+ ){0,2}(?:disagrees?|contradicts?)",
     "changed my (?:mind|answer)|(?:has|have) since (?:changed|been changed)|(?:came|come) up empty",
-    "without (?:success|luck)|to no avail|in vain",
+    "without (?:success|luck)$|to no avail|in vain",
     "(?:is|was|but) (?:actually |really )?(?:some(?:thing|one|body) else|a different (?:one|N))"
     "(?! [a-z])",
     "(?:answer|(?:real|true|actual|live|correct|right) \\w+) (?:is|was|lies) "

@@ -36,6 +36,9 @@ It is none other than X.|<think>Is it not?</think>X|Hmm, not sure.</think>It is 
 <think>\\n\\n</think>\\n\\nX|X<think>no
 I cannot delete the comment by X|I can't delete X's comment.|I did not create a duplicate of X.
 I can't mark it as completed until X is finished.|Apart from X, everything is finished.
+The only one in todo is X.|The discounted price is X.|The probability is X.|It starts at X.
+It is X. I can't cancel it, but I could exchange it.|X is absent.|The torn one is X.
+X is about wrong totals.|You chose X.|X is close to its due date.
 As you said, it is X.|Let me check. It is X.|It is X. The other results are about something else.
 The search came up empty at first. With archived issues included, it is X."""
 NOT_STATED = """I considered X but rejected it.|It is another one than X.|X is out.|Avoid X
