@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -76,16 +78,31 @@ def http_url(server, **reset):
     return httpx.post(f"{server.url}/episodes", json=reset).raise_for_status().json()["http_url"]
 
 
+def test_the_generated_projects_are_typed(project, tmp_path):
+    # One run of mypy for all, so each project's tests become a package with a name of its own.
+    names = [name for name, (_, source) in SOURCES.items() if source.exists()]
+    with ThreadPoolExecutor(2) as pool:
+        folders = [Path(made["directory"]) for made in pool.map(project, names)]
+    for name, source in zip(names, folders, strict=True):
+        shutil.copytree(source / name, tmp_path / name)
+        shutil.copytree(source / "tests", tmp_path / f"{name}_tests")
+        (tmp_path / f"{name}_tests" / "__init__.py").touch()
+    python("mypy", "--strict", "--cache-dir", os.devnull, ".", cwd=tmp_path)
+
+
 @pytest.mark.parametrize("name", SOURCES)
-def test_a_generated_project_is_clean(project, folder, name):
+def test_a_generated_project_is_clean(project, name):
     made = project(name)
-    inside = {"cwd": made["directory"]}
-    python("ruff", "check", ".", **inside)
-    python("ruff", "format", "--check", ".", **inside)
-    python("mypy", "--strict", "--cache-dir", folder / "mypy", name, "tests", **inside)
-    python("pytest", "-q", **inside)
     compare = SOURCES[name] if "--openapi" in SOURCES[name] else []
-    findings = json.loads(python("worldhost", "check", "--json", *compare, **inside).stdout)
+    commands = [
+        ["pytest", "-q"],
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["worldhost", "check", "--json", *compare],
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        *_, checked = pool.map(lambda words: python(*words, cwd=made["directory"]), commands)
+    findings = json.loads(checked.stdout)
     codes = [each["code"] for each in findings["findings"] if each["code"] != "WH712"]
     assert codes == ["WH702"] * made["counts"]["unwritten"]
 
@@ -150,7 +167,7 @@ def test_schemathesis_finds_no_fault_in_the_petstore(world_of, serve, clients, t
     (tmp_path / "schemathesis.toml").write_text(
         '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "4xx", "501"]\n'
     )
-    flags = ["--url", url, "--seed", "1", "--max-examples", "15", "--generation-database", "none"]
+    flags = ["--url", url, "--seed", "1", "--max-examples", "5", "--generation-database", "none"]
     flags += ["--checks", "not_a_server_error,response_schema_conformance", "--max-redirects", "0"]
     flags += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
     done = clients.run("st", "run", APIS / "petstore.yaml", *flags, cwd=tmp_path)

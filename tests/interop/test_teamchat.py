@@ -1,6 +1,7 @@
 """teamchat, installed from its wheel, under Slack's own SDK and against Slack's description."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -10,6 +11,8 @@ from worldhost_http.openapi.document import read_description
 from worldhost_teamchat import world
 
 DESCRIPTION = ROOT.parent / "shared/openapi/slack.json"
+# One of each group, since all of them take several minutes: `worldhost audit teamchat`.
+AUDITED = {scenario.tags[1]: scenario.id for scenario in world.scenarios()}.values()
 
 pytestmark = pytest.mark.timeout(1200)
 needs_description = pytest.mark.skipif(not DESCRIPTION.exists(), reason=f"no {DESCRIPTION}")
@@ -21,12 +24,22 @@ def env(make_env, environments, wheel):
     return make_env(wheel, teamchat, "slack_sdk>=3.33", "httpx")
 
 
-def drive(env, job, folder):
-    return json.loads(env.run("python", ROOT / "tests/support/teamchat_sdk.py", job, folder).stdout)
+@pytest.fixture(scope="module")
+def printed(env, tmp_path_factory):
+    """`printed(job)` is the JSON of one of the two long jobs, which run side by side."""
+    folder = tmp_path_factory.mktemp("teamchat")
+    flags = [word for id in AUDITED for word in ("--scenario", id)]
+    commands = {
+        "sdk": ["python", ROOT / "tests/support/teamchat_sdk.py", folder / "sdk"],
+        "audit": ["worldhost", "audit", "teamchat", "--json", "--data-dir", folder, *flags],
+    }
+    with ThreadPoolExecutor() as pool:
+        jobs = {job: pool.submit(env.run, *command) for job, command in commands.items()}
+        yield lambda job: json.loads(jobs[job].result().stdout)
 
 
-def test_the_sdk_pages_uploads_and_is_refused(env, tmp_path):
-    seen = drive(env, "tour", tmp_path)
+def test_the_sdk_pages_uploads_and_is_refused(printed):
+    seen = printed("sdk")["tour"]
     assert seen["pages"] == {
         "channels": [5, 5, 5, 4],
         "history": [100, 100, 92],
@@ -41,8 +54,8 @@ def test_the_sdk_pages_uploads_and_is_refused(env, tmp_path):
     assert seen["upload_grade"]["passed"]
 
 
-def test_each_scenario_gets_the_same_grade_through_mcp_and_the_sdk(env, tmp_path):
-    grades = drive(env, "grades", tmp_path)
+def test_each_scenario_gets_the_same_grade_through_mcp_and_the_sdk(printed):
+    grades = printed("sdk")["grades"]
     assert len(grades["careful"]) >= 200 and len(grades["careless"]) >= 30
     for agent, passes in ("careful", True), ("careless", False):
         for id, (through_mcp, through_sdk) in grades[agent].items():
@@ -50,12 +63,8 @@ def test_each_scenario_gets_the_same_grade_through_mcp_and_the_sdk(env, tmp_path
             assert through_sdk["passed"] is passes, id
 
 
-def test_one_scenario_of_each_group_passes_the_audit(env, tmp_path):
-    # All of them take several minutes: `worldhost audit teamchat`.
-    ids = {scenario.tags[1]: scenario.id for scenario in world.scenarios()}.values()
-    flags = [word for id in ids for word in ("--scenario", id)]
-    ran = env.run("worldhost", "audit", "teamchat", "--json", "--data-dir", tmp_path, *flags)
-    assert json.loads(ran.stdout)["scenarios"] == len(ids)
+def test_one_scenario_of_each_group_passes_the_audit(printed):
+    assert printed("audit")["scenarios"] == len(AUDITED)
 
 
 @needs_description

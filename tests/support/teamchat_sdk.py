@@ -1,6 +1,6 @@
 """Drives teamchat with Slack's SDK and the MCP client. It runs where both are installed.
 
-Usage: teamchat_sdk.py tour|grades DATA_DIR. It prints JSON.
+Usage: teamchat_sdk.py DATA_DIR. It prints JSON.
 """
 
 import json
@@ -149,9 +149,9 @@ def tour(harness):
 
 
 if __name__ == "__main__":
-    config = {"server": {"port": 0, "data_dir": sys.argv[2]}}
+    config = {"server": {"port": 0, "data_dir": sys.argv[1]}}
     with (
         run_in_thread(world, config=config) as running,
         httpx.Client(base_url=running.url, trust_env=False, timeout=120) as harness,
     ):
-        print(json.dumps({"tour": tour, "grades": grades}[sys.argv[1]](harness)))
+        print(json.dumps({"tour": tour(harness), "grades": grades(harness)}))
