@@ -14,6 +14,7 @@ from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_u
 from worldhost.limits import Limits
 
 _SMALL = 2**63
+_CONTAINERS = (dict, list, tuple, set, frozenset)
 
 
 class Refused(Exception):
@@ -101,6 +102,8 @@ class _Walk:
     def copy(self, value: Any, path: tuple[Any, ...]) -> Any:
         self.least += 1
         kind = type(value)
+        if kind is list or kind is dict:
+            return self._copy_container(value, path)
         if isinstance(value, str):
             self.least += len(value)
             if not value.isascii() and not is_utf8(value):
@@ -120,12 +123,14 @@ class _Walk:
     def _copy_container(self, value: Any, path: tuple[Any, ...]) -> Any:
         kind = type(value)
         parts: Any = value
-        if isinstance(value, BaseModel):
+        if kind is list or kind is dict:
+            pass  # The usual case. The two checks below are slow.
+        elif isinstance(value, BaseModel):
             parts = dict(value)
         elif dataclasses.is_dataclass(value) and not isinstance(value, type):
             parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         copied: Any = None
-        if isinstance(parts, dict | list | tuple | set | frozenset):
+        if isinstance(parts, _CONTAINERS):
             if len(path) >= (depth := self.limits.argument_depth):
                 raise _refusal(path[:3], f"nested more than {depth} deep", "too_deep")
             self.refuse_past(self.least + 2 * len(parts))

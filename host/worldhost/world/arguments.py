@@ -44,6 +44,8 @@ _SAME_IN_BOTH_MODES = frozenset(
     ]
 )
 _MOST_VIOLATIONS = 100
+# pydantic describes all violations or none, at hundreds of bytes each. Past this, we only count.
+_MOST_DESCRIBED = 100_000
 
 
 class Unsupported(Exception):
@@ -109,6 +111,12 @@ class Arguments:
                 else self._validator.validate_python(arguments)
             )
         except ValidationError as error:
+            if error.error_count() > _MOST_DESCRIBED:
+                message = (
+                    f"{error.error_count()} values do not fit the schema; send fewer to see why"
+                )
+                counted = {"path": "", "message": message, "type": "too_many_violations"}
+                raise ArgumentError(self._tool, [counted]) from None
             found = error.errors(include_url=False, include_context=False, include_input=False)
             violations = [
                 {
