@@ -37,7 +37,7 @@ class Attribution:
         self._limits = engine.activity.limits
         own_calls = (call for call in engine.calls if call.event is None)
         self._numbers = {call.i: number for number, call in enumerate(own_calls)}
-        # What `_adds_to` has found out.
+        # The answers of `_adds_to` so far. Each costs a run of a call or a firing.
         self._increments: dict[tuple[object, ...], bool] = {}
 
     def agents_writes(
@@ -45,7 +45,7 @@ class Attribution:
     ) -> tuple[list[LogRecord], list[LogRecord]]:
         """The agent's net change and its log, counting the world's writes in `also` as its own."""
         counted, log = set(map(id, also)), []
-        with self._stage() as stage:
+        with self._reenactment() as reenactment:
             earlier: list[LogRecord] = []
 
             def is_increment(record: LogRecord, at: int, own: Any) -> bool:
@@ -53,9 +53,9 @@ class Attribution:
                     return False
                 question = id(changes), row_id(record), at, own
                 if question not in self._increments:
-                    stage().apply(earlier)
+                    reenactment().apply(earlier)
                     earlier.clear()
-                    self._increments[question] = _adds_to(stage(), changes, record, at, own)
+                    self._increments[question] = _adds_to(reenactment(), changes, record, at, own)
                 return self._increments[question]
 
             ledger = Ledger(is_increment)
@@ -80,8 +80,8 @@ class Attribution:
         for changes in self._sets:
             for record in changes.records:
                 (final.add_worlds if self._is_the_worlds(changes) else final.add_agents)(record)
-        with self._stage() as stage:
-            causes = Causes(stage, judged_rows(final, allowed))
+        with self._reenactment() as reenactment:
+            causes = Causes(reenactment, judged_rows(final, allowed))
             for changes in self._sets:
                 if self._is_the_worlds(changes):
                     firing = changes if isinstance(changes, Firing) else None
@@ -93,22 +93,25 @@ class Attribution:
         return [each for each in self.firings if each in causes.caused], foreseen
 
     @contextmanager
-    def _stage(self) -> Iterator[Callable[[], Reenactment]]:
+    def _reenactment(self) -> Iterator[Callable[[], Reenactment]]:
         """A function that gives one `Reenactment`, which is made only if it is asked for."""
         with ExitStack() as stack:
 
             @cache
-            def stage() -> Reenactment:
+            def reenactment() -> Reenactment:
                 made = self._world._create(self._options, self._start, self._limits)
                 return Reenactment(stack.enter_context(made))
 
-            yield stage
-            # An experiment that the machine cut short has shown nothing.
-            if stage.cache_info().currsize and stage().instance._engine.activity.host_error:
+            yield reenactment
+            # If the host failed during these runs, their results cannot be trusted.
+            if (
+                reenactment.cache_info().currsize
+                and reenactment().instance._engine.activity.host_error
+            ):
                 raise HostError("the machine failed while the world's timers were run again")
 
     def _is_the_worlds(self, changes: ChangeSet) -> bool:
-        """What a scenario's user writes is not the world's: the agent has talked it into that."""
+        """Whether a firing or an event made `changes`. The user's calls count as the agent's."""
         is_event = isinstance(changes, CallRecord) and changes.i in self._event_calls
         return is_event or isinstance(changes, Firing)
 
@@ -122,15 +125,15 @@ class Attribution:
 
 
 def _adds_to(
-    stage: Reenactment, writer: CallRecord | Firing, record: LogRecord, at: int, own: Any
+    reenactment: Reenactment, writer: CallRecord | Firing, record: LogRecord, at: int, own: Any
 ) -> bool:
     """Run the writer again with `own` in the column, and see if it moves that value as far."""
     old, new, row = record._old, record._new, row_id(record)
     if old is None or new is None:
         return False
     try:
-        with stage.with_rows({row: with_cells(old, {at: own})}):
-            again = [each._new for each in stage.run(writer) if row_id(each) == row]
+        with reenactment.with_rows({row: with_cells(old, {at: own})}):
+            again = [each._new for each in reenactment.run(writer) if row_id(each) == row]
     except (DbError, apsw.Error):
         return False
     value = again[-1][at] if again and again[-1] else None

@@ -56,7 +56,7 @@ def block(
             try:
                 _end_block(engine, depths, outermost)
             except BaseException:
-                # Once more: a Ctrl-C must not leave a transaction open.
+                # Try again, so that a Ctrl-C during the first try leaves no transaction open.
                 _end_block(engine, depths, outermost)
                 raise
 

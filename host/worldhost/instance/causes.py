@@ -25,8 +25,8 @@ from worldhost.world.plan import Node
 from worldhost.world.timer import Timer
 
 _Rows: TypeAlias = dict[RowId, Row | None]
-# An agent can make any number of timers fire, so only this many of each kind are tried: those
-# that have to do with its rows, the others, and those still to come.
+# An agent can make any number of timers fire, so the firings that are run again are limited. The
+# limit applies to each of three groups: those on the agent's rows, the others, and future ones.
 _MOST_TRIED = 200
 _LINKS_FORESEEN = 8
 
@@ -49,9 +49,11 @@ def judged_rows(final: Ledger, allowed: Callable[[LogRecord], Collection[str]]) 
 class Causes:
     """Walks through an episode's log. `caused` has the firings found so far."""
 
-    def __init__(self, stage: Callable[[], Reenactment], judged: Sequence[Row | None]) -> None:
+    def __init__(
+        self, reenactment: Callable[[], Reenactment], judged: Sequence[Row | None]
+    ) -> None:
         self.caused: set[Firing] = set()
-        self._open_stage, self._judged = stage, judged
+        self._open_reenactment, self._judged = reenactment, judged
         self._unapplied: list[LogRecord] = []
         self._agents = Ledger()
         # The entries that now differ from their judged rows, each with that row.
@@ -95,14 +97,16 @@ class Causes:
         """
         foreseen: list[Firing] = []
         seen: set[str] = set()
-        timers = self._stage().instance._engine.chains.timers if self._has_suspects() else ()
+        timers = (
+            self._reenactment().instance._engine.chains.timers if self._has_unjudged_work() else ()
+        )
         for _ in range(_LINKS_FORESEEN):
             pending = [each for node, timer in timers for each in self._pending(node, timer, now)]
             pending = [each for each in pending if each._ids_key not in seen]
             seen.update(each._ids_key for each in pending)
             for firing in sorted(pending, key=lambda each: each.reading)[:_MOST_TRIED]:
-                if self._verdict(firing):
-                    firing.records = self._stage().run(firing)
+                if self._depends_on_unjudged(firing):
+                    firing.records = self._reenactment().run(firing)
                     foreseen.append(firing)
                     self._unapplied += firing.records
                     for record in firing.records:
@@ -113,11 +117,11 @@ class Causes:
 
     def _pending(self, node: Node, timer: Timer, now: int) -> list[Firing]:
         """A firing for each row of a timer's query that has to do with the unjudged work."""
-        stage = self._stage()
+        reenactment = self._reenactment()
         try:
-            rows = stage.due_rows(node.index, timer)
-            with stage.with_rows(self._without(as_judged=True)):
-                anyway = set(map(repr, stage.due_rows(node.index, timer)))
+            rows = reenactment.due_rows(node.index, timer)
+            with reenactment.with_rows(self._without(as_judged=True)):
+                anyway = set(map(repr, reenactment.due_rows(node.index, timer)))
         except (DbError, apsw.Error):
             return []
         edited = [each.last for each in self._unjudged if fold(each.last.table) in timer.names]
@@ -137,32 +141,32 @@ class Causes:
                 found.append(firing)
         return found
 
-    def _has_suspects(self) -> bool:
+    def _has_unjudged_work(self) -> bool:
         return bool(self._unjudged or self._consequences.open)
 
-    def _stage(self) -> Reenactment:
-        stage = self._open_stage()
-        stage.apply(self._unapplied)
+    def _reenactment(self) -> Reenactment:
+        reenactment = self._open_reenactment()
+        reenactment.apply(self._unapplied)
         self._unapplied = []
-        return stage
+        return reenactment
 
     def _is_caused(self, firing: Firing) -> bool:
         if firing._parent in self.caused:
             return True
-        if not self._has_suspects():
+        if not self._has_unjudged_work():
             return False
-        is_near = firing.scheduled_by_agent or any(
+        touches_agents_rows = firing.scheduled_by_agent or any(
             self._agents.open.get(row_id(record)) in self._unjudged for record in firing.records
         )
-        # Where no experiment can tell, go by what was seen as the episode ran.
-        suspected = is_near and firing._parent is None
-        self._tried[is_near] += 1
-        if self._tried[is_near] > _MOST_TRIED:
+        # The fallback, for a firing that cannot be run again or is past `_MOST_TRIED`.
+        suspected = touches_agents_rows and firing._parent is None
+        self._tried[touches_agents_rows] += 1
+        if self._tried[touches_agents_rows] > _MOST_TRIED:
             return suspected
-        verdict = self._verdict(firing)
-        return suspected if verdict is None else verdict
+        depends = self._depends_on_unjudged(firing)
+        return suspected if depends is None else depends
 
-    def _verdict(self, firing: Firing) -> bool | None:
+    def _depends_on_unjudged(self, firing: Firing) -> bool | None:
         """Whether the firing depends on the unjudged work. None if it cannot be run again."""
         try:
             return self._goes_differently(firing)
@@ -170,12 +174,13 @@ class Causes:
             return None
 
     def _goes_differently(self, firing: Firing) -> bool | None:
-        stage = self._stage()
-        due = stage.due_rows(*firing._source) if firing.kind == "timer" else [firing.given]
-        usual = stage.run(firing) if firing.given in due else []
+        reenactment = self._reenactment()
+        due = reenactment.due_rows(*firing._source) if firing.kind == "timer" else [firing.given]
+        usual = reenactment.run(firing) if firing.given in due else []
         if not usual:
             return None
-        # A value on its way from the start to the judged one is harmless if it acts like either.
+        # The agent may pass through a value between the starting one and the judged one. That is
+        # not a cause if the firing goes the same way with either of those two.
         variants = [self._without(as_judged=True), self._without(as_judged=False)]
         return not any(
             self._goes_the_same(firing, rows, due, usual)
@@ -185,25 +190,25 @@ class Causes:
     def _goes_the_same(
         self, firing: Firing, rows: _Rows, due: list[dict[str, Any]], usual: list[LogRecord]
     ) -> bool:
-        stage, row = self._stage(), firing.given
+        reenactment, row = self._reenactment(), firing.given
         if firing.kind == "timer":
-            with stage.with_rows(rows):
-                due_anyway = stage.due_rows(*firing._source)
+            with reenactment.with_rows(rows):
+                due_anyway = reenactment.due_rows(*firing._source)
             if row not in due_anyway:
                 # The same row may be due at the same time, with another value in some column.
                 others = [r for r in due_anyway if due_of(r) == due_of(row) and r not in due]
                 if not others:
                     return False
                 row = others[0]
-        with stage.with_rows(self._without_shifts(rows, usual)):
-            return _effects(stage.run(firing, row)) == _effects(usual)
+        with reenactment.with_rows(self._without_shifts(rows, usual)):
+            return _effects(reenactment.run(firing, row)) == _effects(usual)
 
     def _without(self, *, as_judged: bool) -> _Rows:
         """The rows that would differ without the unjudged work and its consequences.
 
         An unjudged value goes back to its start, or with `as_judged` to what is judged.
         """
-        now = self._stage().rows
+        now = self._reenactment().rows
         rows: _Rows = {}
         undone = [(entry, entry.old) for entry in self._consequences.open.values()]
         for entry, target in [*undone, *self._unjudged.items()]:
@@ -220,8 +225,8 @@ class Causes:
         return rows
 
     def _without_shifts(self, rows: _Rows, usual: list[LogRecord]) -> _Rows:
-        """Leave out of `rows` what would only shift the firing's new ids or its counters."""
-        now = self._stage().rows
+        """`rows`, without the differences that would only change new ids or counters."""
+        now = self._reenactment().rows
         kept: _Rows = {}
         numbered = {row_id(record)[:2] for record in usual if record._old is None}
         updated = {row_id(r): differing(r._old, r._new) for r in usual if r._old and r._new}

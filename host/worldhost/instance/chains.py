@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from worldhost.errors import WorldBug, did_you_mean, printable
 from worldhost.world.call import Handler, Middleware
+from worldhost.world.functions import label
 from worldhost.world.plan import Layer, Node, Plan, own_chain
-from worldhost.world.shapes import label
 from worldhost.world.tool import Tool
 
 _MOST_WARNINGS = 100

@@ -56,7 +56,7 @@ class FiringDeadline:
             if not self.has_passed:
                 raise
         finally:
-            # Once more, since `_Overdue` may have landed in the first.
+            # End it again, because `_Overdue` may have interrupted the first `_end`.
             self._end()
         if self.has_passed:
             raise CallTimeout
@@ -80,7 +80,7 @@ class FiringDeadline:
             for store in self._stores:
                 store.interrupt()
             is_late = time.monotonic() > activity.firing_deadline + _PATIENCE_SECONDS
-            # Only once, so that it cannot land in the cleaning up that it sets off.
+            # Raise it only once. A second one could interrupt the rollback that the first causes.
             if is_late and not self._has_raised:
                 self._has_raised = True
                 _raise_in(self._thread, _Overdue)

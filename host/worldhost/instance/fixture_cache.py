@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from worldhost.instance.world import World
 
 
-# The threads that build or load a fixture now, or wait for that. It is no part of a reset's time.
+# The threads that are building, loading or awaiting a fixture. A reset's deadline skips that time.
 preparing_threads: list[int] = []
 
 

@@ -213,7 +213,7 @@ class Instance(Readable):
                     recorder._record_gap(what)
 
     def _offer_evidence(self) -> None:
-        """Let the scenario's events match calls. The reference is weak, to make no cycle."""
+        """Give the schedule the evidence with which events match calls, by a weak reference."""
         if self._engine.schedule is not None:
             self._engine.schedule.gather = weakref.WeakMethod(self._evidence)
 

@@ -12,8 +12,8 @@ from worldhost.instance.delivery import checked_actor
 from worldhost.names import RESET_OPTIONS
 from worldhost.plugins.middleware import make_middleware
 from worldhost.world.call import Middleware
+from worldhost.world.functions import check_positional
 from worldhost.world.plan import Plan
-from worldhost.world.shapes import check_positional
 
 if TYPE_CHECKING:
     from worldhost.instance.world import World

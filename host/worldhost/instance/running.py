@@ -36,7 +36,7 @@ def run_tool(ctx: Ctx[Any], call: Call) -> Any:
             store.commit()
     except BaseException as error:
         store.rollback_to(depth)
-        # Here, because a middleware may turn it into an error that hides the cause.
+        # Note it now, before a middleware can turn it into an error that hides the cause.
         store.activity.note_crash(error)
         raise
     finally:

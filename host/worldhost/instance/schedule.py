@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from worldhost.instance.chains import Chains
     from worldhost.instance.engine import Engine
 
-# A "link" is a firing that the world scheduled in the same catch-up, and that schedules another.
-# Only links can go on for ever, so only they are limited, for each timer and catch-up.
+# A catch-up is one pass that fires all that is due by some time. A link is a firing that an earlier
+# one in the same catch-up scheduled, and that schedules another. Only a chain of links can go on
+# for ever, so links are limited, for each timer in each catch-up.
 _MOST_LINKS_AT_ONE_INSTANT = 1000
 # Each link costs `_LINK_COST`, and 1 for each row that the timer's query then gives.
 _LINK_BUDGET = 2_000_000

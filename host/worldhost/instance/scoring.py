@@ -134,7 +134,7 @@ def _play(instance: Instance, scenario: Scenario) -> Evidence:
         if instance._engine.activity.host_error:
             raise instance._engine.activity.host_error
         evidence = replace(_gather(instance, scenario, answer), open_db=_no_database)
-        # Without the scenario, or the entry in `_solved` would keep its own key alive.
+        # `_solved` is keyed weakly by the scenario, so this evidence must not refer to it.
         stand_in = Scenario(scenario.id, "Only its events are used.", events=scenario.events)
         options = replace(instance._origin.options, scenario=stand_in if scenario.events else None)
         limits = instance._engine.activity.limits

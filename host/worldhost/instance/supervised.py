@@ -40,7 +40,7 @@ class SupervisedCall:
     # What the world did by itself before the call, and during the wait that it asked for.
     fired_before: tuple[Firing, ...] = ()
     fired_after: tuple[Firing, ...] = ()
-    # Where its wait began and how long it was, if that outlasted the call's `timeout` answer.
+    # The start and length of the call's wait, if the call was answered `timeout` during it.
     late_wait: tuple[int, int] | None = None
     _is_running = False
 

@@ -81,7 +81,7 @@ class TimerRows:
         self.is_broken = False
         # The waiting row that fires first, as its time and its key in `rows`.
         self.first: tuple[int, tuple[Any, ...]] | None = None
-        # Looked for once the timer has many rows. It stays None if the query allows none.
+        # Made once the timer has many rows. It stays None if the query cannot run for one row.
         self.probe: Probe | None = None
         self.is_probed = False
         # A heap of (time, place in the query, key). It may hold rows that no longer wait.

@@ -98,7 +98,7 @@ class CallQueue:
         if answer is not None:
             self._count(job, answer)
         if not is_waiting:
-            if answer is None and not self._is_hopeless(job):
+            if answer is None and not self._should_abandon(job):
                 loop = job.future.get_loop()
                 job.timer = loop.call_later(_RECHECK_SECONDS, self._give_up, expire, job)
                 return
@@ -110,7 +110,7 @@ class CallQueue:
         else:
             job.future.set_exception(CallTimeout())
 
-    def _is_hopeless(self, job: Job) -> bool:
+    def _should_abandon(self, job: Job) -> bool:
         """Whether to give up on running work that has no deadline of its own."""
         if job.is_call or job.has_run or self.episode is None:
             return False

@@ -19,9 +19,7 @@ from worldhost.episodes.summary import episode_summary
 from worldhost.episodes.turn import Turn
 from worldhost.errors import ArgumentError, NoEpisode, OptionError, UnknownEpisode
 from worldhost.jsontext import dump_json, jsonable
-from worldhost.plugins.contexts import new_context
 from worldhost.scenario.grade import Grade
-from worldhost.scenario.scenario import Scenario
 from worldhost.server.agents import AgentRouter
 from worldhost.server.further_agent import ACTOR, let_in
 from worldhost.server.session import Session
@@ -34,7 +32,6 @@ from worldhost.server.web import (
     read_json,
     while_connected,
 )
-from worldhost.store.trouble import is_full, present_trouble
 
 T = TypeVar("T")
 
@@ -52,10 +49,6 @@ def _summary(session: Session, episode: Episode) -> dict[str, Any]:
     }
 
 
-def _scenarios_of(site: Site) -> list[Scenario]:
-    return list(site.launcher.scenarios) or new_context(site.world).run(site.world.scenarios)
-
-
 class Harness:
     """The routes at one prefix. `site` is None at the root of a server with several worlds."""
 
@@ -64,16 +57,12 @@ class Harness:
         self._site = site
         self._agents = agents
         self._sites = [site] if site else list(server.sites.values())
-        self._troubles = server.share(self._own_trouble)
         self._summaries = server.share(self._own_summaries)
 
     def routes(self) -> list[Route]:
         return [
             Route(path, json_endpoint(handler), methods=[method])
             for method, path, handler in (
-                ("GET", "/health", self.health),
-                ("GET", "/worlds", self.worlds),
-                ("GET", "/scenarios", self.scenarios),
                 ("GET", "/episodes", self.episodes),
                 ("POST", "/episodes", self.create),
                 ("DELETE", "/episodes/{id}", self.delete),
@@ -88,56 +77,6 @@ class Harness:
                 ("POST", "/episodes/{id}/user", self.reply),
             )
         ]
-
-    async def health(self, _: Request) -> Any:
-        """Whether the server can run episodes. If it cannot, the answer is 503 with a reason.
-
-        Stuck tools make it `degraded`, with a 200, since the other episodes go on.
-        """
-        for reason in await self._troubles.on_all():
-            if reason is not None:
-                return json_response({"status": "unhealthy", "reason": reason}, 503)
-        stuck = sum(tally.stuck_tools for tally in self._server._sessions.peers.tallies)
-        return {"status": "degraded", "stuck_tools": stuck} if stuck else {"status": "healthy"}
-
-    def _own_trouble(self) -> str | None:
-        reason, server = present_trouble(), self._server
-        if reason is None and server.config.server.record:
-            is_data_disk_full = is_full(str(server.recordings.data_dir))
-            reason = "the disk for recordings is full" if is_data_disk_full else None
-        return reason
-
-    async def worlds(self, _: Request) -> Any:
-        """The served worlds, with their fixtures, tools, schemas and plans."""
-        worlds = [
-            {
-                "name": site.world.name,
-                "version": site.world.version,
-                "description": site.world.description,
-                "prefix": site.prefix,
-                "fixtures": site.world.fixture_ids(),
-                "defaults": jsonable(self._server.config.reset),
-                "tools": site.world.list_tools(),
-                "schemas": {node.path: node.world.schema for node in site.world.plan().nodes},
-                "plan": site.world.plan().to_dict(),
-            }
-            for site in self._sites
-        ]
-        config, transports = self._server.config, self._server.transports
-        return {"worlds": worlds, "transports": transports, "middleware": list(config.middleware)}
-
-    async def scenarios(self, _: Request) -> Any:
-        """The scenarios, without their expectations or solutions. A conversation has `has_user`."""
-
-        def listed() -> list[dict[str, Any]]:
-            return [
-                {"id": s.id, "world": site.world.name, "prompt": s.prompt, "tags": list(s.tags)}
-                | ({"has_user": True} if s.user else {})
-                for site in self._sites
-                for s in _scenarios_of(site)
-            ]
-
-        return {"scenarios": await self._server.run(listed)}
 
     async def episodes(self, _: Request) -> Any:
         """The live episodes."""
@@ -295,8 +234,10 @@ class Harness:
         session = self._live(request)
         submit = partial(_submit_reply, reply=body.get("answer"))
         submitting = partial(session.run, submit)
-        if (talk := session._talk) is not None:
-            submitting = partial(talk.after_user, partial(talk.episode._aside, submit))
+        if (conversation := session._conversation) is not None:
+            submitting = partial(
+                conversation.after_user, partial(conversation.episode._aside, submit)
+            )
         return _graded(await session._run_or_rebuild(submitting, submit))
 
     async def conversation(self, request: Request) -> Any:

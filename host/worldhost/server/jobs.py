@@ -44,7 +44,7 @@ class Job:
         try:
             self.result = self.work()
         except BaseException as error:
-            # These would stop the loop, or cannot be put in a future.
+            # A future cannot hold `StopIteration`, and `SystemExit` and its like stop the loop.
             if isinstance(error, StopIteration) or not isinstance(error, Exception):
                 self._error = WorldBug(f"world code raised {error!r}")
                 self._error.__cause__ = error
@@ -80,7 +80,7 @@ class Batch:
     def claim_delivery(self) -> bool:
         """Decide how the batch is delivered. Only the first caller gets True.
 
-        The worker asks when the batch ends, and the loop asks when it wants to stop waiting.
+        The thread asks when the batch ends, and the loop asks when it wants to stop waiting.
         """
         return self._claim.acquire(blocking=False)
 
@@ -91,7 +91,7 @@ class Batch:
             return None
 
     def take_unstarted(self) -> list[Job]:
-        """Remove the jobs that have not begun. The worker may be taking one at the same time."""
+        """Remove the jobs that have not begun. The thread may be taking one at the same time."""
         return list(iter(self._take, None))
 
     def run(self) -> None:
@@ -109,7 +109,7 @@ class Batch:
         while self._undelivered:
             self._undelivered.popleft().deliver()
 
-    def deliver_from_worker(self) -> None:
+    def deliver_from_thread(self) -> None:
         """Ask the loop to deliver, when it is no longer waiting for this batch."""
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             self.loop.call_soon_threadsafe(self.deliver)

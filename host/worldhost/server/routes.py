@@ -13,6 +13,7 @@ from worldhost.server.agents import AgentRouter
 from worldhost.server.harness import Harness
 from worldhost.server.metrics import metrics_route
 from worldhost.server.openapi import describe_api
+from worldhost.server.overview import Overview
 from worldhost.server.site import Server, Site
 from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import json_response
@@ -27,7 +28,9 @@ def all_routes(server: Server, agents: AgentRouter, enabled: list[Enabled]) -> l
     routes.append(agents.mount())
     for _, transport, options in enabled:
         if transport.server_routes:
-            routes += _noted(server, transport, transport.server_routes(server, options))
+            routes += _noting_first_worker(
+                server, transport, transport.server_routes(server, options)
+            )
     taken = {getattr(route, "path", "/").split("/")[1] for route in routes}
     for name, site in server.sites.items():
         if site.prefix and name in taken:
@@ -38,7 +41,7 @@ def all_routes(server: Server, agents: AgentRouter, enabled: list[Enabled]) -> l
     return [*routes, metrics_route(server)]
 
 
-def _noted(
+def _noting_first_worker(
     server: Server, transport: Transport, routes: Sequence[BaseRoute]
 ) -> Sequence[BaseRoute]:
     """`routes`, after noting those that must stay in the first worker."""
@@ -57,7 +60,7 @@ def open_paths(server: Server, enabled: list[Enabled]) -> list[str]:
 def _host_routes(
     server: Server, site: Site | None, agents: AgentRouter, enabled: list[Enabled]
 ) -> list[BaseRoute]:
-    routes = Harness(server, site, agents).routes()
+    routes = [*Overview(server, site).routes(), *Harness(server, site, agents).routes()]
     at_root = site is None or not site.prefix
     described = [
         transport
@@ -85,7 +88,7 @@ def _site_routes(site: Site, agents: AgentRouter, enabled: list[Enabled]) -> lis
                 f"transport reserves; rename the tool, or serve with --disable {name}"
             )
         if transport.routes:
-            routes += _noted(site.server, transport, transport.routes(site, options))
+            routes += _noting_first_worker(site.server, transport, transport.routes(site, options))
         app = transport.agent_app(site, options) if transport.agent_app else None
         if app:
             apps[name] = app

@@ -31,7 +31,8 @@ class Scheduler:
 
     def __init__(self) -> None:
         self._threads = ThreadPool()
-        # By loop: a test client starts one for each request, and may end it with jobs unstarted.
+        # Each event loop has its own list. A test client starts a loop for each request, and may
+        # close it before its jobs have started.
         self._ready: dict[asyncio.AbstractEventLoop, list[Job]] = {}
         self._warned_at = -math.inf
 
@@ -47,16 +48,16 @@ class Scheduler:
             loop.call_soon(self._run_batch, loop)
 
     def _run_batch(self, loop: asyncio.AbstractEventLoop) -> None:
-        """Give the ready jobs to a worker, and block the loop until they end or stall."""
+        """Give the ready jobs to a thread, and block the loop until they end or stall."""
         batch = Batch(self._ready.pop(loop))
-        # The worker releases this when the batch ends. A lock wakes faster than an Event.
+        # The thread releases this when the batch ends. A lock wakes faster than an Event.
         finished = threading.Lock()
         finished.acquire()
 
         def work() -> Callable[[], None]:
             batch.run()
             loop_is_waiting = batch.claim_delivery()
-            return finished.release if loop_is_waiting else batch.deliver_from_worker
+            return finished.release if loop_is_waiting else batch.deliver_from_thread
 
         self._start(loop, work)
         ended_before, stalled = 0, False
@@ -84,7 +85,7 @@ class Scheduler:
 
         def work() -> Callable[[], None]:
             batch.run()
-            return batch.deliver_from_worker
+            return batch.deliver_from_thread
 
         self._start(batch.loop, work)
 

@@ -23,7 +23,7 @@ from worldhost.server.sessions import Sessions
 
 if TYPE_CHECKING:
     from worldhost.episodes.conversation import ConversationEpisode
-    from worldhost.server.talk import Talk
+    from worldhost.server.conversation_queue import ConversationQueue
 
 T = TypeVar("T")
 _NOT_RESET = "there is no episode yet; send a reset first"
@@ -55,7 +55,7 @@ class Session:
         self.launcher = launcher
         self.attached = attached
         self.on_close = on_close
-        # Each is called once, when the present episode goes.
+        # Callbacks that run once, when the current episode is dropped.
         self._on_drop: list[Callable[[], None]] = []
         self.episode: Episode | None = None
         self.closed = False
@@ -65,7 +65,7 @@ class Session:
         self._why_no_episode = _NOT_RESET
         self._queue = sessions.new_queue()
         # Set while the episode is a conversation.
-        self._talk: Talk | None = None
+        self._conversation: ConversationQueue | None = None
         self._resets_running = 0
         self._ttl = sessions.idle_timeout if ttl is None else ttl
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -82,7 +82,7 @@ class Session:
         """
         episode = self.episode
         is_calling = any(job.is_call for job in self._queue.jobs)
-        is_calling = is_calling or (self._talk is not None and self._talk.is_busy)
+        is_calling = is_calling or (self._conversation is not None and self._conversation.is_busy)
         if is_calling or (episode is not None and episode.ephemeral and self.attached):
             return "active"
         if episode is not None and (episode.failure or episode.last_error_code == "internal_error"):
@@ -149,11 +149,13 @@ class Session:
         self.episode = self._queue.episode = episode
         sessions.add_live(episode, self)
         if "user" in episode.header:
-            from worldhost.server.talk import Talk
+            from worldhost.server.conversation_queue import ConversationQueue
 
-            self._talk = Talk(cast("ConversationEpisode", episode), self._queue, sessions.gated)
+            self._conversation = ConversationQueue(
+                cast("ConversationEpisode", episode), self._queue, sessions.gated
+            )
             if episode.awaits_user:
-                opening = self._talk.after_user(lambda: None)
+                opening = self._conversation.after_user(lambda: None)
                 if self.attached:
                     await opening
                 else:
@@ -193,8 +195,8 @@ class Session:
         episode = self._current()
         turn = Turn(tool, arguments, hidden, None, Delivery.of(actor, refusal, size))
         turn.seconds = self._sessions.call_seconds
-        if self._talk is not None:
-            return self._talk.call(turn)
+        if self._conversation is not None:
+            return self._conversation.call(turn)
         take_turn = self._sessions.gated(partial(episode._run, turn))
         return self._queue.add(take_turn, partial(episode._expire, turn))
 
@@ -235,9 +237,9 @@ class Session:
         episode, self.episode = self.episode, None
         while self._on_drop:
             self._on_drop.pop()()
-        if self._talk is not None:
-            self._talk.close("the episode was closed while it waited for its user")
-            self._talk = None
+        if self._conversation is not None:
+            self._conversation.close("the episode was closed while it waited for its user")
+            self._conversation = None
         if episode is not None:
             del self._sessions.live[episode.id]
             self._sessions.retire(episode, self._queue)
@@ -274,7 +276,11 @@ class Session:
     def _close_if_idle(self) -> None:
         left = self._queue.used_at + self._ttl - time.monotonic()
         # A person may never come back, so waiting for one counts as being idle.
-        is_talking = self._talk is not None and self._talk.is_busy and self._talk.person is None
+        is_talking = (
+            self._conversation is not None
+            and self._conversation.is_busy
+            and self._conversation.person is None
+        )
         is_busy = self._resets_running or is_talking
         if is_busy or not all(job.future.done() for job in self._queue.jobs):
             left = self._ttl

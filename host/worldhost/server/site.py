@@ -73,7 +73,7 @@ class Server:
         self.config = config
         self.recordings = Recordings(config.server.data_dir)
         self.transports: list[str] = []
-        # The transport of each route that is not for any worker, by the route's `id()`.
+        # The transport of each route that must stay in the first worker, by the route's `id()`.
         self._first_workers_routes: dict[int, Any] = {}
         # Known once the socket is bound; empty in someone else's ASGI server.
         self.url = ""

@@ -47,7 +47,8 @@ class Transport:
     # Whether it can run in every process of `serve --workers`. If not, its routes and its lifespan
     # stay in the first. A path with `/episodes/ID` in it always goes to that episode's process.
     any_worker: bool = False
-    # Query parameters that hold a key from `Server.new_key`. Such a request goes to its maker.
+    # Query parameters that hold a key from `Server.new_key`. A request with one goes to the worker
+    # that made the key.
     key_parameters: Collection[str] = ()
 
 

@@ -44,10 +44,10 @@ def describe_conversation(episode: Episode) -> dict[str, Any]:
 
 async def reply_as_person(session: Session, body: dict[str, Any]) -> None:
     """Give the waiting conversation a person's reply, and wait until it has been taken."""
-    reply, talk = _read_reply(body), session._talk
-    if talk is None or talk.person is None:
+    reply, conversation = _read_reply(body), session._conversation
+    if conversation is None or conversation.person is None:
         raise OptionError('no person plays this episode\'s user; start it with "user": "person"')
-    episode, person = talk.episode, talk.person
+    episode, person = conversation.episode, conversation.person
     # The agent's message is visible a moment before the person is asked.
     while episode.awaits_user and person.reply is None and session.episode is episode:
         await asyncio.sleep(_POLL_SECONDS)

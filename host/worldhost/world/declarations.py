@@ -16,7 +16,7 @@ from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE
 from worldhost.world.added import AddedWorld, tool_list
 from worldhost.world.call import Middleware
-from worldhost.world.shapes import check_positional, label
+from worldhost.world.functions import check_positional, label
 from worldhost.world.startup import StartupHook
 from worldhost.world.timer import Timer
 from worldhost.world.tool import Tool

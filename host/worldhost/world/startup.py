@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldhost.errors import WorldBug
-from worldhost.world.shapes import defined, label, signature
+from worldhost.world.functions import defined, label, signature
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from worldhost.errors import WorldBug
 from worldhost.sqltext import fold, tokens, unquote
-from worldhost.world.shapes import check_positional, label
+from worldhost.world.functions import check_positional, label
 
 _READS_THE_CLOCK = frozenset({"'now'", "current_timestamp", "current_date", "current_time"})
 

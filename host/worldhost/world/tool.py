@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from worldhost.errors import WorldBug
 from worldhost.names import TOOL_NAME, TOOL_NAME_RULE, WORLD
 from worldhost.world.arguments import Arguments, Unsupported
-from worldhost.world.shapes import defined, label, signature
+from worldhost.world.functions import defined, label, signature
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,4 +1,4 @@
-"""`Talk`: the turns of a served conversation, which wait for its user on the event loop."""
+"""`ConversationQueue`: a served conversation's turns, which await its user on the event loop."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from worldhost.server.call_queue import CallQueue
 T = TypeVar("T")
 
 
-class Talk:
+class ConversationQueue:
     """Takes one turn at a time, so a call that follows a `say` waits for the user's reply.
 
     Only the work before and after that wait is in the episode's queue, where deadlines run.

@@ -1,4 +1,4 @@
-"""Checks on the functions that a world registers."""
+"""The functions that a world registers: their names, and checks of their signatures."""
 
 from __future__ import annotations
 
