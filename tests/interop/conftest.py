@@ -6,6 +6,7 @@ import pytest
 from console_tab import Tab
 from environments import ROOT, Environments
 
+TORCH = "torch==2.13.0"
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -31,6 +32,16 @@ def wheel(environments):
 def make_env(environments):
     """`make_env(wheel, "openenv==0.10.0", python="3.14")` gives a new `environments.Env`."""
     return environments.make
+
+
+@pytest.fixture(scope="session")
+def training_env(make_env, wheel):
+    """worldhost with TRL and PyTorch, which are too large to install twice."""
+    env = make_env("pip")
+    # pip follows its configuration to a CPU build. uv would fetch several GB of CUDA.
+    env.run("python", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", TORCH)
+    env.install(wheel, TORCH, "trl==1.20.0", "transformers==5.27.1")
+    return env
 
 
 @pytest.fixture(scope="session")

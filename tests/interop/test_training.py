@@ -10,7 +10,6 @@ from environments import ROOT, run
 
 pytestmark = pytest.mark.timeout(1200)
 
-TORCH = "torch==2.13.0"
 TEMPLATES = ["qwen2_5", "qwen3_coder", "llama3_1", "gptoss", "glm4moe", "mistral_medium_3_5"]
 # How a template writes an argument, where that is not as JSON.
 SPELLINGS = {
@@ -20,12 +19,9 @@ SPELLINGS = {
 
 
 @pytest.fixture(scope="module")
-def python(make_env, wheel):
+def python(training_env):
     """`python(script, ...)` runs it with TRL, on one thread, and with no network."""
-    env = make_env("pip")
-    # pip follows its configuration to a CPU build. uv would fetch several GB of CUDA.
-    env.run("python", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", TORCH)
-    env.install(wheel, TORCH, "trl==1.20.0", "transformers==5.27.1")
+    env = training_env
     variables = os.environ | {
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
