@@ -109,4 +109,6 @@ def test_every_rollout_is_scored_once_when_one_of_two_nodes_dies(worldhost, env,
     assert summary["retried"]["scored"] == summary["replaced"]["attempts"] == len(retried)
     recordings = Recordings(tmp_path / "data")
     assert len(list(tmp_path.glob("data/**/*.jsonl"))) == 12
-    assert all(recordings.open(each["episode"]).turn_count == 2 for each in results)
+    for each in results:
+        turn, note = recordings.open(each["episode"]).entries()
+        assert turn["tool"] == "move" and note["grade"]["passed"]

@@ -97,7 +97,8 @@ def main(command):
     shell("ip link set head down")
     second.kill()
     (SIGNALS / "killed").touch()
-    return run.wait()
+    # Left to itself, Ray would wait for the dead node's tasks for longer than this.
+    return run.wait(timeout=150)
 
 
 if __name__ == "__main__":
