@@ -20,6 +20,20 @@ class GuardedConnection(apsw.Connection):
     registrations: Registrations
     # The cursors and blobs that world code opened. None until it asks for the connection.
     handles: weakref.WeakSet[apsw.Cursor | apsw.Blob] | None = None
+    # The rows that earlier instances changed through this connection.
+    earlier_changes = 0
+
+    def total_changes(self) -> int:
+        return super().total_changes() - self.earlier_changes
+
+    totalchanges = total_changes
+
+    def add_total_changes(self) -> None:
+        """Make SQL's `total_changes()` leave out `earlier_changes` too."""
+        me = weakref.proxy(self)
+        apsw.Connection.create_scalar_function(
+            self, "total_changes", lambda *_: me.total_changes(), 0, flags=apsw.SQLITE_INNOCUOUS
+        )
 
     def restore_registrations(self, registrations: Registrations) -> None:
         """Register the functions and collations that world code gave an earlier connection."""

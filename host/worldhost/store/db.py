@@ -18,6 +18,8 @@ from worldhost.store.vfs import sql_time
 _REMEMBERED_QUERIES = 2000
 _REMEMBERED_QUERY_LENGTH = 10_000
 
+_total_changes = apsw.Connection.total_changes
+
 
 class Exec(NamedTuple):
     """What `Db.execute` returns: how many rows it changed, and the last inserted rowid."""
@@ -161,10 +163,10 @@ class StoreDb(Db):
     def execute(self, sql: str, *params: Any) -> Exec:
         try:
             connection = self.store.for_writing()
-            before = connection.total_changes()
+            before = _total_changes(connection)
             connection.execute(sql, params).fetchall()
             # changes() still reports an earlier statement after one that wrote nothing.
-            changed = connection.changes() if connection.total_changes() != before else 0
+            changed = connection.changes() if _total_changes(connection) != before else 0
             return Exec(changed, connection.last_insert_rowid())
         except SQL_FAILURES as error:
             raise self.store.explain(error) from error

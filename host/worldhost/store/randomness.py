@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from random import Random
+from typing import Any, Protocol
 
 import apsw
 
-from worldhost.ids import Ids
+
+class _Seeded(Protocol):
+    def stream(self, name: str) -> Random: ...
 
 
-def seed_sql(connection: apsw.Connection, ids: Ids, stream: str) -> None:
+def seed_sql(connection: apsw.Connection, ids: _Seeded, stream: str) -> None:
     """Replace SQLite's `random()` and `randomblob()` with draws from `stream` of `ids`."""
 
     def random(*_: Any) -> int:

@@ -120,6 +120,7 @@ def raw_access(db: Db) -> Iterator[RawAccess]:
     a `DbError`. Raises `WorldBug` for any other kind of `db`, or a `ctx` whose call has returned.
     """
     if isinstance(db, StoreDb):
+        db.store.bar_reuse()
         try:
             yield RawAccess(db.store.for_writing(), [db.store])
         except SQL_FAILURES as error:

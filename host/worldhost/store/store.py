@@ -16,10 +16,10 @@ from worldhost.store.capture import ChangeSet, Rows, note_touch, write_records
 from worldhost.store.connection import GuardedConnection, Registrations
 from worldhost.store.failures import SQL_FAILURES, db_error
 from worldhost.store.guard import refusal
-from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema, Table
+from worldhost.store.spare import Loan, borrow
 from worldhost.store.trouble import lacking
-from worldhost.store.vfs import LOG_BYTES, VFS_NAME, Base, Files, Log, configure, sql_time
+from worldhost.store.vfs import LOG_BYTES, Base, Files, Log, sql_time
 
 _PAGE_BYTES = 4096
 # SQLite does not authorize a cached statement again. This random comment keeps a tool's own
@@ -69,15 +69,14 @@ class Store:
         self._last_rowid = 0
         self._registrations: Registrations = {}
         self._keep_file_current = False
+        self._loan: Loan | None = None
+        self._may_pass_on = True
 
     def open(self) -> GuardedConnection:
         """Open the connection and install the host's hooks on it."""
-        connection = GuardedConnection(self.files.name, vfs=VFS_NAME)
-        configure(connection)
-        seed_sql(connection, self.ids, "sql")
-        self.schema.add_functions(connection)
+        self._loan = borrow(self, self.files, self.schema)
+        connection = self._loan.connection
         connection.restore_registrations(self._registrations)
-        _Raw.set_authorizer(connection, self.authorize)
         _Raw.preupdate_hook(connection, self._before_change)
         _Raw.set_commit_hook(connection, self._refuses_commit)
         # This hook also takes the place of SQLite's automatic checkpoints.
@@ -86,6 +85,10 @@ class Store:
             connection.set_last_insert_rowid(self._last_rowid)
         self.connection = connection
         return connection
+
+    def bar_reuse(self) -> None:
+        """Keep the connection from serving another instance, since it may remember this one."""
+        self._may_pass_on = False
 
     def for_writing(self) -> GuardedConnection:
         """The connection, once every open level has really begun in SQLite."""
@@ -105,6 +108,7 @@ class Store:
 
     def expose(self) -> apsw.Connection:
         """The connection for raw use: from now on its cursors and blobs close when a call ends."""
+        self.bar_reuse()
         connection = self.for_writing()
         if connection.handles is None:
             connection.handles = weakref.WeakSet()
@@ -145,6 +149,7 @@ class Store:
     def prepare_for_loading(self, foreign_keys: bool) -> None:
         """Turn off change capture and defer foreign keys, before a fixture's builder writes."""
         connection = self.connection or self.open()
+        self.bar_reuse()
         _Raw.preupdate_hook(connection, None)
         _Raw.config(connection, apsw.SQLITE_DBCONFIG_ENABLE_FKEY, int(foreign_keys))
         self.for_writing()
@@ -152,6 +157,7 @@ class Store:
 
     def interrupt(self) -> None:
         """Stop the statement that is running, from any thread."""
+        self.bar_reuse()
         if (connection := self.connection) is not None:
             with contextlib.suppress(apsw.ConnectionClosedError):
                 connection.interrupt()
@@ -216,9 +222,9 @@ class Store:
         lost = DbError("SQLite rolled the transaction back after an error")
         return self.activity.veto or self.activity.fail_with(lost)
 
-    def authorize(self, action: int, first: Any, second: Any, _db: Any, _trigger: Any) -> int:
+    def authorize(self, action: int, first: Any, second: Any) -> int:
         """SQLite's authorizer. A refusal fails the whole call, even if the tool catches it."""
-        if action == apsw.SQLITE_READ or self._by_host:
+        if self._by_host:
             return apsw.SQLITE_OK
         reason = refusal(action, first, second)
         if reason is None:
@@ -233,6 +239,8 @@ class Store:
         table = self._tracked.get(name)
         # Skip the shadow tables of a virtual table: FTS5 writes to them late, even during a read.
         if table is None and name not in self._unlogged:
+            if name.endswith("_config"):
+                self.bar_reuse()  # FTS5 keeps its settings in the connection.
             return
         activity = self.activity
         changes = activity.changes
@@ -339,13 +347,18 @@ class Store:
 
     def close(self) -> None:
         """Close the connection. The next use opens another."""
-        connection, self.connection = self.connection, None
+        connection, self.connection, self._loan = self.connection, None, None
         if connection is not None:
             self._last_rowid = connection.last_insert_rowid()
             _Raw.close(connection, True)
 
     def destroy(self) -> None:
-        """Close the connection and delete the files that no other store uses."""
-        self.close()
-        self.files.log.discard()
+        """Give up the connection, and delete the files that no other store uses."""
+        loan = self._loan
+        if loan and self._may_pass_on and not (self._registrations or self.activity.host_error):
+            self.connection = self._loan = None
+            loan.end(self.files, self.schema, has_committed=self._log_pages > 0)
+        else:
+            self.close()
+            self.files.log.discard()
         del self.files

@@ -73,6 +73,9 @@ class Base:
         self.file = _SharedFile(_NO_LOCKS, path, [_WRITE if writable else _READ, 0])
         # A checkpoint through a read-only descriptor fails, so it cannot damage a shared base.
         self.writable = writable
+        # Connections that wait for the next instance, and whether there may be any; see spare.py.
+        self.spares: list[Any] = []
+        self.allows_spares: bool | None = None
 
     def private_copy(self) -> Base:
         """A writable copy, into which one store can checkpoint."""
@@ -109,6 +112,10 @@ def _truncate_log(file: apsw.VFSFile, size: int) -> None:
         file.xTruncate(size)
 
 
+class LogDiscarded(apsw.IOError):
+    """SQLite read a log whose file is gone."""
+
+
 class Log:
     """A write-ahead log. Its file is made by the first write and outlives every connection.
 
@@ -117,10 +124,16 @@ class Log:
     """
 
     _file: apsw.VFSFile
+    # Whether a connection has closed it. `discard` sets this back.
+    was_closed = False
 
     def __init__(self, folder: Workdir) -> None:
         self._folder = folder
         self._path: str | None = None
+
+    @property
+    def is_unwritten(self) -> bool:
+        return self._path is None
 
     def copy(self) -> Log:
         twin = Log(self._folder)
@@ -157,6 +170,9 @@ class Log:
         self._open()
         self.xWrite(data, offset)
 
+    def xRead(self, amount: int, offset: int) -> bytes:
+        raise LogDiscarded
+
     def xFileSize(self) -> int:
         return 0
 
@@ -167,7 +183,7 @@ class Log:
         pass
 
     def xClose(self) -> None:
-        pass
+        self.was_closed = True
 
 
 class Files:
@@ -181,6 +197,11 @@ class Files:
         self.name = f"/worldhost/{next(_numbers)}"
         self.size_at_start = base.size
         _by_name[self.name] = self
+
+    def take_over(self, name: str, log: Log) -> None:
+        """Answer to the name that a spare connection knows, with the empty log that it has open."""
+        self.name, self.log = name, log
+        _by_name[name] = self
 
     def size(self) -> int:
         """The bytes in the base and the log."""
