@@ -1,5 +1,7 @@
 """uvicorn's WebSocket protocol, changed for clients that send too much or read nothing.
 
+It also reads and writes the usual frame, a short and whole text, without the general parser.
+
 uvicorn has no public way to do these things, so this overrides its internal methods. That is why
 `pyproject.toml` bounds its version. To raise the bound, compare each method here with the new
 uvicorn's, and run the tests.
@@ -7,15 +9,76 @@ uvicorn's, and run the tests.
 
 from __future__ import annotations
 
+from typing import Any
+
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.frames import Frame
+from websockets.frames import Frame, apply_mask  # type: ignore[attr-defined]
+from websockets.protocol import OPEN
+
+# A frame's first byte: text, in one piece, with no extension. See section 5.2 of RFC 6455.
+_WHOLE_TEXT = 0x81
+# The second byte has this bit and the length, or else one of two marks that a longer one follows.
+_MASKED = 0x80
+_TWO_BYTES, _EIGHT_BYTES = 126, 127
+_MASK_BYTES = 4
+
+
+def _payload_span(data: bytes) -> tuple[int, int] | None:
+    """Where the payload of the first frame starts and ends. None without a whole, masked header."""
+    if len(data) < 2 or data[1] < _MASKED:
+        return None
+    length, start = data[1] - _MASKED, 2
+    if length >= _TWO_BYTES:
+        start = 4 if length == _TWO_BYTES else 10
+        length = int.from_bytes(data[2:start])
+    start += _MASK_BYTES
+    return (start, start + length) if start <= len(data) else None
+
+
+def _text_frame(payload: bytes) -> bytes:
+    length = len(payload)
+    if length < _TWO_BYTES:
+        return b"%c%c%b" % (_WHOLE_TEXT, length, payload)
+    mark, width = (_TWO_BYTES, 2) if length < 2**16 else (_EIGHT_BYTES, 8)
+    return b"%c%c%b%b" % (_WHOLE_TEXT, mark, length.to_bytes(width), payload)
 
 
 class WebSockets(WebSocketsSansIOProtocol):
+    # What the general parser still needs of its frame. If one read goes past a frame's end, this
+    # stays below 0, and that parser reads all the rest.
+    _missing_bytes = 0
+
     def data_received(self, data: bytes) -> None:
         # After a bad frame, the rest is read only to be thrown away.
-        if self.conn.parser_exc is None:
-            super().data_received(data)
+        if self.conn.parser_exc is not None:
+            return
+        if self.handshake_initiated:
+            if self._missing_bytes == 0 and (span := _payload_span(data)):
+                if self._took_whole_text(data, *span):
+                    return
+                self._missing_bytes = span[1]
+            self._missing_bytes -= len(data)
+        super().data_received(data)
+
+    def _took_whole_text(self, data: bytes, start: int, end: int) -> bool:
+        """Pass `data` to the app if it is one text frame that the parser would accept."""
+        if data[0] != _WHOLE_TEXT or end != len(data) or end > self.config.ws_max_size:
+            return False
+        # `frames` holds the pieces of a message that has not ended.
+        if self.frames or self.conn.state is not OPEN:
+            return False
+        self.curr_msg_data_type = "text"
+        self.frames = [apply_mask(data[start:], data[start - _MASK_BYTES : start])]
+        self.send_receive_event_to_app()
+        return True
+
+    async def send(self, message: Any) -> None:
+        text = message.get("text") if message["type"] == "websocket.send" else None
+        is_open = self.conn.state is OPEN and not (self.close_sent or self.disconnected)
+        if text is not None and message.get("bytes") is None and is_open and self.writable.is_set():
+            self.transport.write(_text_frame(text.encode()))
+        else:
+            await super().send(message)
 
     def handle_cont(self, event: Frame) -> None:
         # Empty fragments never reach the size limit, so they would pile up without end.
