@@ -18,6 +18,8 @@ from worldhost.store.schema import Table
 
 # Rows by rowid, or by key where there is none. None stands for a row that does not exist.
 Rows: TypeAlias = dict[Any, Row | None]
+# A row's identity, and its values before and after.
+_Change: TypeAlias = tuple[Row, Row | None, Row | None]
 
 _execute = apsw.Connection.execute
 
@@ -135,6 +137,33 @@ def _by_identity(table: Table, rows: Rows) -> dict[Row, Row]:
     return found
 
 
+def _pairs(table: Table, old_rows: Rows, new_rows: Rows) -> list[_Change]:
+    """The rows that differ, each as it was and as it is. A row is known by its key."""
+    before = _by_identity(table, old_rows)
+    changed: list[_Change] = []
+    for identity, new in _by_identity(table, new_rows).items():
+        old = before.pop(identity, None)
+        if not same_row(old, new):
+            changed.append((identity, old, new))
+    return changed + [(identity, old, None) for identity, old in before.items()]
+
+
+def _pairs_now(connection: apsw.Connection, table: Table, old_rows: Rows) -> list[_Change]:
+    """`_pairs` for the rows as they are now. Most calls add or update one row of a table."""
+    if _is_copied_whole(table):
+        return _pairs(table, old_rows, _read_table(connection, table))
+    if len(old_rows) != 1:
+        new_rows = {place: _read_row(connection, table, place) for place in old_rows}
+        return _pairs(table, old_rows, new_rows)
+    [(place, old)] = old_rows.items()
+    new = _read_row(connection, table, place)
+    if new is not None:
+        key = table.key_of(new)
+        if None not in key and (old is None or table.key_of(old) == key):
+            return [] if same_row(old, new) else [(key, old, new)]
+    return _pairs(table, old_rows, {place: new})
+
+
 def write_records(
     connection: apsw.Connection,
     path: str,
@@ -154,29 +183,21 @@ def write_records(
             changes.records = [record for record in changes.records if record.world != path]
         for table, old_rows in touched.items():
             afterwards = later.get(table)
-            if _is_copied_whole(table):
-                new_rows = _read_table(connection, table) if afterwards is None else afterwards
-                later[table] = old_rows
+            if afterwards is None:
+                changed = _pairs_now(connection, table, old_rows)
+            elif _is_copied_whole(table):
+                changed = _pairs(table, old_rows, afterwards)
             else:
                 new_rows = {
-                    place: afterwards[place]
-                    if afterwards and place in afterwards
-                    else _read_row(connection, table, place)
-                    for place in old_rows
+                    at: afterwards[at] if at in afterwards else _read_row(connection, table, at)
+                    for at in old_rows
                 }
-                if has_several_sets:
-                    later.setdefault(table, {}).update(old_rows)
-            before = _by_identity(table, old_rows)
-            for identity, new in _by_identity(table, new_rows).items():
-                old = before.pop(identity, None)
-                if not same_row(old, new):
-                    kept = space.keep(old), space.keep(new)
-                    changes.records.append(
-                        LogRecord(changes.i, path, table, identity, *kept, changes.actor)
-                    )
-            for identity, old in before.items():
-                changes.records.append(
-                    LogRecord(
-                        changes.i, path, table, identity, space.keep(old), None, changes.actor
-                    )
-                )
+                changed = _pairs(table, old_rows, new_rows)
+            if _is_copied_whole(table):
+                later[table] = old_rows
+            elif has_several_sets:
+                later.setdefault(table, {}).update(old_rows)
+            for identity, old, new in changed:
+                old, new = space.keep(old), space.keep(new)
+                record = LogRecord(changes.i, path, table, identity, old, new, changes.actor)
+                changes.records.append(record)

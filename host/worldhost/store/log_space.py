@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from worldhost.errors import ToolError
-from worldhost.store.records import Row
+from worldhost.store.records import RawText, Row
 
 # Recordings depend on these figures, since a replay must fill the log at the same call.
 _LARGE_VALUE = 256
 _ROW_BYTES = 200
 _VALUE_BYTES = 32
 _FREE_ARGUMENT_BYTES = 4096
+
+_SIZED = frozenset({str, bytes, RawText})
 
 LOG_FULL = "log_full"
 
@@ -42,19 +44,18 @@ class LogSpace:
         """`row`, as the log holds it: with the large values that the log has already."""
         if row is None:
             return None
-        size, kept = _ROW_BYTES + _VALUE_BYTES * len(row), row
+        size, kept = _ROW_BYTES + _VALUE_BYTES * len(row), []
         for value in row:
-            if isinstance(value, (str, bytes)):
-                if len(value) < _LARGE_VALUE:
-                    size += len(value)
-                elif kept is row:
-                    kept = tuple([self._shared(each) for each in row])
+            length = len(value) if type(value) in _SIZED else 0
+            if length < _LARGE_VALUE:
+                size += length
+                kept.append(value)
+            else:
+                kept.append(self._shared(value))
         self.used += size
-        return kept
+        return tuple(kept)
 
     def _shared(self, value: Any) -> Any:
-        if not isinstance(value, (str, bytes)) or len(value) < _LARGE_VALUE:
-            return value
         known = len(self._large)
         value = self._large.setdefault((type(value), value), value)
         if len(self._large) > known:
@@ -65,7 +66,7 @@ class LogSpace:
         """What `keep(row)` would add, if the row `beside` it were kept too."""
         size = _ROW_BYTES + _VALUE_BYTES * len(row)
         for value in row:
-            if isinstance(value, (str, bytes)):
+            if type(value) in _SIZED:
                 length = len(value)
                 if length < _LARGE_VALUE or not (
                     (type(value), value) in self._large or value in beside

@@ -16,17 +16,19 @@ class RawText(bytes):
     """Text that is not UTF-8."""
 
 
+_AS_IS = frozenset({str, int, type(None)})
+
+
 def json_value(value: Any) -> Any:
     """A SQLite value as strict JSON: a blob is base64 and an infinity is text."""
+    if type(value) in _AS_IS:
+        return value
     if isinstance(value, bytes):
         encoded = base64.b64encode(value).decode()
         return {"text_base64": encoded} if isinstance(value, RawText) else encoded
     if type(value) is float and math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
     return value
-
-
-_AS_IS = frozenset({str, int, type(None)})
 
 
 def _as_dict(columns: Iterable[str], row: Row) -> dict[str, Any]:
@@ -82,6 +84,8 @@ class LogRecord:
     def key(self) -> dict[str, Any]:
         """The row's primary key, by column."""
         key = self._table.key
+        if len(key) == 1:
+            return {key[0]: json_value(self._identity[0])}
         return _as_dict(key, self._identity[: len(key)])
 
     @property
@@ -105,12 +109,14 @@ class LogRecord:
         return None if self._new is None else _as_dict(self._table.columns, self._new)
 
     def _sides(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
-        if self._old is None or self._new is None:
+        columns, old_row, new_row = self._table.columns, self._old, self._new
+        if old_row is None or new_row is None:
             return self.old_row, self.new_row
         before, after = {}, {}
-        for column, old, new in zip(self._table.columns, self._old, self._new, strict=True):
+        for at, old in enumerate(old_row):
+            new = new_row[at]
             if old != new or type(old) is not type(new):
-                before[column], after[column] = json_value(old), json_value(new)
+                before[columns[at]], after[columns[at]] = json_value(old), json_value(new)
         return before, after
 
     def to_dict(self) -> dict[str, Any]:

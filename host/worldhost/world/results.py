@@ -15,6 +15,8 @@ from worldhost.errors import ToolError, WorldBug
 from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_utf8
 
 _DEEPEST = 192
+# Smaller integers fit in two units.
+_SMALL = 10**9
 
 
 class _Unsendable(Exception):
@@ -59,8 +61,10 @@ def _units(value: Any, depth: int) -> int:
                     break
                 if type(item) is str and item.isascii():
                     size += len(key) + len(item) + 1
+                elif item is None or (type(item) is int and -_SMALL < item < _SMALL):
+                    size += len(key) + 3
                 else:
-                    size += len(key) + 1 + (1 if item is None else _units(item, depth + 1))
+                    size += len(key) + 1 + _units(item, depth + 1)
             else:
                 return size
         except _Unsendable as found:
