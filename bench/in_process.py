@@ -1,4 +1,4 @@
-"""One round of the in-process workloads, as JSON: `in_process.py FRAMEWORK FIXTURES_DIR`."""
+"""One round of in-process workloads, as JSON: `in_process.py FRAMEWORK FIXTURES SIZE KEY...`."""
 
 import importlib
 import itertools
@@ -21,7 +21,7 @@ def play(world: Any, seed: int) -> list[Any]:
         return [results, instance.state()]
 
 
-def desk_round(world: Any) -> dict[str, Any]:
+def desk_round(world: Any, keys: list[str], size: float) -> dict[str, Any]:
     tickets = itertools.cycle([f"t{n * 97 % 2000}" for n in range(2000)])
     seeds = itertools.count()
 
@@ -29,22 +29,24 @@ def desk_round(world: Any) -> dict[str, Any]:
         with world.instance(fixture) as instance:
             instance.call("get_ticket", ticket_id="t1")
 
-    figures = {
-        "create_small": median_seconds(lambda: create("small"), batch=5),
-        "create_big": median_seconds(lambda: create("big"), batch=5),
-        "episode": median_seconds(lambda: play(world, next(seeds)), batch=5),
-    }
     with world.instance("small") as inst:
-        figures["read"] = median_seconds(
-            lambda: inst.call("get_ticket", ticket_id=next(tickets)), batch=500
-        )
-        figures["write"] = median_seconds(
-            lambda: inst.call("reply", ticket_id=next(tickets), body="On it."), batch=500
-        )
+        # Each with how many times it runs in one sample.
+        workloads = {
+            "create_small": (lambda: create("small"), 5),
+            "create_big": (lambda: create("big"), 5),
+            "episode": (lambda: play(world, next(seeds)), 5),
+            "read": (lambda: inst.call("get_ticket", ticket_id=next(tickets)), 500),
+            "write": (lambda: inst.call("reply", ticket_id=next(tickets), body="On it."), 500),
+        }
+        figures = {
+            key: median_seconds(work, batch=max(1, round(batch * size)), seconds=0.5 * size)
+            for key, (work, batch) in workloads.items()
+            if key in keys
+        }
     return {"figures": figures, "results": [desk.comparable(*play(world, n)) for n in range(5)]}
 
 
-def stripe_round(framework: Any) -> dict[str, Any]:
+def stripe_round(framework: Any, size: float) -> dict[str, Any]:
     package = "seahaven_stripe_world"
     if framework.__name__ == "worldhost":
         world = framework.load_world(f"seahaven/{package}")
@@ -70,10 +72,10 @@ def stripe_round(framework: Any) -> dict[str, Any]:
             log = instance.state()["state"]["db"]["log"]
             return [emails, [[record["i"], record["table"], record["op"]] for record in log]]
 
-    return {"figures": {"stripe": median_seconds(episode, seconds=1)}, "results": episode()}
+    return {"figures": {"stripe": median_seconds(episode, seconds=size)}, "results": episode()}
 
 
-def bare_sqlite(fixture: Path) -> dict[str, float]:
+def bare_sqlite(fixture: Path, size: float) -> dict[str, float]:
     """The same statements on a plain connection in WAL mode: the floor under both frameworks."""
     with tempfile.TemporaryDirectory() as folder:
         connection = apsw.Connection(shutil.copyfile(fixture, f"{folder}/bare.sqlite"))
@@ -98,22 +100,27 @@ def bare_sqlite(fixture: Path) -> dict[str, float]:
             )
             connection.execute("COMMIT")
 
-        return {"read": median_seconds(read, batch=500), "write": median_seconds(write, batch=500)}
+        return {
+            work.__name__: median_seconds(work, batch=round(500 * size), seconds=0.25 * size)
+            for work in (read, write)
+        }
 
 
-def main(name: str, fixtures: Path) -> None:
+def main(name: str, fixtures: Path, size: float, keys: list[str]) -> None:
     framework = importlib.import_module(name)
     world = desk.build(framework, fixtures)
-    for fixture in desk.FIXTURES:
+    for fixture in desk.FIXTURES if "create_big" in keys else ["small"]:
         if not (fixtures / fixture).exists():
             desk.freeze(world, fixture)
-    measured, stripe = desk_round(world), stripe_round(framework)
-    measured["figures"] |= stripe["figures"]
-    measured["results"].append(stripe["results"])
-    if name == "worldhost":
-        measured["floor"] = bare_sqlite(fixtures / "small" / "state.sqlite")
+    measured = desk_round(world, keys, size) | {"floor": {}}
+    if "stripe" in keys:
+        stripe = stripe_round(framework, size)
+        measured["figures"] |= stripe["figures"]
+        measured["results"].append(stripe["results"])
+    if name == "worldhost" and {"read", "write"} & set(keys):
+        measured["floor"] = bare_sqlite(fixtures / "small" / "state.sqlite", size)
     print(json.dumps(measured))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])

@@ -36,8 +36,11 @@ def serve(program: Path, fixtures: Path, data: Path) -> Iterator[Served]:
     """`program serve`, with its defaults. Recordings go under `data`."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 20_000), hard))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    # Bound but not listening: the server can have the port, and the system gives it to nobody else.
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    port = reserved.getsockname()[1]
     environment = os.environ | {
         "DESK_FRAMEWORK": program.name,
         "DESK_FIXTURES": str(fixtures),
@@ -58,6 +61,7 @@ def serve(program: Path, fixtures: Path, data: Path) -> Iterator[Served]:
     finally:
         process.terminate()
         process.wait()
+        reserved.close()
 
 
 def _is_healthy(port: int) -> bool:
