@@ -93,6 +93,10 @@ def evaluate(
 
     Example: worldhost eval projecttracker --agent solution
     """
+    if engine == "local" and (jobs or 1) > 1:
+        from worldhost_evals.forks import process_context
+
+        process_context(has_model=model is not None)
     from worldhost import load_world
     from worldhost_evals import command_agent, evaluation, judges, selection, terminal, users
     from worldhost_evals.comparing import compare_runs

@@ -6,6 +6,7 @@ The standard library's pools do not: one breaks for good, and the other waits fo
 from __future__ import annotations
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,13 +20,10 @@ from pathlib import Path
 from worldhost import WorldBug
 from worldhost_evals.backlog import Backlog
 from worldhost_evals.flight import open_flight
+from worldhost_evals.forks import process_context
 from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner, describe_error
-
-# Workers are forks of one clean process, which imports these once for all of them.
-_PRELOADED = [__name__, "worldhost.episodes.launcher", "worldhost.instance.scoring", "yaml"]
-_PRELOADED_FOR_A_MODEL = ["worldhost_evals.shared_loop", "httpx2"]
 
 
 def run_locally(
@@ -52,7 +50,7 @@ def _run_here(plan: EvalPlan, backlog: Backlog, data_dir: Path) -> Generator[Res
 def _run_in_pool(
     plan: EvalPlan, backlog: Backlog, data_dir: Path, workers: int
 ) -> Generator[Result, None, None]:
-    context = _process_context(plan)
+    context = process_context(has_model=plan.model is not None)
     backlog.spread_over(workers)
     pool: list[_Worker] = []
     try:
@@ -80,15 +78,6 @@ def _run_in_pool(
                 yield from finished
     finally:
         _stop(pool)
-
-
-def _process_context(plan: EvalPlan) -> SpawnContext | ForkServerContext:
-    if sys.platform == "darwin":
-        # There, a forked child crashes in the system's code when it looks up proxies.
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_PRELOADED + (_PRELOADED_FOR_A_MODEL if plan.model else []))
-    return context
 
 
 class _Worker:
@@ -138,6 +127,8 @@ def _work(pipe: Connection, plan: EvalPlan, data_dir: Path, environment: dict[st
     # Ctrl-C is for the parent, which then ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # What was imported never becomes garbage, so the collector need not walk it again and again.
+    gc.freeze()
     os.environ.clear()
     os.environ.update(environment)
     # What an agent prints must not mix with --json.

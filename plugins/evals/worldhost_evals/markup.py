@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 from typing import TypeAlias
 
 from worldhost_evals.visible_text import text_html
 
 Content: TypeAlias = "str | Iterable[Content] | None"
+
+# The trials of a scenario repeat most of their text.
+_text_html = lru_cache(maxsize=2048)(text_html)
 
 
 class Markup(str):
@@ -17,17 +21,24 @@ class Markup(str):
 
 def _html(content: Content) -> str:
     if isinstance(content, str):
-        return content if isinstance(content, Markup) else text_html(content)
-    return "".join(map(_html, content or ()))
+        return content if isinstance(content, Markup) else _text_html(content)
+    return "".join([part if type(part) is Markup else _html(part) for part in content or ()])
+
+
+@lru_cache(maxsize=256)
+def _ends(selector: str, *attributes: tuple[str, str]) -> tuple[str, str]:
+    """An element's opening and closing tags."""
+    name, *classes = selector.split(".")
+    named = dict(attributes) | ({"class": " ".join(classes)} if classes else {})
+    written = "".join(f' {key}="{escape(value)}"' for key, value in named.items())
+    return f"<{name}{written}>", f"</{name}>"
 
 
 def tag(selector: str, *content: Content, **attributes: str) -> Markup:
     """`tag("p.note", text)` is a paragraph of that class."""
-    name, *classes = selector.split(".")
-    if classes:
-        attributes["class"] = " ".join(classes)
-    written = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
-    return Markup(f"<{name}{written}>{_html(content)}</{name}>")
+    opening, closing = _ends(selector, *attributes.items())
+    inner = _html(content[0] if len(content) == 1 else content)
+    return Markup(f"{opening}{inner}{closing}")
 
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[Content]]) -> Markup:

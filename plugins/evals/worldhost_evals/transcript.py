@@ -18,6 +18,8 @@ _THOUGHTS = ("thinking", "reasoning")
 # Calls and their results are shown from the turns.
 _SHOWN_ELSEWHERE = ("tool_use", "tool_result")
 
+_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def render_rollout(
     recording: Recording, lines: Sequence[Mapping[str, Any]] | None = None
@@ -43,10 +45,6 @@ def _clip(text: str, limit: int = _LONGEST_TEXT) -> str:
     if len(text) <= limit:
         return text
     return f"{text[:limit]}… ({len(text) - limit:,} more characters in the recording)"
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:

@@ -23,7 +23,7 @@ _LINE_END = re.compile(r"(\r?\n)")
 
 def direction_of(text: str) -> str:
     """By most of its words, since a Hebrew sentence may well begin with "ENG-12"."""
-    if not _RIGHT_TO_LEFT.search(text):
+    if text.isascii() or not _RIGHT_TO_LEFT.search(text):
         return "ltr"
     words = [w for w in text.split() if any(map(str.isalpha, w)) and not any(map(str.isdigit, w))]
     leftward = sum(bool(_RIGHT_TO_LEFT.search(word)) for word in words)
@@ -31,6 +31,8 @@ def direction_of(text: str) -> str:
 
 
 def text_html(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return escape(text)
     if _RIGHT_TO_LEFT.search(text):
         return _split_on(_LINE_END, text, str, _line)
     return _visible(text)

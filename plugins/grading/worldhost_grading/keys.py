@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from functools import cached_property
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
+from typing import Any
 
 from worldhost.sqlite import quote, schema_name, tokens
 from worldhost_grading.outcome import Outcome, Place
@@ -20,6 +22,12 @@ def names_table(column: str, table: str) -> bool:
     return table.lower() in (stem, f"{stem}s", f"{stem}es", f"{stem[:-1]}ies")
 
 
+@lru_cache(maxsize=32)
+def _schema_answers(stores: Hashable) -> dict[tuple[str, ...], list[dict[str, Any]]]:
+    """Where to keep the rows of queries about one world's schema, which no episode can change."""
+    return {}
+
+
 class Keys:
     """The keys of a world's tables, read from the graded episode's database."""
 
@@ -28,13 +36,24 @@ class Keys:
         self._rowids: dict[Place, str | None] = {}
         self._references: dict[Place, dict[str, Column]] = {}
 
+    @cached_property
+    def _answers(self) -> dict[tuple[str, ...], list[dict[str, Any]]]:
+        stores = self.outcome.tables.items()
+        return _schema_answers(tuple((path, *tables.values()) for path, tables in stores))
+
+    def _about_schema(self, *query: str) -> list[dict[str, Any]]:
+        """The rows of a query with its parameters. It is run once for all of a world's grades."""
+        if query not in self._answers:
+            self._answers[query] = self.outcome.db.rows(*query)
+        return self._answers[query]
+
     def references(self, place: Place) -> dict[str, Column]:
         """The column that each foreign-key column of `place` points at."""
         if place not in self._references:
             found = self._references[place] = {}
             tables = {name.lower(): t for name, t in self.outcome.tables[place.world].items()}
             query = "SELECT * FROM pragma_foreign_key_list(?, ?)"
-            for row in self.outcome.db.rows(query, place.table, schema_name(place.world)):
+            for row in self._about_schema(query, place.table, schema_name(place.world)):
                 if parent := tables.get(row["table"].lower()):
                     column = row["to"] or parent.key[row["seq"]]
                     found[row["from"]] = Place(place.world, parent.name), column
@@ -59,7 +78,7 @@ class Keys:
         for world, tables in self.outcome.tables.items():
             for name, table in tables.items():
                 indexed = [
-                    row["name"] for row in self.outcome.db.rows(query, name, schema_name(world))
+                    row["name"] for row in self._about_schema(query, name, schema_name(world))
                 ]
                 found[Place(world, name)] = [
                     column
@@ -112,7 +131,7 @@ class Keys:
             ' WHERE i."unique" AND c.name = ?3'
         )
         return column in self.outcome.table(place).key or bool(
-            self.outcome.db.one(query, place.table, schema_name(place.world), column)
+            self._about_schema(query, place.table, schema_name(place.world), column)
         )
 
     @cached_property
@@ -125,7 +144,7 @@ class Keys:
                 " FROM json_each(?) t, pragma_foreign_key_list(t.value, ?) f"
             )
             parents = {name.lower(): table for name, table in tables.items()}
-            for row in self.outcome.db.rows(query, json.dumps(list(tables)), schema_name(world)):
+            for row in self._about_schema(query, json.dumps(list(tables)), schema_name(world)):
                 parent = parents.get(row["parent"])
                 if parent:
                     found.add((Place(world, parent.name), row["to"] or parent.key[row["seq"]]))
@@ -136,14 +155,14 @@ class Keys:
         if place not in self._rowids:
             # Every other kind of primary key has an index.
             query = "SELECT 1 FROM pragma_index_list(?, ?) WHERE origin = 'pk'"
-            has_index = self.outcome.db.one(query, place.table, schema_name(place.world))
+            has_index = self._about_schema(query, place.table, schema_name(place.world))
             self._rowids[place] = None if has_index else self.outcome.table(place).key[0]
         return self._rowids[place]
 
     def never_reuses_numbers(self, place: Place) -> bool:
         """Whether the table's key is declared `AUTOINCREMENT`."""
         query = f"SELECT sql FROM {quote(schema_name(place.world))}.sqlite_schema WHERE name = ?"
-        rows = self.outcome.db.rows(query, place.table)
+        rows = self._about_schema(query, place.table)
         return any(
             token.text.upper() == "AUTOINCREMENT" for row in rows for token in tokens(row["sql"])
         )
