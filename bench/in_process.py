@@ -112,7 +112,8 @@ def main(name: str, fixtures: Path, size: float, keys: list[str]) -> None:
     for fixture in desk.FIXTURES if "create_big" in keys else ["small"]:
         if not (fixtures / fixture).exists():
             desk.freeze(world, fixture)
-    measured = desk_round(world, keys, size) | {"floor": {}}
+    measured = desk_round(world, keys, size)
+    measured["floor"] = {}
     if "stripe" in keys:
         stripe = stripe_round(framework, size)
         measured["figures"] |= stripe["figures"]
