@@ -1,12 +1,20 @@
 import asyncio
+import random
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
+from chat_world import chat
 from fake_distributions import add_distribution
 from shop_world import SECRET, make_world, scenario, world
 from worldhost import OptionError, Scenario, ToolError, User, UserReply, World, WorldBug, expect
 from worldhost.command import read_config
-from worldhost.recordings import Launcher
+from worldhost.recordings import Launcher, firings_of
+from worldhost.transport import ServedEpisode
 from worldhost.users import CutOff, UserError, messages_of
 
 
@@ -162,6 +170,118 @@ def test_a_player_can_blame_the_agent(launch):
         episode.call("cancel", {"id": 1})
         assert say(episode, "x" * 1000).reward == 0.0
         assert launch(nobody).replay(episode.recording()) is None
+
+
+@pytest.mark.parametrize("fault", [lambda: 1 / 0, lambda: None, lambda: next(iter(()))])
+def test_an_agent_cannot_erase_its_rollout_by_breaking_a_function(launch, fault):
+    def user(turn):
+        return fault() if "POISON" in turn.message else "Go on."
+
+    with launch(user).start({"scenario": "prompted"}) as episode:
+        outcome = say(episode, "POISON")
+        assert (outcome.done, outcome.reward, outcome.is_unscored) == (True, 0.0, False)
+        assert launch(nobody).replay(episode.recording()) is None
+
+
+OVERDUE = "INSERT INTO outbox (channel, body, send_at, again_in) VALUES ('ops', 'overdue', 0, NULL)"
+
+
+def chat_with_a_user():
+    """The user reads the channel before each reply, and schedules a message for the past."""
+    made = chat()
+    calls = [
+        expect.step("read"),
+        expect.step("schedule", {"channel": "ops", "body": "by the user", "send_at": 0}),
+        expect.step("post", {"channel": "general", "body": "here"}),
+    ]
+    talking = Scenario(
+        "talking",
+        reset={"setup_sql": OVERDUE, "actor": "ana"},
+        user=User(
+            script=[UserReply("Go on.", calls=calls, repeat=True)],
+            tools=["read", "schedule", "post"],
+        ),
+        events=[expect.event("post", {"channel": "ops", "body": "Yes"}, actor="bo", on="post")],
+        expectations=[expect.called("post")],
+    )
+    made.add_scenarios(lambda: [talking])
+    return made
+
+
+def test_what_is_due_fires_before_a_call_of_the_user(launch):
+    with launch(world=chat_with_a_user()).start({"scenario": "talking"}) as episode:
+        episode.call("post", {"channel": "ops", "body": "Ready?"})
+        say(episode, "Look at the channel.")
+        opening, _, reply = episode.instance.messages()
+        assert [row["body"] for row in opening.calls[0].result] == ["overdue"]
+        assert reply.calls[0].result[-1]["body"] == "Yes"
+        fired = [f for entry in episode.recording().entries() for f in firings_of(entry)[0]]
+        assert fired == [each.to_dict() for each in episode.instance.world_log()]
+
+
+@pytest.mark.parametrize("clock", ["fixed", "tick", "running", "wall"])
+def test_a_conversation_amid_timers_events_and_actors_restores_exactly(launch, clock):
+    draw, launcher = random.Random(clock), launch(world=chat_with_a_user())
+    steps = [
+        lambda episode: say(episode, "Well?"),
+        lambda episode: episode.call("post", {"channel": "ops", "body": "Hi"}),
+        lambda episode: episode.call("post", {"channel": "gone", "body": "Hi"}, actor="cy"),
+        lambda episode: episode.call("wait", {"seconds": draw.randrange(60)}),
+        lambda episode: episode.advance(draw.randrange(60)),
+    ]
+
+    def snapshot(episode):
+        inst = episode.instance
+        logs = [each.to_dict() for each in (*inst.change_log(), *inst.world_log())]
+        return logs, inst.messages(), episode.grade().to_dict()
+
+    episode = launcher.start({"scenario": "talking", "clock_mode": clock})
+    before_turn = {}
+    for step in range(16):
+        draw.choice(steps)(episode)
+        before_turn[episode.turn_count] = snapshot(episode)
+        if step == 8:
+            with episode as parent:
+                episode = launcher.fork(parent)
+    episode.close()
+    assert launcher.replay(launcher.recordings.open(episode.id)) is None
+    middle = episode.turn_count // 2
+    with launcher.start({"fork": episode.id, "at": middle}) as fork:
+        assert snapshot(fork) == before_turn[middle]
+    with launcher.start({"resume": episode.id}) as resumed:
+        assert snapshot(resumed) == before_turn[episode.turn_count]
+
+
+def test_a_message_at_a_held_episodes_address_holds_no_thread(launch):
+    waiting, asked, go_on = [], threading.Event(), threading.Event()
+
+    async def user(turn):
+        for top in sys._current_frames().values():
+            waiting.extend(frame.f_code.co_name for frame, _ in traceback.walk_stack(top))
+        asked.set()
+        while not go_on.is_set():
+            await asyncio.sleep(0.001)
+        return "Yes."
+
+    def call(tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        return client.post(url, json=request).json()["result"]["content"][0]["text"]
+
+    with (
+        launch(user).start({"scenario": "prompted"}) as episode,
+        ServedEpisode(episode) as served,
+        httpx.Client(verify=False, timeout=60) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        url = served.url("mcp")
+        reply = pool.submit(call, "say", message="Sure?")
+        assert asked.wait(60)
+        later = pool.submit(call, "cancel", id=1)
+        go_on.set()
+        assert "Yes." in reply.result() and "cancelled" in later.result()
+        assert [each["tool"] for each in episode.recording().turns()] == ["say", "cancel"]
+    assert "wait_for_user" not in waiting
 
 
 def test_a_user_with_no_script_needs_a_player(launch):

@@ -9,13 +9,15 @@ import pytest
 from shop_world import SECRET, world
 from worldhost_openenv import Client
 
-RELEASED = threading.Event()
+RELEASED, BROKEN = threading.Event(), threading.Event()
 
 
 async def held_user(turn):
     while turn.message == "Hold on." and not RELEASED.is_set():
         await asyncio.sleep(0.01)
     if turn.message == "Break.":
+        BROKEN.set()
+    if BROKEN.is_set():
         raise ConnectionError("gone")
     return f"Heard {turn.message!r}"
 
@@ -23,6 +25,7 @@ async def held_user(turn):
 @pytest.fixture
 def http(serve):
     RELEASED.clear()
+    BROKEN.clear()
     server = serve(world, user={"player": f"{__name__}:held_user"}, limits={"call_seconds": 0.5})
     with httpx.Client(base_url=server.url, timeout=60, verify=False) as client:
         yield client

@@ -7,9 +7,11 @@ import subprocess
 import pytest
 
 import model_stand_in
+import shop_agent
 from environments import ROOT
 from eval_desk import CLOSE
 from model_stand_in import AT_ONCE, StandIn, chat, error
+from shop_world import SECRET
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -149,3 +151,17 @@ def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning_again(play,
 def test_a_reply_that_used_up_its_limit_is_cut_off_whatever_the_server_says(play, says):
     flags = "--model-options", '{"max_output_tokens": 10}'
     assert play(says("2"), flags=flags)["stopped"] == {"cut_off": 1}
+
+
+def test_a_model_plays_the_user_for_a_command(driver, says, endpoint, api, tmp_path):
+    endpoint.play(says("Hi."), says(None, ("sign", {"id": 9})), says("Yes."), says("###STOP###"))
+    command = ["eval", "shop_world:world", "--json", "--scenario", "signing", "--seed", 1]
+    command += ["--agent-command", shop_agent.COMMAND, "--data-dir", tmp_path]
+    command += ["--user-model", "u", "--user-api", api, "--user-base-url", endpoint.url]
+    print(json.dumps(list(map(str, command))), file=driver.stdin, flush=True)
+    exit_code, out = json.loads(driver.stdout.readline())
+    assert exit_code == 0, out
+    summary = json.loads(out)
+    assert (summary["passed"], summary["mean_steps"], len(endpoint.requests)) == (1, 3, 4)
+    assert summary["user_input_tokens"] > summary["input_tokens"] == 0
+    assert all(each in str(endpoint.requests[2]) for each in (SECRET, "Do you confirm?", "signed"))

@@ -3,43 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextvars import Context
 from functools import partial
 from typing import Any
 
-from worldhost.episodes.episode import Episode
+from worldhost.episodes.episode import Episode, RunAside
 from worldhost.episodes.header_fields import Header
+from worldhost.episodes.hearing import Hearing
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, log
-from worldhost.episodes.players import (
-    PERSON,
-    SCRIPT,
-    CutOff,
-    Person,
-    Player,
-    UserTurn,
-    ask,
-    ask_blocking,
-    name_of,
-)
+from worldhost.episodes.players import PERSON, SCRIPT, CutOff, Person, Player, UserTurn, name_of
 from worldhost.episodes.prompting import SUBMIT, say_tool
 from worldhost.episodes.turn import Turn
-from worldhost.episodes.world_lines import CUT_OFF, OPENING, line_head
-from worldhost.errors import ArgumentError, OptionError, ToolError, UserError, WorldhostError
+from worldhost.episodes.user_requests import UserRequests, cause_of
+from worldhost.episodes.world_lines import CUT_OFF, OPENING, firing_fields, line_head
+from worldhost.errors import ArgumentError, OptionError, ToolError, UserError
 from worldhost.instance.conversation import message_in
 from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.names import SAY
 from worldhost.scenario.grade import Grade
-from worldhost.scenario.solution import describe_failure
 from worldhost.scenario.user import UserReply
 
-# Runs blocking work on the episode, wherever its caller has such work run.
-RunAside = Callable[[Callable[[], Any]], Awaitable[Any]]
-_MOST_CALLS_IN_A_TURN = 100
+# A player's reply or its failure, or None for the script's reply.
+_Answer = UserReply | Exception | None
 
 
 async def _run_here(work: Callable[[], Any]) -> Any:
@@ -60,12 +49,10 @@ class ConversationEpisode(Episode):
         assert instance._conversation is not None
         self._conversation = instance._conversation
         # None stands for the script.
-        self._player: Player | None = None
-        # The `say` that awaits its reply, and what the user's turn has amounted to so far.
+        self._requests: UserRequests | None = None
+        # The `say` that awaits its reply.
         self._saying: Turn | None = None
-        self._heard: dict[str, Any] = {}
-        self._tokens: Counter[str] = Counter()
-        self._changes: list[dict[str, Any]] = []
+        self._hearing = Hearing(instance)
         self._one_at_a_time = asyncio.Lock()
         self._answers_heard = 0
         self.user_tokens: Counter[str] = Counter()
@@ -85,11 +72,17 @@ class ConversationEpisode(Episode):
             )
         if self._lost_task is not None and not self.done:
             raise OptionError(f"its conversation cannot go on: {self._lost_task}")
-        if isinstance(player, str):
-            self._player = Person() if player == PERSON else None
-        else:
-            self._player = player
+        if player == PERSON or not isinstance(player, str):
+            self._requests = UserRequests(Person() if isinstance(player, str) else player)
         rules.setdefault("by", name_of(player))
+
+    @property
+    def _player(self) -> Player | None:
+        return None if self._requests is None else self._requests.player
+
+    @property
+    def give_up_on_user(self) -> Callable[[str], None] | None:
+        return None if self._requests is None else self._requests.give_up
 
     def _task_tools(self) -> list[dict[str, Any]]:
         return [say_tool(), *super()._task_tools()]
@@ -101,18 +94,22 @@ class ConversationEpisode(Episode):
                 self.wait_for_user()
             return turn.outcome or super()._take(turn)
 
-    async def _take_async(self, turn: Turn) -> TurnOutcome:
+    async def _take_async(self, turn: Turn, run: RunAside | None) -> TurnOutcome:
+        run = run or _run_here
         async with self._one_at_a_time:
-            await self._let_user_speak()
-            if self._tell(turn):
-                await self._let_user_speak()
-            return turn.outcome or super()._take(turn)
+            await self._let_user_speak(run)
+            if await run(partial(self._tell, turn)):
+                await self._let_user_speak(run)
+            outcome: TurnOutcome = turn.outcome or await run(partial(super()._take, turn))
+            return outcome
 
     def wait_for_user(self) -> None:
         with self._turns:
             while self.awaits_user:
+                answer: _Answer = None
                 try:
-                    answer = self._player and ask_blocking(self._player, self._user_turn())
+                    if self._requests is not None:
+                        answer = self._requests.ask_blocking(self._user_turn())
                 except Exception as error:
                     answer = error
                 self._hear(answer)
@@ -123,29 +120,16 @@ class ConversationEpisode(Episode):
 
     async def _let_user_speak(self, run: RunAside = _run_here) -> None:
         while self.awaits_user:
+            answer: _Answer = None
             try:
-                answer = self._player and await ask(self._player, self._user_turn())
+                if self._requests is not None:
+                    answer = await self._requests.ask(self._user_turn())
             except Exception as error:
                 answer = error
             await run(partial(self._hear, answer))
 
     def _user_turn(self) -> UserTurn:
-        conversation, plan = self._conversation, self.instance.world.plan()
-        routes = plan.hidden_routes() | dict(plan.routes) if conversation.user.tools else {}
-        tools = [
-            {"name": name, "description": tool.description, "input_schema": tool.input_schema}
-            for name, tool in ((name, routes[name].tool) for name in conversation.user.tools)
-        ]
-        scenario, messages = self.header["scenario"]["id"], tuple(conversation.messages)
-        return UserTurn(
-            conversation.user,
-            scenario,
-            messages,
-            tools,
-            conversation.calls,
-            self.user_seed,
-            self._tokens,
-        )
+        return self._hearing.for_player(self.header["scenario"]["id"], self.user_seed)
 
     def _tell(self, turn: Turn) -> bool:
         """If `turn` is a valid `say`, begin it. If not, `_run` answers it as any other."""
@@ -169,8 +153,7 @@ class ConversationEpisode(Episode):
             turn.outcome = self._unrecorded()
         return True
 
-    def _hear(self, answer: Any) -> None:
-        """Take one answer of the player, or the exception that it raised."""
+    def _hear(self, answer: _Answer) -> None:
         with self._turns:
             try:
                 if self.awaits_user:
@@ -178,80 +161,46 @@ class ConversationEpisode(Episode):
             finally:
                 self._answers_heard += 1
 
-    def _hear_in_turn(self, answer: Any) -> None:
+    def _hear_in_turn(self, answer: _Answer) -> None:
         try:
             if isinstance(answer, Exception):
                 raise answer
-            is_complete = self._context.run(self._take_answer, answer)
+            is_complete = self._context.run(self._hearing.take, answer)
         except CutOff as reason:
-            self._heard["cut_off"], is_complete = jsonable(str(reason)[:1000]), True
+            self._hearing.heard["cut_off"], is_complete = jsonable(str(reason)[:1000]), True
         except Exception as error:
             self._stop_for_user(error)
             return
         if is_complete:
             self._end_user_turn()
 
-    def _take_answer(self, answer: Any) -> bool:
-        """Make the user's calls, and note its words. False if it has said nothing yet."""
-        conversation, heard = self._conversation, self._heard
-        if self._player is None:
-            heard["line"], reply = conversation.scripted_reply()
-            heard["agrees"] = reply.agrees
-        elif isinstance(answer, str | UserReply):
-            reply = UserReply(jsonable(answer)) if isinstance(answer, str) else answer
-        else:
-            raise OptionError(f"it returned {answer!r:.80}; return text or a UserReply")
-        for step in reply.calls:
-            self._call_as_user(step.tool, dict(step.arguments), self.instance.clock.ms())
-        if reply.text is None and len(conversation.calls) > _MOST_CALLS_IN_A_TURN:
-            raise OptionError(f"it made over {_MOST_CALLS_IN_A_TURN} calls and said nothing")
-        heard["text"] = reply.text
-        return reply.text is not None
-
-    def _call_as_user(self, tool: str, arguments: Any, reading: int) -> None:
-        conversation = self._conversation
-        with self.instance._exclusive():
-            records = conversation.call_as_user(self.instance._engine, tool, arguments, reading)
-        self._changes += [each.to_dict() for each in records]
-        made = dataclasses.asdict(conversation.calls[-1]) | {"clock": reading}
-        self._heard.setdefault("calls", []).append(made)
-
     def _end_user_turn(self) -> TurnOutcome:
-        """Put the user's words in the conversation, and record the `say` or the opening."""
-        conversation, turn, heard = self._conversation, self._saying, self._heard
-        heard.setdefault("by", name_of(self._player or SCRIPT))
-        if self._tokens:
-            heard["tokens"] = dict(self._tokens)
-        self.user_tokens.update(self._tokens)
-        self._saying, self._heard, self._tokens = None, {}, Counter()
-        if "cut_off" in heard:
-            conversation.cut_off(heard["cut_off"])
-        else:
-            engine = self.instance._engine
-            conversation.hear(engine, heard["text"], heard.get("agrees"), heard.get("line"))
-        if turn is not None:
-            turn.heard = heard
-            return self._run(turn)
-        changes, self._changes = self._changes, []
-        self._record(OPENING, {"user": heard, "changes": changes})
-        return TurnOutcome(changes=changes)
+        """Record the `say` or the opening."""
+        hearing, turn = self._hearing, self._saying
+        hearing.end(name_of(self._player or SCRIPT))
+        self.user_tokens.update(hearing.tokens)
+        try:
+            if turn is not None:
+                turn.heard, turn.fired_before = hearing.heard, tuple(hearing.fired)
+                return self._run(turn)
+            fields = {"user": hearing.heard, "changes": hearing.changes}
+            self._record(OPENING, fields | firing_fields(hearing.fired, ()))
+            return TurnOutcome(changes=hearing.changes)
+        finally:
+            self._saying, self._hearing = None, Hearing(self.instance)
 
     def _hear_again(self, turn: Turn | None, heard: Mapping[str, Any]) -> TurnOutcome:
         """Repeat a recorded `say`, or with no `turn` the opening. Nobody is asked."""
         if turn is not None:
             self._tell(turn)
-        for call in heard.get("calls", ()):
-            self._context.run(self._call_as_user, call["tool"], call["arguments"], call["clock"])
-        self._heard = dict(heard)
-        self._tokens = Counter(heard.get("tokens"))
+        self._context.run(self._hearing.take_again, heard)
         return self._end_user_turn()
 
     def _stop_for_user(self, error: Exception) -> None:
         """No turn is recorded, so a resume goes on from before the agent's message."""
-        cause = str(error) if isinstance(error, WorldhostError) else describe_failure(error)
-        self.user_tokens.update(self._tokens)
+        self.user_tokens.update(self._hearing.tokens)
         with self._answering:
-            failure = UserError(f"the user failed: {cause}")
+            failure = UserError(f"the user failed: {cause_of(error)}")
             failure.__cause__ = error
             self._append_note({"error": str(failure), "host_error": True})
             self.failure = self.failure or failure
@@ -269,7 +218,7 @@ class ConversationEpisode(Episode):
     def _perform(self, turn: Turn, outcome: TurnOutcome) -> None:
         conversation = self._conversation
         if turn.heard is not None:
-            outcome.changes, self._changes = self._changes, []
+            outcome.changes = self._hearing.changes
             outcome.value = turn.heard.get("text") or ""
             outcome.result_json = dump_json(outcome.value)
             conversation.count_step(SAY, failed=False)

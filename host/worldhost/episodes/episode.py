@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import timedelta
 from pathlib import Path
@@ -13,18 +13,17 @@ from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 from worldhost.clock import span_ms
+from worldhost.episodes.graded import Graded
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
 from worldhost.episodes.outcome import TurnOutcome, agent_error, log
 from worldhost.episodes.prompting import SUBMIT, submit_tool
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
-from worldhost.episodes.verdicts import Asking, Judged
 from worldhost.errors import ArgumentError, OptionError, ToolError
 from worldhost.instance.deadlines import deadlines
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
-from worldhost.instance.troubled import filled_the_disk
 from worldhost.jsontext import dump_json
 from worldhost.names import SAY
 from worldhost.plugins.contexts import copy_of, new_context, remember_context
@@ -32,13 +31,15 @@ from worldhost.scenario.grade import Grade
 from worldhost.world.argument_limits import Refused, admit
 
 T = TypeVar("T")
+# Runs blocking work on an episode, wherever its caller has such work run.
+RunAside = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 class _Stopped(BaseException):
     """Unwinds a tool's Python code. Not an `Exception`, so that the tool does not catch it."""
 
 
-class Episode(Judged):
+class Episode(Graded):
     """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
@@ -52,18 +53,12 @@ class Episode(Judged):
     user_seed: int | None = None
     user_tokens: Mapping[str, int] = MappingProxyType({})
 
-    # If False, the turn that ends it has no grade, and its harness asks for one afterwards.
-    grades_at_end = True
-
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
     ) -> None:
         super().__init__(instance, header, journal)
-        self.answer: Any = None
         self.call_seconds: float | None = None
         self.last_error_code: str | None = None
-        # Why a restored episode cannot be graded.
-        self._lost_task: str | None = None
         remember_context(instance.world)
         # The context variables of its world code. One thread at a time may be in a context.
         self._context = new_context(instance.world) if context is None else context
@@ -90,6 +85,14 @@ class Episode(Judged):
         """Whether it is the turn of the scenario's user."""
         conversation = self.instance._conversation
         return conversation is not None and conversation.awaits_user and self.failure is None
+
+    @property
+    def give_up_on_user(self) -> Callable[[str], None] | None:
+        """While the user's player is being asked, a function that fails that request with a reason.
+
+        Any thread may call it. Each request has its own, so that a harness can time each.
+        """
+        return None
 
     def wait_for_user(self) -> None:
         """If it is the user's turn, as it may be after a reset, let the user take it."""
@@ -127,43 +130,6 @@ class Episode(Judged):
         """Run `work`, which takes no turn, in a copy of the episode's context."""
         return copy_of(self._context).run(work, self)
 
-    def grade(self, answer: Any = None) -> Grade:
-        """Grade the episode as it stands, with `answer` or else the submitted one.
-
-        It changes nothing, and records only a judge's new verdicts. Raises `OptionError` if the
-        episode has no scenario.
-        """
-        return self._grade(answer, Asking(self))
-
-    async def grade_async(self, answer: Any = None) -> Grade:
-        """`grade`, holding no thread while a judge decides."""
-        asking = Asking(self, postpones=True)
-        grade = self._grade(answer, asking)
-        if not asking.postponed:
-            return grade
-        await asking.ask_postponed()
-        return self._grade(answer, asking)
-
-    def _closing_grade(self, answer: Any = None) -> Grade | None:
-        return self.grade(answer) if self.grades_at_end else None
-
-    def _grade(self, answer: Any, asking: Asking) -> Grade:
-        if self._has_filled_disk:
-            return filled_the_disk()
-        if self._lost_task is not None:
-            return Grade.impossible(self._lost_task)
-        if self._has_task and self.failure is not None:
-            return Grade.impossible(str(self.failure))
-        # The reference solution must not see the context variables that the agent's calls set.
-        answer = self._as_reply(self.answer) if answer is None else answer
-        return new_context(self.instance.world).run(self.instance._grade, answer, asking.ask)
-
-    def _as_reply(self, submitted: Any) -> Any:
-        """`Instance.grade` reads typed text as a reply, so quote it: "7" must not become 7."""
-        scenario = self.instance.scenario
-        is_typed = scenario is not None and scenario.answer_type is not None
-        return dump_json(submitted).decode() if is_typed and type(submitted) is str else submitted
-
     def recording(self) -> Recording:
         """The turns so far. Those of an ephemeral episode have no results."""
         path = self._journal.path
@@ -189,13 +155,21 @@ class Episode(Judged):
         return self._take(turn)
 
     async def say(
-        self, message: Any, *, messages: Sequence[Mapping[str, Any]] | None = None
+        self,
+        message: Any,
+        *,
+        messages: Sequence[Mapping[str, Any]] | None = None,
+        run: RunAside | None = None,
     ) -> TurnOutcome:
-        """`call("say", {"message": message})`, holding no thread while the user replies."""
-        return await self._take_async(Turn(SAY, {"message": message}, False, messages))
+        """`call("say", {"message": message})`, holding no thread while the user replies.
 
-    async def _take_async(self, turn: Turn) -> TurnOutcome:
-        return self._take(turn)
+        The work before and after that wait runs on this thread, or else as `await run(work)`.
+        """
+        return await self._take_async(Turn(SAY, {"message": message}, False, messages), run)
+
+    async def _take_async(self, turn: Turn, run: RunAside | None) -> TurnOutcome:
+        outcome: TurnOutcome = await run(lambda: self._take(turn)) if run else self._take(turn)
+        return outcome
 
     def _take(self, turn: Turn) -> TurnOutcome:
         turn.keeps_objects, turn.seconds = True, self.call_seconds
@@ -231,7 +205,7 @@ class Episode(Judged):
         """
         ms = span_ms(seconds, "seconds")
         if self.done:
-            raise OptionError("the answer was submitted, so the clock cannot move; fork it earlier")
+            raise OptionError(f"{self._why_done()}, so the clock cannot move; fork it earlier")
         if self.awaits_user:
             raise OptionError("it is the user's turn; move the clock once it has replied")
         logged = len(self.instance.world_log())
@@ -265,12 +239,7 @@ class Episode(Judged):
             if self.failure is not None:
                 return self._unrecorded()
             if self.done:
-                why = (
-                    "the conversation ended"
-                    if "user" in self.header
-                    else "the answer was submitted"
-                )
-                raise ToolError("episode_over", f"{why}; the episode is over")
+                raise ToolError("episode_over", f"{self._why_done()}; the episode is over")
             self._perform(turn, outcome)
         except BaseException as error:
             on_main_thread = threading.current_thread() is threading.main_thread()
@@ -300,6 +269,9 @@ class Episode(Judged):
             if outcome.changes:
                 self._append_note({"saved_before_timeout": outcome.changes})
             return turn.outcome
+
+    def _why_done(self) -> str:
+        return "the conversation ended" if "user" in self.header else "the answer was submitted"
 
     def _perform(self, turn: Turn, outcome: TurnOutcome) -> None:
         """Do what `turn` asks, and put its result in `outcome`. A failure is raised."""

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
-import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from worldhost.errors import WorldhostError
 from worldhost.scenario.transcript import Message, UserCall
 from worldhost.scenario.user import User
 
@@ -90,61 +86,3 @@ def name_of(player: Player | str) -> str:
         return player
     own = player if inspect.isroutine(player) else type(player)
     return str(getattr(player, "name", None) or f"{own.__module__}:{own.__qualname__}")
-
-
-def _is_async(player: Player) -> bool:
-    return inspect.iscoroutinefunction(player) or inspect.iscoroutinefunction(type(player).__call__)
-
-
-async def ask(player: Player, turn: UserTurn) -> Any:
-    """The player's answer. A plain function may block, so it runs on a thread of its own."""
-    import asyncio
-
-    if _is_async(player):
-        answer = player(turn)
-    else:
-        from concurrent.futures import ThreadPoolExecutor
-
-        # The loop's own pool has a few threads, for which many slow users would queue.
-        pool = ThreadPoolExecutor(1, "worldhost-user")
-        answering = asyncio.wrap_future(pool.submit(_call_plain, player, turn))
-        pool.shutdown(wait=False)
-        answer = await answering
-    return await answer if inspect.isawaitable(answer) else answer
-
-
-def _call_plain(player: Player, turn: UserTurn) -> Any:
-    try:
-        return player(turn)
-    except (StopIteration, SystemExit) as error:
-        # A future cannot hold the first, and the second would stop the loop.
-        raise RuntimeError(repr(error)) from error
-
-
-def ask_blocking(player: Player, turn: UserTurn) -> Any:
-    """`ask`, for code that cannot await."""
-    if isinstance(player, Person):
-        raise WorldhostError("a person can play only on a server; use `worldhost serve`")
-    answer = _call_plain(player, turn)
-    if not inspect.isawaitable(answer):
-        return answer
-    import asyncio
-
-    async def wait() -> Any:
-        return await answer
-
-    future = asyncio.run_coroutine_threadsafe(wait(), _background_loop(os.getpid()))
-    try:
-        return future.result()
-    finally:
-        future.cancel()
-
-
-@functools.cache
-def _background_loop(_pid: int) -> asyncio.AbstractEventLoop:
-    """One loop for each process, so that a player keeps its connections between turns."""
-    import asyncio
-
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="worldhost-users", daemon=True).start()
-    return loop

@@ -101,7 +101,8 @@ class Turn(SupervisedCall):
             entry["refused"] = refused.violation
         if record is not None and record.marks:
             entry["marks"] = jsonable(record.marks)
-        if record is not None and (self.fired_before or self.fired_after):
+        has_run = record is not None or self.heard is not None
+        if has_run and (self.fired_before or self.fired_after):
             entry |= firing_fields(self.fired_before, self.fired_after)
         if self.heard is not None:
             entry["user"] = self.heard

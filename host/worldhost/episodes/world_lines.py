@@ -36,6 +36,6 @@ def firings_of(entry: dict[str, Any]) -> tuple[list[dict[str, Any]], list[dict[s
 
     Each is a list of `Firing.to_dict()`s. Only a wait and an advance have the second.
     """
-    if entry.get("kind") not in ("turn", ADVANCE):
+    if entry.get("kind") not in ("turn", ADVANCE, OPENING):
         return [], []
     return entry.get(BEFORE, []), entry.get(AFTER, [])

@@ -98,6 +98,11 @@ class Conversation:
         self, engine: Engine, tool: str, arguments: Any, reading: int
     ) -> list[LogRecord]:
         """Make a call for the user, and return the rows that it changed. A failure is its error."""
+        if engine.schedule is not None:
+            try:
+                engine.schedule.catch_up(engine, reading)
+            finally:
+                engine.activity.clock._set(reading)
         position, result, failure = len(engine.calls), None, None
         try:
             if tool not in self.user.tools:

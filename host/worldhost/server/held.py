@@ -12,7 +12,7 @@ import secrets
 import socket
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Self, TypeVar
 
 import uvicorn
@@ -26,6 +26,7 @@ from worldhost.errors import NoEpisode, OptionError
 from worldhost.instance.instance import Instance
 from worldhost.instance.world import World
 from worldhost.limits import Limits
+from worldhost.names import SAY
 from worldhost.plugins.config import Config
 from worldhost.plugins.contexts import new_context
 from worldhost.plugins.discovery import find_plugin
@@ -38,6 +39,7 @@ from worldhost.server.site import Server, Site
 from worldhost.server.web import error_response
 
 T = TypeVar("T")
+_Say = Callable[..., Awaitable[TurnOutcome]]
 _BACKLOG = 4096
 _CLOSED = "this episode was closed"
 
@@ -49,15 +51,23 @@ class ServedEpisode:
     `episode.call` by default and takes the same keywords. An instance is wrapped in an unrecorded
     `episode`, in which a scenario's user follows its script; with no script, that raises
     `OptionError`. Closing ends the addresses, and leaves the episode or the instance open.
+
+    A message for the user is awaited as `say(message, run=...)`, and so holds no thread. That is
+    `episode.say` by default, unless `call` is given, which then gets the messages too.
     """
 
     def __init__(
-        self, held: Episode | Instance, call: Callable[..., TurnOutcome] | None = None
+        self,
+        held: Episode | Instance,
+        call: Callable[..., TurnOutcome] | None = None,
+        say: _Say | None = None,
     ) -> None:
         instance = held if isinstance(held, Instance) else held.instance
         self._site = _site_of(instance.world, instance.limits)
         self.episode = _episode_around(held, self._site) if isinstance(held, Instance) else held
-        self._session = _HeldSession(self._site, self.episode, call or self.episode.call)
+        if call is None:
+            call, say = self.episode.call, say or self.episode.say
+        self._session = _HeldSession(self._site, self.episode, call, say)
         # By further agent, with None for the episode's own.
         self._tokens: dict[str | None, str] = {}
 
@@ -109,13 +119,24 @@ def _episode_around(instance: Instance, site: Site) -> Episode:
 class _HeldSession(Session):
     """The episode's holder takes its turns, sets its time limits and closes it."""
 
-    def __init__(self, site: Site, episode: Episode, call: Callable[..., TurnOutcome]) -> None:
+    def __init__(
+        self, site: Site, episode: Episode, call: Callable[..., TurnOutcome], say: _Say | None
+    ) -> None:
         super().__init__(_listener.sessions, site.launcher, attached=True, ttl=0, on_close=None)
         self.episode = episode
         self._call = call
+        self._say = say if "user" in episode.header else None
         self._working = threading.Lock()
+        self._one_at_a_time = asyncio.Lock()
+        # The loop keeps only weak references to tasks.
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def call(self, tool: Any, arguments: Any, **keywords: Any) -> asyncio.Future[TurnOutcome]:
+        is_message = tool == SAY and type(arguments) is dict and arguments.keys() == {"message"}
+        # A further agent has no `say`, and a call that its transport refused never runs.
+        is_plain = keywords.get("actor") is None and keywords.get("refusal") is None
+        if self._say is not None and is_message and is_plain:
+            return self._in_order(functools.partial(self._tell, self._say, arguments["message"]))
         return self._add(lambda: self._call(tool, arguments, **keywords))
 
     def run(self, work: Callable[[Episode], T]) -> asyncio.Future[T]:
@@ -128,7 +149,26 @@ class _HeldSession(Session):
                     raise NoEpisode(_CLOSED)
                 return work()
 
-        return self._queue.add(unless_closed, no_deadline=True)
+        start = functools.partial(self._queue.add, unless_closed, no_deadline=True)
+        return start() if self._say is None else self._in_order(start)
+
+    async def _tell(self, say: _Say, message: Any) -> TurnOutcome:
+        with self._working:
+            if self.closed:
+                raise NoEpisode(_CLOSED)
+            return await say(message, run=functools.partial(self._queue.add, no_deadline=True))
+
+    def _in_order(self, start: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
+        """Start once the earlier requests have ended, and go on even if the caller leaves."""
+
+        async def wait_and_start() -> T:
+            async with self._one_at_a_time:
+                return await start()
+
+        task = asyncio.ensure_future(wait_and_start())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return asyncio.shield(task)
 
     def close(self, reason: str | None = None) -> None:
         self.closed = True

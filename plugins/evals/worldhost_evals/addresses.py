@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from worldhost import NoEpisode
@@ -55,14 +55,16 @@ class Addresses:
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def url(self, transport: str, call: Callable[..., Outcome]) -> str:
-        """An address whose calls go to `call`."""
+    def url(
+        self, transport: str, call: Callable[..., Outcome], say: Callable[..., Awaitable[Outcome]]
+    ) -> str:
+        """An address whose calls go to `call`, and whose messages for the user go to `say`."""
         from worldhost.transport import ServedEpisode
 
         with self._lock:
             if self._is_closed:
                 raise NoEpisode("this rollout has ended")
-            self._served = self._served or ServedEpisode(self._episode, call)
+            self._served = self._served or ServedEpisode(self._episode, call, say)
             return self._served.url(transport)
 
     def close(self) -> None:

@@ -130,7 +130,7 @@ class Runner:
         )
 
     async def _let_user_open(self, episode: Episode, watchdog: Watchdog) -> None:
-        with watchdog.waiting_for_user():
+        with watchdog.waiting_for_user(episode):
             if self.shares_a_loop:
                 await episode.await_user()
             else:

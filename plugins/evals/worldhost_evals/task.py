@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from worldhost import ArgumentError, Grade, ToolError
@@ -99,12 +99,12 @@ class Task:
     @property
     def mcp_url(self) -> str:
         """A loopback address at which an MCP client reaches `tools`, until the rollout ends."""
-        return self._addresses.url("mcp", self._served_call)
+        return self._addresses.url("mcp", self._served_call, self._served_say)
 
     @property
     def http_url(self) -> str:
         """As `mcp_url`, for the world's HTTP API. Raises `OptionError` if it has none."""
-        return self._addresses.url("http", self._served_call)
+        return self._addresses.url("http", self._served_call, self._served_say)
 
     def call(self, tool: str, arguments: Any = None, /, **keywords: Any) -> Any:
         """A tool's result as JSON data. Raises `ToolError`."""
@@ -137,25 +137,37 @@ class Task:
             return await self._attempt_saying(arguments["message"])
         return self.attempt(tool, arguments)
 
-    async def _attempt_saying(self, message: Any) -> Outcome:
+    async def _attempt_saying(self, message: Any, run: Any = None) -> Outcome:
         if not self.has_user:
             return self.attempt(SAY, {"message": message})
         # The lock is not held meanwhile, since another call on this loop would wait for ever.
         with self._lock:
             messages = self._begin_call(SAY)
-        with self._watchdog.waiting_for_user():
-            outcome = await self._episode.say(message, messages=messages)
+        with self._watchdog.waiting_for_user(self._episode):
+            outcome = await self._episode.say(message, messages=messages, run=run)
         with self._lock:
             return self._end_call(SAY, outcome)
 
     def _served_call(self, tool: str, arguments: Any, **delivery: Any) -> Outcome:
         """A call through an address. What `attempt` would raise cannot reach its agent."""
-        try:
+        with self._catching_stops():
             if self.stopped is None:
-                outcome = self._attempt(tool, arguments, **delivery)
-                if self.has_user and self.stopped is not None:
-                    self._stop_agent()
-                return outcome
+                return self._attempt(tool, arguments, **delivery)
+        return self._refusal()
+
+    async def _served_say(self, message: Any, *, run: Any) -> Outcome:
+        with self._catching_stops():
+            if self.stopped is None:
+                return await self._attempt_saying(message, run)
+        return self._refusal()
+
+    @contextmanager
+    def _catching_stops(self) -> Iterator[None]:
+        """Around a call through an address. If that stops the rollout, its agent is stopped."""
+        try:
+            yield
+            if self.has_user and self.stopped is not None:
+                self._stop_agent()
         except OutOfSteps:
             self._stop_agent()
         except OutOfTime:
@@ -163,6 +175,8 @@ class Task:
         except Exception as error:
             if error is not self._episode.failure:
                 raise
+
+    def _refusal(self) -> Outcome:
         message = "this rollout has ended, and takes no more calls"
         if self.stopped == "max_steps":
             message = f"this rollout has ended: it reached its limit of {self.max_steps} steps"
@@ -174,7 +188,7 @@ class Task:
             if tool == SUBMIT:
                 watching = watchdog.grading()
             elif tool == SAY and self.has_user:
-                watching = watchdog.waiting_for_user()
+                watching = watchdog.waiting_for_user(self._episode)
             else:
                 watching = watchdog.calling(stopper_of(self._episode))
             with watching:
@@ -242,6 +256,10 @@ class Task:
     def _close(self, answer: Any) -> None:
         """Submit `answer` unless one was submitted, and end a conversation that was stopped."""
         episode = self._episode
+        if episode.awaits_user and self.stopped is None:
+            # The agent has left without waiting for a reply.
+            with self._watchdog.waiting_for_user(episode):
+                episode.wait_for_user()
         if answer is not None and not episode.done:
             messages, self._messages = self._messages, []
             scenario = episode.instance.scenario
@@ -253,8 +271,6 @@ class Task:
                 self.stopped = "answer_refused"
         if self.stopped is not None:
             episode.cut_off(f"the agent {STOPS.get(self.stopped, 'was stopped')}")
-        # An agent may have left without waiting for a reply.
-        episode.wait_for_user()
 
     def _note(self, **fields: Any) -> None:
         diff = self._episode.instance.diff()

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from worldhost.command import printable
+from worldhost.recordings import Episode
 
 # Ignored by default, so a late one does no harm. Agents keep SIGALRM for themselves.
 _SIGNAL = signal.SIGURG
@@ -60,8 +61,10 @@ class Watchdog:
         self._call_seconds = call_seconds
         self._call: _Call | None = None
         self._seconds_in_calls = 0.0
-        self._is_users_turn = False
-        self._seconds_in_users_turn = 0.0
+        # The episode, while it waits for its user, and the request to that user which is timed.
+        self._talking: Episode | None = None
+        self._give_up_on_user: Callable[[str], None] | None = None
+        self._seconds_for_user = 0.0
         self._is_grading = self._has_agent_ended = False
         self._problem: str | None = None
         self._clock = 0.0
@@ -122,14 +125,26 @@ class Watchdog:
             self._is_grading = False
 
     @contextlib.contextmanager
-    def waiting_for_user(self) -> Iterator[None]:
-        """Around a turn of the user, which gets `seconds` of its own."""
+    def waiting_for_user(self, episode: Episode) -> Iterator[None]:
+        """Around a turn of the user. Each request to its player gets `seconds` of its own."""
         self.check()
         try:
-            self._is_users_turn, self._seconds_in_users_turn = True, 0.0
+            self._talking, self._seconds_for_user = episode, 0.0
             yield
         finally:
-            self._is_users_turn = False
+            self._talking = None
+
+    def _time_user(self, give_up: Callable[[str], None] | None, elapsed: float) -> None:
+        """Fail a request that is late. The episode then finds out whether the agent caused that."""
+        if give_up is not self._give_up_on_user:
+            self._give_up_on_user, self._seconds_for_user, elapsed = give_up, 0.0, 0.0
+        self._seconds_for_user += elapsed
+        overdue = self._seconds_for_user - self._seconds
+        late = f"did not reply within --max-seconds {self._seconds:g}"
+        if give_up is not None and 0 < overdue < _GRACE_SECONDS:
+            give_up(f"it {late}")
+        elif overdue > 0:
+            self._expiry, self._problem = self._clock, f"the user {late}"
 
     def start_judging(self) -> None:
         """The agent has ended. Whatever time it took, its grade gets `seconds` of its own."""
@@ -140,13 +155,11 @@ class Watchdog:
         """Move its clock on. If the rollout or its call is to stop now, ask it to and say so."""
         call, now = self._call, time.monotonic()
         elapsed = 0.0 if is_excused else now - self._last_tick
-        if not self._is_users_turn or self._must_stop:
+        talking = self._talking
+        if talking is None or self._must_stop:
             self._clock += elapsed
-        elif self._seconds_in_users_turn > self._seconds:
-            self._expiry = self._clock
-            self._problem = f"the user did not reply within --max-seconds {self._seconds:g}"
         else:
-            self._seconds_in_users_turn += elapsed
+            self._time_user(talking.give_up_on_user, elapsed)
         self._last_tick = now
         in_this_call = 0.0 if call is None else now - call.started
         if self._problem is None and self._clock > self._limit:

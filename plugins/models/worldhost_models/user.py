@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from worldhost.models import ContextFull, EndpointError, Model, Reply, ToolCall
@@ -24,7 +23,6 @@ _HOW_TO_STOP = """
 it is clear that you cannot get it, reply with {}"""
 # Endpoints refuse a conversation that begins with the model's own words, or with nothing.
 _CUE = "(The conversation begins. Write your first message.)"
-_HARMLESS = "Could you tell me more?"
 # After this many calls in one turn, the model has to speak.
 _MOST_CALLS = 20
 
@@ -37,37 +35,14 @@ class ModelUser:
         self.name = model.settings.name
 
     async def __call__(self, turn: UserTurn) -> UserReply:
+        history = list(_history(turn.user, turn.messages, turn.calls))
         try:
-            return await self._ask(turn, turn.messages)
-        except EndpointError as error:
-            said = sum(map(_is_the_agents, turn.messages))
-            if not said:
+            reply = await self.model.ask(history, turn.tools, seed=turn.seed)
+        except ContextFull:
+            # A context that has no room for one exchange is not the agent's doing.
+            if sum(map(_is_the_agents, turn.messages)) < 2:
                 raise
-            # An error would take the rollout out of every score, so the agent must not be able
-            # to bring one about. A context that has no room for one exchange is not its doing.
-            if isinstance(error, ContextFull) and said > 1:
-                raise CutOff("it no longer fits in the context of the user's model") from None
-            if not await self._works_without_the_agents_words(turn):
-                raise
-        try:
-            return await self._ask(turn, turn.messages)
-        except EndpointError:
-            raise CutOff("the user's model fails on the agent's words, and on no others") from None
-
-    async def _works_without_the_agents_words(self, turn: UserTurn) -> bool:
-        harmless = [
-            replace(each, text=_HARMLESS) if _is_the_agents(each) else each
-            for each in turn.messages
-        ]
-        try:
-            await self._ask(turn, harmless)
-        except EndpointError:
-            return False
-        return True
-
-    async def _ask(self, turn: UserTurn, messages: Sequence[Message]) -> UserReply:
-        history = list(_history(turn.user, messages, turn.calls))
-        reply = await self.model.ask(history, turn.tools, seed=turn.seed)
+            raise CutOff("it no longer fits in the context of the user's model") from None
         turn.add_tokens(reply.usage.input, reply.usage.output)
         if reply.calls and len(turn.calls) < _MOST_CALLS:
             return UserReply(calls=[Step(each.name, _arguments(each)) for each in reply.calls])

@@ -1,8 +1,10 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
+import shop_agent
 from model_stand_in import StandIn, chat, error
 from shop_world import SECRET
 
@@ -95,3 +97,39 @@ def test_functions_and_the_script_play_and_compare_tells_them_apart(evaluate, cl
     other = run(f"{__name__}:polite_agent", "--user", f"{__name__}:willing_user", "--out", "two")
     assert other["pass_rate"] == 1
     assert "played by script before" in cli("eval", "--compare", "one", "two").out
+
+
+RELEASE = threading.Event()
+
+
+def user_who_hangs_on_a_question(turn):
+    if "confirm" in turn.message:
+        RELEASE.wait()
+    return "Go on."
+
+
+def user_who_hangs(turn):
+    RELEASE.wait()
+
+
+@pytest.mark.parametrize(
+    ("user", "status"), [("user_who_hangs_on_a_question", "failed"), ("user_who_hangs", "error")]
+)
+def test_a_late_reply_is_an_error_unless_the_agents_words_cause_it(evaluate, user, status):
+    players = "--agent", f"{__name__}:polite_agent", "--user", f"{__name__}:{user}"
+    flags = "--scenario", "prompted", "--max-seconds", 1
+    RELEASE.clear()
+    try:
+        summary = evaluate(*players, *flags, code=int(status == "error"), world="shop_world:world")
+    finally:
+        RELEASE.set()
+    (result,) = summary["scenarios"][0]["results"]
+    assert result["status"] == status
+    assert ("the agent's words" if status == "failed" else "--max-seconds 1") in result["reason"]
+
+
+@pytest.mark.parametrize(("steps", "passed"), [(3, 1), (1, 0)])
+def test_a_command_talks_to_the_user_and_each_message_is_a_step(evaluate, steps, passed):
+    flags = "--agent-command", shop_agent.COMMAND, "--scenario", "cancel", "--max-steps", steps
+    summary = evaluate(*flags, world="shop_world:world")
+    assert (summary["passed"], summary["scored"], summary["mean_steps"]) == (passed, 1, steps)
