@@ -13,10 +13,18 @@ def tag(ctx, names: list[str]) -> int:
     return len(names)
 
 
-def test_a_flood_of_violations_is_counted_and_a_few_are_listed():
-    with world.instance() as instance:
-        with pytest.raises(worldhost.ArgumentError, match="100001 values do not fit the schema"):
-            instance.call("tag", names=[0] * 100_001)
-        with pytest.raises(worldhost.ArgumentError) as few:
-            instance.call("tag", names=[0, "fine", 0])
-    assert [each["path"] for each in few.value.violations] == ["names.0", "names.2"]
+def violations(**arguments):
+    with world.instance() as instance, pytest.raises(worldhost.ArgumentError) as refusal:
+        instance.call("tag", **arguments)
+    return [each["path"] for each in refusal.value.violations]
+
+
+def test_a_long_list_is_checked_up_to_its_first_wrong_item():
+    assert violations(names=[0, "fine", 0]) == ["names.0", "names.2"]
+    assert violations(names=["fine", *[0] * 10_000]) == ["names.1"]
+
+
+def test_a_flood_of_unknown_arguments_is_only_counted(monkeypatch):
+    monkeypatch.setattr("worldhost.world.arguments._MOST_DESCRIBED", 2)
+    assert violations(names=[], a=0, b=0) == ["a", "b"]
+    assert violations(names=[], a=0, b=0, c=0) == [""]

@@ -46,6 +46,9 @@ _SAME_IN_BOTH_MODES = frozenset(
 _MOST_VIOLATIONS = 100
 # pydantic describes all violations or none, at hundreds of bytes each. Past this, we only count.
 _MOST_DESCRIBED = 100_000
+# In larger arguments, each collection is checked only up to its first wrong item.
+_FULLY_CHECKED_BYTES = 16 * 1024
+_COLLECTIONS = ("list", "tuple", "set", "frozenset", "deque", "dict")
 
 
 class Unsupported(Exception):
@@ -87,26 +90,28 @@ class Arguments:
             ) from error
         self.schema.pop("title", None)
         self._needs_json = not all(map(_same_in_both_modes, parts))
-        self._validator = adapter.validator
+        schema, self._validator = adapter.core_schema, adapter.validator
         has_own_config = any(part["type"] in ("model", "dataclass") for part in parts)
         reads_values = any(part["type"] in (*TIMES, *EARLY_VALIDATORS) for part in parts)
         if has_own_config or reads_values or any(map(_numbers_of, parts)):
-            schema = _with_exact_numbers(adapter.core_schema)
             is_early = any(part["type"] in EARLY_VALIDATORS for part in parts)
-            self._validator = _rebuilt(_with_json_values(schema, None, is_early))
+            schema = _with_json_values(_with_exact_numbers(schema), None, is_early)
+            self._validator = _rebuilt(schema)
+        has_collections = any(part["type"] in _COLLECTIONS for part in parts)
+        self._fail_fast = _rebuilt(_failing_fast(schema)) if has_collections else self._validator
 
     def validate(self, arguments: Any) -> dict[str, Any]:
         """The keywords to call the tool with."""
         if not self._needs_json:
             try:
-                valid: dict[str, Any] = self._validator.validate_python(arguments)
+                valid: dict[str, Any] = self._fail_fast.validate_python(arguments)
                 return valid
             except ValidationError:
                 # Validate again as JSON, so that messages say "array" and "object" to the agent.
                 pass
         try:
             keywords: dict[str, Any] = (
-                self._validator.validate_json(to_json(arguments))
+                self._validate_json(to_json(arguments))
                 if is_plain(arguments)
                 else self._validator.validate_python(arguments)
             )
@@ -132,6 +137,10 @@ class Arguments:
             surrogate = {"path": "", "message": "text holds a lone surrogate"}
             raise ArgumentError(self._tool, [surrogate | {"type": "string_unicode"}]) from None
         return keywords
+
+    def _validate_json(self, text: bytes) -> Any:
+        validator = self._fail_fast if len(text) > _FULLY_CHECKED_BYTES else self._validator
+        return validator.validate_json(text)
 
 
 def _path(location: tuple[int | str, ...], value: Any, kind: str) -> str:
@@ -206,6 +215,18 @@ def _value(choice: Any) -> Any:
 def _rebuilt(schema: Any) -> SchemaValidator:
     """A validator for `schema` in which nested models do not reuse their own validators."""
     return SchemaValidator(schema, _use_prebuilt=False)
+
+
+def _failing_fast(value: Any) -> Any:
+    """A copy of a core schema in which each collection stops at its first wrong item."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_failing_fast, value))
+    if not isinstance(value, dict):
+        return value
+    if not _is_schema(value):
+        return {key: _failing_fast(item) for key, item in value.items()}
+    copied = value | {key: _failing_fast(value[key]) for key in _children(value)}
+    return copied | {"fail_fast": True} if value["type"] in _COLLECTIONS else copied
 
 
 def _with_json_values(value: Any, config: Any, is_early: bool, is_key: bool = False) -> Any:
