@@ -12,6 +12,7 @@ from chat_world import NOW, at, chat, scheduled
 from worldhost import ArgumentError, OptionError, RecordingError, Scenario, World, WorldBug, expect
 from worldhost.command import read_config
 from worldhost.helpers import wait
+from worldhost.instance.firing_deadline import FiringDeadline
 from worldhost.recordings import Launcher
 from worldhost_openenv import Client
 
@@ -292,21 +293,29 @@ def test_read_and_exports_show_the_worlds_doings_between_the_turns(tmp_path, cli
     assert "deliver" not in json.dumps(line["messages"])
 
 
-def test_timers_that_outlast_a_calls_deadline_are_still_recorded(serve):
-    world, answered = chat(), threading.Event()
+def test_timers_that_outlast_a_calls_deadline_are_still_recorded(serve, monkeypatch):
+    world, began, answered = chat(), threading.Event(), threading.Event()
+    # A timer's own deadline would race with the call's, which is the one under test.
+    monkeypatch.setattr(FiringDeadline, "run", lambda _, work: work())
 
     @world.timer("SELECT name, 0 AS due FROM channels WHERE topic = 'slow'")
     def slow(ctx, row):
-        answered.wait(10)
+        began.set()
+        answered.wait(60)
         ctx.db.execute("UPDATE channels SET topic = 'done'")
 
     served = serve(world, limits={"call_seconds": 0.1})
     with httpx.Client(base_url=served.url) as harness:
         options = {"setup_sql": "UPDATE channels SET topic = 'slow'"}
         episode = "/episodes/" + harness.post("/episodes", json=options).json()["episode_id"]
-        reply = harness.post(f"{episode}/calls", json={"tool": "read"}).json()
+        # On a slow machine, a call may time out before it has begun.
+        while not began.is_set():
+            reply = harness.post(f"{episode}/calls", json={"tool": "read"}).json()
+            assert reply["error"]["code"] == "timeout"
         answered.set()
-        assert reply["error"]["code"] == "timeout"
+        # A call succeeds again once the timers have ended.
+        calls = (harness.post(f"{episode}/calls", json={"tool": "read"}) for _ in range(500))
+        assert any(not each.json().get("error") for each in calls)
         harness.delete(episode)
         restored = harness.get(f"{episode}/state").json()["state"]["db"]["log"]
     assert [(each["actor"], each["after"]) for each in restored] == [

@@ -74,4 +74,7 @@ def test_eval_prints_the_published_row(run):
     summary = json.loads((folder / "run/summary.json").read_text())
     assert [round(each, 3) for each in summary["pass_all_k"].values()] == [0.42, 0.273, 0.22, 0.2]
     assert "pass^1 42.0%  pass^2 27.3%  pass^3 22.0%  pass^4 20.0%" in printed
+    assert "pass^1 0.420, pass^2 0.273, pass^3 0.220, pass^4 0.200" in printed
+    without_idle = "pass^1 0.234, pass^2 0.086, pass^3 0.040, pass^4 0.032"
+    assert re.search(f"Without 19 idle +{re.escape(without_idle)}", printed)
     assert "Doing nothing passes 19 scenarios. On the rest, the pass rate is 23.4%." in printed

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from worldhost.command import print_table, printable
-from worldhost_evals import wording
+from worldhost_evals import estimates, wording
 from worldhost_evals.wording import number, percent
 
 
@@ -43,6 +43,8 @@ def print_summary(summary: Mapping[str, Any], data_dir_flag: bool) -> None:
     for label, key in (("pass@", "pass_at_k"), ("pass^", "pass_all_k")):
         values = (f"{label}{k} {percent(value)}" for k, value in summary[key].items())
         figures.append([f"{label}k", "  ".join(values)])
+    if summary["trials"] > 1:
+        figures += _as_fractions(summary)
     figures.append(["Steps", f"{number(summary['mean_steps'])} a rollout"])
     figures.append(["Tokens", wording.tokens_spent(summary)])
     if summary["user"]:
@@ -58,6 +60,22 @@ def print_summary(summary: Mapping[str, Any], data_dir_flag: bool) -> None:
     print_table(figures)
     if caveats := list(wording.caveats(summary)):
         print("", *map(printable, caveats), sep="\n")
+
+
+def _as_fractions(summary: Mapping[str, Any]) -> list[list[str]]:
+    """pass^k as papers print it, and again without the scenarios that doing nothing passes."""
+    scored = [row for row in summary["scenarios"] if row["scored"]]
+    active = [row for row in scored if not row["doing_nothing_passes"]]
+
+    def listed(rows: list[dict[str, Any]]) -> str:
+        counts = [(row["passed"], row["scored"]) for row in rows]
+        ks = map(int, summary["pass_all_k"])
+        return ", ".join(f"pass^{k} {number(estimates.pass_all(counts, k), 3)}" for k in ks)
+
+    figures = [["As fractions", listed(scored)]]
+    if 0 < len(active) < len(scored):
+        figures.append([f"Without {len(scored) - len(active):,} idle", listed(active)])
+    return figures
 
 
 def print_comparison(comparison: Mapping[str, Any]) -> None:
