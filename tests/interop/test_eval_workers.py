@@ -44,3 +44,12 @@ def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypat
     assert methods == ["spawn"]
     # Left alone, the other worker would have run all the other rollouts during the wait.
     assert sum(moment < endpoint.times[0] + 3 for moment in endpoint.times) < 20
+
+
+def test_a_call_that_never_returns_does_not_erase_its_rollout(cli, tmp_path):
+    flags = "--agent", "eval_swamp:seizes", "--tag", "both", "-j", 2, "--max-seconds", 2
+    ran = cli("eval", "eval_swamp:world", "--json", "--data-dir", tmp_path, *flags)
+    assert ran.code == 0, ran.err
+    summary = json.loads(ran.out)
+    assert (summary["errors"], summary["stopped"]) == (0, {"max_seconds": 1})
+    assert outcomes(summary) == {("trap", 1): ("failed", 0, 0), ("fine", 1): ("passed", 1, 0)}

@@ -39,6 +39,12 @@ def backtrack(ctx: Ctx) -> None:
 
 
 @world.tool
+def seize(ctx: Ctx) -> None:
+    """Never return from native code that the host cannot stop."""
+    apsw.Connection(":memory:").execute(ENDLESS).fetchall()
+
+
+@world.tool
 def nap(ctx: Ctx) -> None:
     """Take a little while."""
     time.sleep(0.02)
@@ -84,6 +90,7 @@ def spins_itself(task):
     apsw.Connection(":memory:").execute(ENDLESS).fetchall()
 
 
+seizes = _in_the_trap(lambda task: task.call("seize"))
 outlasts = _in_the_trap(_outlast)
 dawdles = _in_the_trap(_dawdle)
 lingers = _in_the_trap(lambda task: for_ever(task.call("submit")))

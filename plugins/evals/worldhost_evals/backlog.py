@@ -53,12 +53,17 @@ class Backlog:
         deaths = self._deaths[result.rollout]
         return replace(result, earlier_attempts=deaths) if deaths else result
 
-    def lose(self, rollouts: Sequence[RolloutId]) -> Iterator[Result]:
-        """Their worker died. Yields an error for any that is not to run again.
+    def lose(self, rollouts: Sequence[RolloutId], in_own_call: bool = False) -> Iterator[Result]:
+        """Their worker died. Yields a result for any that is not to run again.
 
         Any of them may be to blame, so they run again in smaller groups. Only the deaths that a
-        rollout meets alone count against it.
+        rollout meets alone count against it. One that hung `in_own_call` fails, or an agent could
+        call a tool that never returns to avoid a bad score.
         """
+        if in_own_call and len(rollouts) == 1:
+            reason = "one of its calls never returned, so its worker process was ended"
+            yield self.finish(Result(*rollouts[0], "failed", 0.0, reason, stopped="max_seconds"))
+            return
         for rollout in reversed(rollouts):
             self._deaths_alone[rollout] += len(rollouts) == 1
             if self._deaths_alone[rollout] == _ATTEMPTS:

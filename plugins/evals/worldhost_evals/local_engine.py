@@ -12,7 +12,9 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Generator, Sequence
+from ctypes import c_double
 from multiprocessing.connection import Connection, wait
 from multiprocessing.context import ForkServerContext, SpawnContext
 from pathlib import Path
@@ -24,6 +26,10 @@ from worldhost_evals.forks import process_context
 from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner, describe_error
+from worldhost_evals.watchdog import Watchdog
+
+# A worker that exits sooner than this in a call was not ended by its watchdog.
+_SECONDS_OF_A_HANG = 5.0
 
 
 def run_locally(
@@ -70,7 +76,7 @@ def _run_in_pool(
                 if results is None:
                     pool.remove(worker)
                     _stop([worker])
-                    yield from backlog.lose(worker.held)
+                    yield from backlog.lose(worker.held, worker.hung_in_a_call())
                     continue
                 finished = [backlog.finish(each) for each in results]
                 # It works on while the results are written.
@@ -85,11 +91,18 @@ class _Worker:
         self, context: SpawnContext | ForkServerContext, plan: EvalPlan, data_dir: Path
     ) -> None:
         self.pipe, theirs = context.Pipe()
-        arguments = (theirs, plan, data_dir, dict(os.environ))
+        self._call_started = context.RawValue(c_double, 0.0)
+        arguments = (theirs, plan, data_dir, dict(os.environ), self._call_started)
         self.process = context.Process(target=_work, args=arguments)
         self.process.start()
         theirs.close()
         self.held: list[RolloutId] = []
+
+    def hung_in_a_call(self) -> bool:
+        """Whether its watchdog ended it while a tool was running."""
+        started = self._call_started.value
+        is_long = bool(started) and time.monotonic() - started > _SECONDS_OF_A_HANG
+        return is_long and self.process.exitcode == 1
 
     def give(self, rollouts: list[RolloutId]) -> None:
         if rollouts:
@@ -123,7 +136,14 @@ def _stop(workers: Sequence[_Worker]) -> None:
             worker.process.join()
 
 
-def _work(pipe: Connection, plan: EvalPlan, data_dir: Path, environment: dict[str, str]) -> None:
+def _work(
+    pipe: Connection,
+    plan: EvalPlan,
+    data_dir: Path,
+    environment: dict[str, str],
+    call_started: c_double,
+) -> None:
+    Watchdog.shared_call_start = call_started
     # Ctrl-C is for the parent, which then ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

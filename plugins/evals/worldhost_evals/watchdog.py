@@ -10,9 +10,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from worldhost.command import printable
+
+if TYPE_CHECKING:
+    from ctypes import c_double
 from worldhost.recordings import Episode
 
 # Ignored by default, so a late one does no harm. Agents keep SIGALRM for themselves.
@@ -47,6 +50,9 @@ class Watchdog:
     A rollout that is out of time is an error, unless its own calls took most of that time. Then it
     `is_spent`: the agent is stopped, and the grader gets `seconds` of its own.
     """
+
+    # In a worker process: when the running call began, or 0. Its parent reads this if it is ended.
+    shared_call_start: ClassVar[c_double | None] = None
 
     def __init__(
         self, seconds: float | None = None, call_seconds: float = math.inf, name: str = ""
@@ -103,12 +109,16 @@ class Watchdog:
         has_cpu_timer = Monitor.is_started and threading.current_thread() is threading.main_thread()
         try:
             self._call = call
+            if self.shared_call_start is not None:
+                self.shared_call_start.value = call.started
             if has_cpu_timer:
                 signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_POLL_SECONDS, _CPU_POLL_SECONDS)
             yield
         finally:
             self._seconds_in_calls += time.monotonic() - call.started
             self._call = None
+            if self.shared_call_start is not None:
+                self.shared_call_start.value = 0.0
             if has_cpu_timer:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         self.check()
