@@ -108,17 +108,18 @@ def evaluate(
                         advance(result)
         except KeyboardInterrupt:
             interrupted = True
-        summary = conclude(run, baseline or kept_baseline(run))
+        jobs = (engine.workers or 1) if engine.name == "local" else 1
+        summary = conclude(run, baseline or kept_baseline(run), jobs)
     return Ending(summary, interrupted, backlog.stopped_by)
 
 
-def conclude(run: Run, baseline: Run | None, **more: Any) -> dict[str, Any]:
-    """Write the summary, with `more` in it, and the report."""
+def conclude(run: Run, baseline: Run | None, jobs: int = 1, **more: Any) -> dict[str, Any]:
+    """Write the summary, with `more` in it, and the report, on up to `jobs` processes."""
     summary = summarize(run) | more
     if baseline is not None:
         summary["comparison"] = compare(baseline, run)
     write_file(run.folder / SUMMARY, [json.dumps(summary), "\n"])
-    write_file(run.folder / REPORT, render_report(run, summary))
+    write_file(run.folder / REPORT, render_report(run, summary, jobs))
     return summary
 
 

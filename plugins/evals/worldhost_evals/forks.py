@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
+import os
+import signal
 import sys
+import threading
 from multiprocessing.context import ForkServerContext, SpawnContext
 
 # Workers are forks of one clean process, which imports these once for all of them.
 _PRELOADED = [
     "worldhost_evals.local_engine",
+    "worldhost_evals.rendering",
     "worldhost_evals.solution_agent",
     "worldhost.episodes.launcher",
     "worldhost.expect",
@@ -31,3 +36,19 @@ def process_context(has_model: bool) -> SpawnContext | ForkServerContext:
     context.set_forkserver_preload(_PRELOADED + (_PRELOADED_FOR_A_MODEL if has_model else []))
     forkserver.ensure_running()
     return context
+
+
+def follow_parent() -> None:
+    """The first step of a new worker."""
+    # Ctrl-C is for the parent, which then ends the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # What was imported never becomes garbage, so the collector need not walk it again and again.
+    gc.freeze()
+
+
+def _end_with_parent() -> None:
+    """A parent that was killed cannot stop its workers, whose agents would run on for nobody."""
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os.kill(os.getpid(), signal.SIGKILL)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from html import escape
 from importlib.resources import files
 from typing import Any
 
-from worldhost import RecordingError
 from worldhost.command import printable
 from worldhost.recordings import Recordings
 from worldhost_evals import wording
 from worldhost_evals.folder import Run
 from worldhost_evals.markup import Markup, table, tag
 from worldhost_evals.plan import RolloutId
+from worldhost_evals.rendering import render_all
 from worldhost_evals.summary import worst_first
-from worldhost_evals.transcript import render_rollout
 from worldhost_evals.visible_text import direction_of
 from worldhost_evals.wording import counted, number, percent
 
@@ -29,9 +29,10 @@ _HEAD = f"""<!doctype html><html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 """
 _FILTER = Markup('<input type="checkbox" id="trouble">')
+_FULL = tag("p.quiet", "The report is full; this conversation is in the recording.")
 
 
-def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
+def render_report(run: Run, summary: Mapping[str, Any], jobs: int = 1) -> Iterator[str]:
     title = f"{summary['agent']} on {summary['world']}"
     yield _HEAD + tag("title", Markup(escape(printable(title))))
     yield tag("style", Markup(files(__package__).joinpath("report.css").read_text("utf-8")))
@@ -54,7 +55,7 @@ def render_report(run: Run, summary: Mapping[str, Any]) -> Iterator[str]:
     yield tag("div.bar", tag("h2", "Scenarios"), tag("label", _FILTER, " Hide what passed"))
     headings = ("Scenario", "Pass rate", "Passed", "Score", "Steps", "Tokens")
     yield tag("div.row.headings", (tag("span", each) for each in headings))
-    transcripts, declared = _transcripts(run), run.scenarios
+    transcripts, declared = _transcripts(run, jobs), run.scenarios
     for row in worst_first(summary["scenarios"]):
         prompt = declared[row["id"]]["prompt"]
         yield tag(
@@ -124,25 +125,19 @@ def _scenario_line(row: Mapping[str, Any], pair: Mapping[str, Any] | None) -> Ma
     )
 
 
-def _transcripts(run: Run) -> dict[RolloutId, list[Markup]]:
+def _transcripts(run: Run, jobs: int) -> dict[RolloutId, list[Markup]]:
     """Those that did not pass get the space first."""
-    recordings, room = Recordings(run.manifest["data_dir"]), _BUDGET
-    flag = f"--data-dir {shlex.quote(str(recordings.data_dir))}"
+    data_dir, room = Recordings(run.manifest["data_dir"]).data_dir, _BUDGET
+    flag = f"--data-dir {shlex.quote(str(data_dir))}"
+    recorded = [each for each in run.results.values() if each.episode is not None]
+    recorded.sort(key=lambda each: (each.status == "passed", each.trial))
     rendered = {}
-    for result in sorted(run.results.values(), key=lambda r: (r.status == "passed", r.trial)):
-        if result.episode is None:
-            continue
-        parts = [tag("p.quiet", "The report is full; this conversation is in the recording.")]
-        try:
-            if room > 0:
-                parts = render_rollout(recordings.open(result.episode), result.grade_lines)
-        except RecordingError as error:
-            parts = [tag("p.quiet", str(error))]
-        room -= sum(map(len, parts))
-        rendered[result.rollout] = [
-            *parts,
-            tag("p", tag("code", f"worldhost read {result.episode} {flag}")),
-        ]
+    with closing(render_all(data_dir, recorded, jobs)) as transcripts:
+        for result in recorded:
+            html = Markup(next(transcripts)) if room > 0 else _FULL
+            room -= len(html)
+            command = tag("code", f"worldhost read {result.episode} {flag}")
+            rendered[result.rollout] = [html, tag("p", command)]
     return rendered
 
 
