@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 # The tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test lint interop test-newest test-lowest bench soak fuzz
+.PHONY: serve test lint interop test-newest test-lowest bench bench-ratios soak fuzz
 
 serve: $(READY)
 	$(BIN)/worldhost serve projecttracker --fixture small_startup $(ARGS)
@@ -34,6 +34,9 @@ test-lowest:
 
 bench: $(READY)
 	$(BIN)/python bench/workers.py; workers=$$?; $(BIN)/python bench/compare.py $(ARGS) && exit $$workers
+
+bench-ratios: $(READY)
+	$(BIN)/python bench/compare.py $(ARGS)
 
 # atheris has wheels for only some systems, so it is not among the usual dependencies.
 fuzz: $(READY)

@@ -168,7 +168,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--peers", nargs="+", choices=both, default=both)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--baseline", default="55a2303", help="the commit to compare with")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--size", type=float, default=1, help="0.02 only checks that it runs")
     parser.add_argument("--json", type=Path, default=ROOT / "build" / "bench.json")
     parser.add_argument("--chart", type=Path, help="draw the ratios to Seahaven in this SVG file")
