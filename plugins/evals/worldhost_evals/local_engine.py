@@ -6,12 +6,8 @@ The standard library's pools do not: one breaks for good, and the other waits fo
 from __future__ import annotations
 
 import contextlib
-import gc
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Generator, Sequence
 from ctypes import c_double
@@ -22,7 +18,7 @@ from pathlib import Path
 from worldhost import WorldBug
 from worldhost_evals.backlog import Backlog
 from worldhost_evals.flight import open_flight
-from worldhost_evals.forks import process_context
+from worldhost_evals.forks import follow_parent, process_context
 from worldhost_evals.plan import EvalPlan, RolloutId
 from worldhost_evals.result import Result
 from worldhost_evals.rollout import Runner, describe_error
@@ -144,11 +140,7 @@ def _work(
     call_started: c_double,
 ) -> None:
     Watchdog.shared_call_start = call_started
-    # Ctrl-C is for the parent, which then ends the workers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    # What was imported never becomes garbage, so the collector need not walk it again and again.
-    gc.freeze()
+    follow_parent()
     os.environ.clear()
     os.environ.update(environment)
     # What an agent prints must not mix with --json.
@@ -160,13 +152,6 @@ def _work(
             _serve(pipe, Runner(plan), data_dir, first)
         except (WorldBug, ImportError) as error:
             pipe.send(describe_error(error))
-
-
-def _end_with_parent() -> None:
-    """A parent that was killed cannot stop its workers, whose agents would run on for nobody."""
-    if (parent := multiprocessing.parent_process()) is not None:
-        parent.join()
-        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _serve(pipe: Connection, runner: Runner, data_dir: Path, first: list[RolloutId]) -> None:
