@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -26,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"worldhost {__version__}")
         return 0
+    if argv is None and arguments[:1] == ["serve"]:
+        # Start-up makes many objects and little garbage. The server then sets its own threshold.
+        gc.set_threshold(200_000)
     return reporting_errors(lambda: _run(arguments), debug)
 
 
