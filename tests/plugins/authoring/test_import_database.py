@@ -156,3 +156,16 @@ def test_what_is_no_database_is_named(shop, content, cause):
 def test_a_location_that_is_refused_is_not_repeated(shop, location):
     result = shop.fixture("import", "made", "--database", location)
     assert result.code == 1 and "postgresql://" in result.err and "s3cret" not in result.err
+
+
+def test_a_mask_keeps_a_key_that_ignores_case(app, source):
+    source.execute("""INSERT INTO "order" VALUES ('C', 'Ann@X.org', NULL)""")
+    assert app.copy("app.db", "--mask", "users.email").code == 0
+    orders = app.rows('SELECT o.email FROM users u JOIN "order" o USING (email) WHERE u.id = 1')
+    assert len(set(orders)) == 2
+
+
+def test_a_mask_that_anyone_could_undo_says_so(app):
+    flags = "app.db", "--mask", "users.email"
+    assert "seed 0, which everyone knows" in app.copy(*flags, id="a").err
+    assert "everyone knows" not in app.copy(*flags, "--seed", "8675309", id="b").err

@@ -25,6 +25,11 @@ _NATIVE: dict[str, tuple[type, ...]] = {
     "NUMERIC": (int, float, bytes),
     "REAL": (float, bytes),
 }
+_KNOWN_SEED = (
+    "--mask used the seed 0, which everyone knows, so a value such as a date or a phone number can "
+    "be found again by trying each; before you share the fixture, make it with --seed and a long "
+    "random number that you keep to yourself"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +179,8 @@ def copy_rows(
             notes[f"{table_name}.{column} is masked too, since {reason}"] = None
         elif table_name not in tables and not reason:
             notes[f"--mask {table_name}.{column} did nothing, since its table is left out"] = None
+    if not part.seed and any(table_name in tables for table_name, _ in masked):
+        notes[_KNOWN_SEED] = None
 
     # The source has run its own triggers, and its rows already show what they did.
     filled = {target.table.name.lower() for target in targets.values()}

@@ -59,6 +59,8 @@ class Fakes:
         self._seed = seed
         self._fakes: dict[Any, Any] = {}
         self._taken: set[Any] = set()
+        # Each fake in lower case, with the value in lower case that it stands for.
+        self._owners: dict[Any, Any] = {}
 
     def of(self, value: Any, column: Column) -> Any:
         """The fake for a value of this column. NULL and empty values stay."""
@@ -90,7 +92,9 @@ class Fakes:
         return value if isinstance(value, bool) else self._fake(value)
 
     def _unused(self, value: str | bytes | float) -> Any:
-        dice, tries = random.Random(f"{self._seed} {value!r}"), count()
+        # A key may ignore case, so values that differ only in case get fakes that do too.
+        owner = _folded(value)
+        dice, tries = random.Random(f"{self._seed} {owner!r}"), count()
         while True:
             longer = next(tries) // _TRIES_AT_ONE_LENGTH
             fake: Any
@@ -101,11 +105,23 @@ class Fakes:
                 fake = float(_text(digits, dice, longer) + mark + exponent)
             else:
                 fake = _text(value, dice, longer)
-            # A unique column may ignore case.
-            folded = fake.lower() if isinstance(fake, str) else fake
-            if fake != value and folded not in self._taken:
-                self._taken.add(folded)
+            folded = _folded(fake)
+            is_new = folded != owner and fake not in self._taken
+            if is_new and self._owners.setdefault(folded, owner) == owner:
+                self._taken.add(fake)
                 return fake
+
+
+def _folded(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _in_case_of(original: str, fake: str) -> str:
+    capitals = {at % len(fake) for at, each in enumerate(original) if each.isupper()}
+    letters = [at for at, each in enumerate(fake) if each.isalpha()]
+    # A capital that falls on no letter moves to the next one.
+    raised = {next((at for at in letters if at >= wanted), None) for wanted in capitals}
+    return "".join(each.upper() if at in raised else each for at, each in enumerate(fake))
 
 
 def _word(length: int, dice: random.Random) -> str:
@@ -114,13 +130,14 @@ def _word(length: int, dice: random.Random) -> str:
 
 def _text(text: str, dice: random.Random, longer: int) -> str:
     if _EMAIL.fullmatch(text):
-        return f"{_word(6, dice)}.{_word(6 + longer, dice)}@example.com"
+        return _in_case_of(text, f"{_word(6, dice)}.{_word(6 + longer, dice)}") + "@example.com"
     if _UUID.fullmatch(text):
         # The 15th and 20th characters give the version and the variant.
-        return "".join(
+        fake = "".join(
             each if each == "-" or at in (14, 19) else dice.choice("0123456789abcdef")
             for at, each in enumerate(text)
         )
+        return fake.upper() if text.isupper() else fake
     dated = _DATE.fullmatch(text)
     if dated:
         with suppress(ValueError, OverflowError):
