@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import audit_world
-from worldhost import Scenario, User, UserReply
+from worldhost import Scenario, ToolError, User, UserReply, World
 from worldhost import expect as e
 from worldhost.command import load_config
 from worldhost.recordings import Launcher
@@ -294,3 +294,39 @@ def test_lines_that_need_a_judge_are_listed_and_the_rest_is_audited(audit):
     assert report["errors"] == []
     assert names(report["false_passes"]) == {"other_row:move.key"}
     assert [each["why"] for each in report["not_tried"]] == ["only a judge can decide it"] * 2
+
+
+def test_actors_share_a_search_but_not_what_only_one_may_do(cli, tmp_path, monkeypatch):
+    schema = "CREATE TABLE marks (id INTEGER PRIMARY KEY, kind TEXT) STRICT"
+    world, lookers = World("desk", "1.0.0", schema), []
+
+    @world.tool
+    def look(ctx, at: str) -> None:
+        """Read."""
+        lookers.append(ctx.actor)
+
+    @world.tool
+    def mark(ctx) -> None:
+        """Write."""
+        ctx.db.execute("INSERT INTO marks (kind) VALUES ('mark')")
+
+    @world.tool
+    def seal(ctx) -> None:
+        """Write, as the boss."""
+        if ctx.actor != "boss":
+            raise ToolError("forbidden", "only the boss may")
+        ctx.db.execute("INSERT INTO marks (kind) VALUES ('seal')")
+
+    weak = [e.inserted("marks", {"kind": "mark"}), e.allow("marks", {"kind": "seal"})]
+    world.add_scenarios(
+        lambda: [
+            Scenario(
+                id, "Mark.", expectations=weak, solution=[e.step("mark")], reset={"actor": who}
+            )
+            for id, who in {"a": "clerk", "b": "clerk", "c": "boss"}.items()
+        ]
+    )
+    monkeypatch.setitem(sys.modules, "planted", SimpleNamespace(world=world))
+    result = cli("audit", "planted:world", "--data-dir", tmp_path, "--json", "--scenario", "c")
+    assert names(json.loads(result.out)["false_passes"]) == {"stray_write:seal"}
+    assert lookers.count("boss") < 10 < lookers.count("clerk")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import random
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from worldhost import Scenario, ToolError, WorldBug, WorldhostError, did_you_mean
+from worldhost import OptionError, Scenario, ToolError, WorldBug, WorldhostError, did_you_mean
 from worldhost.recordings import Launcher, jsonable
 from worldhost.scenarios import Result, Step, describe_failure
 from worldhost_grading.audit.blame import blame_for_failing
@@ -31,7 +32,7 @@ class Auditor:
 
     def __init__(self, launcher: Launcher, seed: int) -> None:
         self._launcher, self._world, self._seed = launcher, launcher.world, seed
-        self._repertoire = lru_cache(_STARTS_KEPT)(self._explore)
+        self._repertoires = lru_cache(_STARTS_KEPT)(self._first_repertoire)
 
     def audit(self, scenario: Scenario) -> Audited:
         """A scenario that cannot be audited gets an `error`, so that the others still are."""
@@ -46,11 +47,27 @@ class Auditor:
             audited.error = str(error) if is_worded else describe_failure(error)
         return audited
 
-    def _explore(self, start: str) -> Repertoire:
+    def _repertoire(self, scenario: Scenario) -> Repertoire:
+        start, actor = _start(scenario), scenario.reset.get("actor")
+        by_actor = self._repertoires(start)
+        if actor not in by_actor:
+            by_actor[actor] = self._explore(start, actor, next(iter(by_actor.values()), None))
+        return by_actor[actor]
+
+    def _first_repertoire(self, start: str) -> dict[str | None, Repertoire]:
+        """That of the usual actor, so that none depends on which scenario was audited first."""
+        alike = [each for each in self._world.scenarios() if _start(each) == start]
+        usual = Counter(each.reset.get("actor") for each in alike).most_common(1)
+        try:
+            return {actor: self._explore(start, actor, None) for actor, _ in usual}
+        except OptionError:
+            return {}  # The scenarios that name this actor report it.
+
+    def _explore(self, start: str, actor: str | None, known: Repertoire | None) -> Repertoire:
         solutions = [each.solution for each in self._world.scenarios()]
         steps = [step for each in solutions if isinstance(each, tuple) for step in each]
-        with self._world.instance(**json.loads(start)) as instance:
-            return Repertoire(instance, self._seed, [each for each in steps if _is_literal(each)])
+        with self._world.instance(**json.loads(start), actor=actor) as instance:
+            return Repertoire(instance, self._seed, list(filter(_is_literal, steps)), known)
 
     def _audit(self, scenario: Scenario, audited: Audited, is_whole: bool) -> None:
         with self._world.instance(scenario=scenario) as instance:
@@ -92,10 +109,7 @@ class Auditor:
         audited: Audited,
         is_whole: bool,
     ) -> list[Misjudged]:
-        # Scenarios that differ only in these share what is learnt about the world's tools.
-        start = {k: v for k, v in scenario.reset.items() if k not in ("seed", "middleware")}
-        start |= {"seed": 0, "clock_mode": "tick"}
-        repertoire = self._repertoire(json.dumps(jsonable(start), sort_keys=True))
+        repertoire = self._repertoire(scenario)
         trials = Trials(scenario, options, solved, repertoire)
         trials.try_calls(random.Random(f"{self._seed}\0{scenario.id}\0calls"))
         # An expectation that was left out may be the one that reads the answer.
@@ -138,6 +152,12 @@ class Auditor:
             if not episode.done:
                 episode.note(grade=episode.grade(play.answer).to_dict())
             return episode.id
+
+
+def _start(scenario: Scenario) -> str:
+    """Scenarios with the same start share what is learnt about the world's tools."""
+    start = {k: v for k, v in scenario.reset.items() if k not in ("seed", "middleware", "actor")}
+    return json.dumps(jsonable(start | {"seed": 0, "clock_mode": "tick"}), sort_keys=True)
 
 
 def _is_literal(step: Step) -> bool:

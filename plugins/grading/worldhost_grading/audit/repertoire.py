@@ -26,22 +26,41 @@ _NO_ROWS = Samples(None)
 class Repertoire:
     """What an agent could do besides the task. `steps` are calls that may work, to try first.
 
+    `known` is another actor's repertoire from the same start. A tool is searched again only if
+    its calls there do not work alike for this actor.
+
     Attributes:
         writes: Calls that changed rows: for each tool, one for each set of columns that it changes.
         reads: One call of each tool that succeeded without ever writing.
         unused: The tools for which no arguments were found that they accept.
     """
 
-    def __init__(self, instance: Instance, seed: int, steps: Sequence[Step]) -> None:
-        self.samples = Samples(instance)
+    def __init__(
+        self, instance: Instance, seed: int, steps: Sequence[Step], known: Repertoire | None = None
+    ) -> None:
+        self.samples: Samples = known.samples if known else Samples(instance)
         # Those limited to further agents too, whose calls a solution may have.
         self.schemas = {each["name"]: each["input_schema"] for each in instance.world.list_tools()}
         self.writes: list[Made] = []
         self.reads: list[Move] = []
         self.unused: list[str] = []
         for tool in (each["name"] for each in instance.tools()):
+            if known and self._borrow(instance, tool, known):
+                continue
             examples = [dict(each.arguments) for each in steps if each.tool == tool]
             self._explore(instance, tool, examples, random.Random(f"{seed}\0{tool}"))
+
+    def _borrow(self, instance: Instance, tool: str, known: Repertoire) -> bool:
+        """Take over the known calls of `tool`, if each of them still writes, or still reads."""
+        writes = [_try(instance, each.move) for each in known.writes if each.move.tool == tool]
+        reads = [_try(instance, move) for move in known.reads if move.tool == tool]
+        if not all(each.is_write for each in writes):
+            return False
+        if any(each.error or each.records or each.is_barrier for each in reads):
+            return False
+        self.writes += writes
+        self.reads += [each.move for each in reads]
+        return bool(writes or reads)
 
     def _explore(
         self,
