@@ -36,7 +36,8 @@ class Api:
         unknown: Whether a parameter that the tool does not take is refused or ignored.
         ignored: Parameters that are never refused or recorded, such as a `token`.
         wire_name: `(argument)` gives the name under which each argument is sent.
-        query_in_writes: False refuses a POST, PUT or PATCH that has a query.
+        query_in_writes: False refuses a POST, PUT or PATCH that has a query, and ignores a
+            GET's body.
         fallback: A handler, as for `mount`, for the requests that match no route.
 
     Raises `WorldBug` if the world has an `Api` already.

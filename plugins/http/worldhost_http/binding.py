@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +14,6 @@ from worldhost_http.forms import BINARY, File, check_field_count, media_type
 from worldhost_http.messages import Request, form_fields
 
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-# Clients send these, or no type, when they are not told that a body is JSON.
-_DEFAULT_TYPES = ("", "application/x-www-form-urlencoded", "text/plain")
 
 
 @dataclass(frozen=True)
@@ -113,11 +112,12 @@ class Binding:
             is_write = request.method in ("POST", "PUT", "PATCH")
             if is_write and not self._conventions.query_in_writes:
                 self._refuse_query(request)
+            reads_body = self._conventions.query_in_writes or request.method not in ("GET", "HEAD")
             if self.body is not None:
                 located |= self._whole_body(self.body, request)
-            elif _is_json(request):
+            elif reads_body and _is_json(request):
                 data = _json_object(request)
-            elif request.body:
+            elif reads_body and request.body:
                 self._add_fields(fields, _form(request))
         except ToolError as error:
             failure = error
@@ -239,8 +239,8 @@ def _says_json(request: Request) -> bool:
 def _is_json(request: Request) -> bool:
     if _says_json(request):
         return bool(request.body)
-    is_untyped = media_type(request.header("content-type")) in _DEFAULT_TYPES
-    return is_untyped and request.body.lstrip()[:1] in (b"{", b"[")
+    # A client that is not told that a body is JSON sends it under some type of its own choosing.
+    return request.body.removeprefix(BOM_UTF8).lstrip()[:1] in (b"{", b"[")
 
 
 def _json_object(request: Request) -> dict[str, Any]:

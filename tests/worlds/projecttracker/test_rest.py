@@ -57,3 +57,10 @@ def test_a_refused_request_changes_nothing(tracker, method, target, body, status
     response = request(tracker, method, target, body)
     assert (response.status, response.data["error"]["code"]) == (status, code)
     assert tracker.change_log() == []
+
+
+@pytest.mark.parametrize("kind", ["application/octet-stream", "text/json", "text/plain"])
+def test_json_is_read_under_any_type_and_the_body_of_a_get_is_not(tracker, kind):
+    sent = {"headers": {"content-type": kind}, "body": '{"title": "New"}'}
+    assert send(tracker, Request("PATCH", "/v1/issues/ENG-12", **sent)).status == 200
+    assert send(tracker, Request("GET", "/v1/issues/ENG-12", **sent)).data["title"] == "New"
