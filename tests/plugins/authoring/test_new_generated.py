@@ -161,3 +161,23 @@ def test_another_distribution_can_read_another_format(cli, tmp_path, monkeypatch
     result = cli("new", "listed", "--dir", tmp_path, "--openapi", tmp_path / "api.routes")
     assert "0 working tools, 2 unwritten tools (501)" in result.out, result.err
     assert "def get_users_by_id_avatar(" in (tmp_path / "listed/listed/tools/users.py").read_text()
+
+
+def test_a_patch_with_the_schema_of_the_item_takes_any_part_of_it(tmp_path):
+    fields = {"id": {"type": "integer"}, "name": {"type": "string"}, "room": {"type": "string"}}
+    body = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Shelf"}}}}
+    operation = {"requestBody": body, "responses": {"200": body}}
+    key = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
+    paths = {
+        "/shelves": {"post": operation},
+        "/shelves/{id}": {"parameters": [key], "patch": operation},
+    }
+    schemas = {"Shelf": {"type": "object", "required": ["name"], "properties": fields}}
+    file = tmp_path / "api.json"
+    file.write_text(
+        json.dumps({"openapi": "3.0.0", "paths": paths, "components": {"schemas": schemas}})
+    )
+    with generated(tmp_path, "shelving", "--openapi", file) as world, world.instance() as instance:
+        instance.call("create_shelf", name="Top")
+        patched = over_http(instance)("PATCH", "/shelves/1", {"room": "Hall"})
+    assert patched.data == {"id": 1, "name": "Top", "room": "Hall"}

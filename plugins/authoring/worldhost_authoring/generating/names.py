@@ -19,7 +19,17 @@ IN_A_TOOL = frozenset([*_HELPERS.split(), "ctx", "found", "here", "row"]) - {"ap
 
 _LONGEST = 60
 _UNCOUNTED = re.compile(r"(ss|us|is|data|info|media|news|series|species|staff|equipment|alias)$")
-_IRREGULAR = {"person": "people", "child": "children", "movie": "movies", "cookie": "cookies"}
+_IRREGULAR = {
+    "person": "people",
+    "child": "children",
+    "movie": "movies",
+    "cookie": "cookies",
+    "shelf": "shelves",
+    "half": "halves",
+    "quiz": "quizzes",
+    "analysis": "analyses",
+    "coach": "coaches",
+}
 
 
 def snake(text: str) -> str:

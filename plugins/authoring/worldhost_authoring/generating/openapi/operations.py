@@ -79,9 +79,16 @@ class Working:
                 value = f"{wrapper}.get({literal(parameter.name)}, OMITTED)"
                 self._set(parameter, column, value, wrapper, parameter.name)
             else:
+                # A PATCH described by the item's own schema need not repeat what an item must have.
+                if endpoint.method == "PATCH" and self._sends_whole():
+                    parameter = replace(parameter, required=False)
                 name = self._signature.add(parameter, use_default=not is_update)
                 self._set(parameter, column, name, name)
         return ignored
+
+    def _sends_whole(self) -> bool:
+        body, item = self._endpoint.body, self._storage.resource.shape
+        return body is not None and list(body.shape.properties) == list(item.properties)
 
     def _is_writable(self, parameter: Parameter, column: Column) -> bool:
         storage = self._storage
@@ -111,10 +118,8 @@ class Working:
             values = {k: v for k, v in operation.values.items() if k not in operation.keys}
             operation.inserts = self._filled(values, is_new=True)
         operation.values = self._filled(operation.values, is_new=False)
-        body = endpoint.body.shape if endpoint.body else None
-        sends_whole = body is not None and list(body.properties) == list(resource.shape.properties)
         has_patch = any(each.method == "PATCH" for each in resource.doing("update"))
-        operation.replaces = endpoint.method == "PUT" and (sends_whole or has_patch)
+        operation.replaces = endpoint.method == "PUT" and (self._sends_whole() or has_patch)
         kept = [
             each.name
             for each in self._optional
