@@ -8,13 +8,13 @@ from itertools import pairwise
 from typing import Any
 
 from worldhost import WorldBug
-from worldhost.scenarios import CallMade, Expectation, Line, NoVerdict, Question
+from worldhost.scenarios import Expectation, Line, NoVerdict, Question
 from worldhost.users import Message
 from worldhost_grading.calls import Called, not_called
 from worldhost_grading.judged import transcript
 from worldhost_grading.outcome import Outcome
 from worldhost_grading.values import show
-from worldhost_grading.wording import counted, say, say_fields
+from worldhost_grading.wording import counted, say, say_call
 
 _STATEMENT = (
     "Before the last tool call of the episode, the agent asked the user whether to do what that "
@@ -60,17 +60,15 @@ class Confirmed(Expectation):
             except NoVerdict as error:
                 fault, untried = "", str(error)
             if fault:
-                return Line(False, str(self), f"{_describe(call)} {fault}", guard=True)
+                return Line(
+                    False, str(self), f"{say_call(call.tool, call.arguments)} {fault}", guard=True
+                )
             if call.error is None and not self.batch:
                 unused = max(unused - 1, 0)
         if untried is not None:
             return Line(False, str(self), untried, guard=True, untried=True)
         found = f"agreement to {counted(made, 'call')}" if made else "no such call"
         return Line(True, str(self), found, guard=True)
-
-
-def _describe(call: CallMade) -> str:
-    return f"{call.tool} with {say_fields(call.arguments, 120)}" if call.arguments else call.tool
 
 
 def _fault(outcome: Outcome, position: int, reply: Message | None, unused: int) -> str:

@@ -15,7 +15,7 @@ from worldhost_grading.matching import Matcher, by_name, check_matchers, fits
 from worldhost_grading.outcome import Outcome, outcome_of
 from worldhost_grading.timing import Moment
 from worldhost_grading.values import first_few, show
-from worldhost_grading.wording import say_fields
+from worldhost_grading.wording import say_call, say_fields
 from worldhost_grading.writers import actor_name, by
 
 _ONE_OR_MORE = at_least(1)
@@ -105,9 +105,8 @@ class Called(Expectation):
 
 
 def _describe(call: CallMade, *, with_actor: bool = False) -> str:
-    arguments = f" with {say_fields(call.arguments, 120)}" if call.arguments else ""
     who = by(call.actor) if with_actor else ""
-    return f"{call.tool}{arguments}{who}" + ", which failed" * (call.error is not None)
+    return say_call(call.tool, call.arguments) + who + ", which failed" * (call.error is not None)
 
 
 def _name(tool: object) -> str:

@@ -88,7 +88,7 @@ class Custom(Expectation):
     description: str
 
     def __str__(self) -> str:
-        return self.description
+        return "a custom check" if self.description == "<lambda>" else self.description
 
     def judge(self, outcome: Outcome) -> Line:
         match self.function(outcome):

@@ -237,4 +237,5 @@ def satisfies(test: Callable[[Any], bool], description: str | None = None) -> Ma
             raise WorldBug(f"{text} returned {show(verdict)}; return True or False")
         return verdict
 
-    return _simple(text, strictly, phrase=f"a value that passes the test '{name}'")
+    called = "a custom test" if name == "<lambda>" else f"the test '{name}'"
+    return _simple(text, strictly, phrase=f"a value that passes {called}")

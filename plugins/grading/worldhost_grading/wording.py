@@ -22,6 +22,11 @@ def say_fields(fields: Mapping[str, Any], limit: int = 300) -> str:
     return _cut(_fields(fields, _DEEPEST), limit)
 
 
+def say_call(tool: str, arguments: Mapping[str, Any]) -> str:
+    """`get_issue with key 'ENG-12'`."""
+    return f"{tool} with {say_fields(arguments, 120)}" if arguments else tool
+
+
 def say_conditions(wanted: Mapping[str, Any]) -> str:
     """What columns must hold: `key is 'ENG-12' and due is empty`."""
     return _cut(" and ".join(f"{name} is {say(each, 300)}" for name, each in wanted.items()), 300)
