@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,26 +12,7 @@ from worldhost.command import ConfigOption, DataDirOption, JsonOption, TokenOpti
 from worldhost_threads.commands import shared
 from worldhost_threads.rpc import Json
 
-if TYPE_CHECKING:
-    from worldhost.recordings import Recordings
-
-_ID_HELP = "An episode or a Codex thread. With no --server, the start or end of an id will do."
-_ID_LENGTH = 36
-
-
-def _whole_id(recordings: Recordings, given: str) -> str:
-    """The one stored id that starts or ends with `given`. With none, `given` as it is."""
-    from worldhost_threads.client.failure import Failure
-
-    if not 0 < len(given) < _ID_LENGTH:
-        return given
-    part = given.lower()
-    found = [each for each in recordings.ids() if each.startswith(part) or each.endswith(part)]
-    if len(found) > 1:
-        some = ", ".join(found[:3]) + ", ..." * (len(found) > 3)
-        message = f"{len(found):,} ids start or end with {given} ({some}); give more of it"
-        raise Failure("unknown-thread", message)
-    return found[0] if found else given
+_ID_HELP = "An episode or a Codex thread. The start or the end of an id will do."
 
 
 def read(
@@ -57,6 +38,7 @@ def read(
     Example: worldhost read ID --server ws://127.0.0.1:8000 --turns 20 --items
     """
     from worldhost_threads.client.failure import within
+    from worldhost_threads.client.ids import listed_ids, whole_id
     from worldhost_threads.client.reader import Wanted, read_thread
     from worldhost_threads.client.receipts import attempt
     from worldhost_threads.client.transcript import transcript
@@ -69,13 +51,13 @@ def read(
         if address is None:
             from worldhost_threads.protocol.stored import StoredThreads
 
-            return read_thread(
-                StoredThreads(recordings).ask, _whole_id(recordings, thread_id), wanted
-            )
+            whole = whole_id(thread_id, recordings.ids())
+            return read_thread(StoredThreads(recordings).ask, whole, wanted)
         from worldhost_threads.client.connection import connect
 
         with connect(address, settings.server.token, timeout) as connection:
-            return read_thread(connection.ask, thread_id, wanted)
+            whole = whole_id(thread_id, listed_ids(connection.ask))
+            return read_thread(connection.ask, whole, wanted)
 
     def fetch_and_format() -> tuple[Json, str]:
         thread = fetch()
