@@ -350,3 +350,18 @@ def test_a_conversation_is_not_repeated_by_the_agents_own_messages(tab, running)
     for query, wanted in ("", spoken), ("?start=1", spoken[3:]):
         tab.open(running.url, f"#/episodes/{made.id}{query}")
         tab.see(tab.page.locator(SPOKEN)).to_have_text(wanted)
+
+
+def test_in_an_agents_episode_a_person_can_only_play_the_user(tab, running):
+    options = {"scenario": "signing", "user": "person"}
+    url = f"{running.url}/shop/episodes?label=my-agent"
+    made = httpx.post(url, json=options).json()["episode_id"]
+    tab.open(running.url, f"#/play/{made}")
+    tab.shows("This episode is an agent's")
+    tab.field("Reply as the user").fill("Cancel it.")
+    tab.press("Reply")
+    tab.shows("It is the agent's turn", ".conversation")
+    tab.see(tab.field("Say as the agent")).to_be_hidden()
+    tab.see(tab.page.locator(".controls button, .grading")).to_have_count(0)
+    tab.enter_play("Fork it instead")
+    tab.see(tab.page.locator(".grading")).to_be_visible()

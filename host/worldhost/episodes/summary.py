@@ -31,10 +31,13 @@ def episode_ending(recording: Recording) -> dict[str, Any]:
     """How an episode stands: its `outcome`, its `grade`, and the `reason` if it has no score.
 
     The outcome is `passed`, `failed` or `ungradeable` if it has a grade; `error` if its agent's
-    code or endpoint failed; `stopped` if it was interrupted or the host failed; else `ungraded`.
+    code or endpoint failed; `stopped` if it was interrupted or the host failed;
+    `unfinished` if it is a trial that is still running or was killed; else `ungraded`.
     Only the end of the recording is read. Raises `RecordingError` if that is damaged.
     """
     outcome, reason = "ungraded", None
+    if "trial" in recording.header["metadata"] and not recording.header["forked_from"]:
+        outcome, reason = "unfinished", "its rollout is still running, or its process was killed"
     if is_marked_stopped(recording.path):
         outcome, reason = "stopped", "the host could not record the rest of this episode"
     for entry in _closing_entries(recording):

@@ -19,6 +19,7 @@ from worldhost.transport import LiveEpisode
 _MOST_OPENED = 2_000
 _PART_OF_AN_ID = re.compile(r"[0-9a-f-]{8,36}")
 _SEARCHED = ("episode_id", "scenario", "fixture", "seed", "model", "label")
+Outcome = Literal["passed", "failed", "ungradeable", "error", "stopped", "unfinished", "ungraded"]
 
 
 class EpisodeQuery(BaseModel):
@@ -26,9 +27,7 @@ class EpisodeQuery(BaseModel):
 
     state: Literal["live", "stored"] | None = None
     world: str | None = None
-    outcome: Literal["passed", "failed", "ungradeable", "error", "stopped", "ungraded"] | None = (
-        None
-    )
+    outcome: Outcome | None = None
     search: str = Field("", description="Words in the id, scenario, fixture, seed, model or label.")
     after: str | None = Field(None, description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=500)

@@ -42,5 +42,5 @@ def _unmet(result: Result, recordings: Recordings) -> Sequence[Mapping[str, Any]
             lines = (episode_ending(recordings.open(result.episode))["grade"] or {}).get("lines")
     # Without the recording, only the first unmet expectation is known.
     wanted, _, found = reason.removeprefix("wanted ").partition("; found ")
-    unmet = [line for line in lines or () if not line["passed"]]
+    unmet = [line for line in lines or () if not (line["passed"] or line.get("untried"))]
     return unmet or [{"wanted": wanted, "found": found}]

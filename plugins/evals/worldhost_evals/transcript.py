@@ -47,12 +47,18 @@ def _clip(text: str, limit: int = _LONGEST_TEXT) -> str:
     return f"{text[:limit]}… ({len(text) - limit:,} more characters in the recording)"
 
 
+def _mark(line: Mapping[str, Any]) -> Markup:
+    if line.get("untried"):
+        return tag("b.quiet", "not tried")
+    return tag("b.passed", "met") if line["passed"] else tag("b.failed", "unmet")
+
+
 def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:
     return table(
         ["", "Wanted", "Found"],
         (
             [
-                tag("b.passed", "met") if line["passed"] else tag("b.failed", "unmet"),
+                _mark(line),
                 [_clip(line["wanted"]), _GUARD if line.get("guard") else None],
                 _clip(line["found"]),
             ]
@@ -63,7 +69,7 @@ def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:
 
 def _changes(net: Mapping[str, Any]) -> Iterator[Markup]:
     if not net["rows"]:
-        yield tag("p.quiet", "None.")
+        yield tag("p.quiet", "No row changed.")
         return
     rows = table(["Change", "Table", "Key", "Columns"], map(_change, net["rows"]))
     yield tag("div.changes", rows)

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from fake_distributions import add_distribution
+from model_stand_in import StandIn, error
 from run_desk import DESK, HEBREW
+from worldhost.recordings import Recordings
 
 OTHER_HARNESS = """
     import worldhost
@@ -123,3 +125,37 @@ def test_a_labelled_fork_is_not_its_parents_agent(run, console, cli, tmp_path):
     players = {cells[0]: cells[5] for cells in (re.split(r"  +", row) for row in listed)}
     made = [players[each["episode_id"]] for each in (stored, live, plain)]
     assert made == ["mine", "yours", "fork of run_desk:halfway"]
+
+
+def test_a_server_is_read_by_part_of_an_id(run, serve, cli):
+    results = run("halfway", "--trials", 2)["scenarios"][0]["results"]
+    whole, server = results[0]["episode"], ("--server", serve(DESK).url)
+    for part in (whole[:-1], whole[-12:]):
+        assert json.loads(cli("read", part, "--json", *server).out)["thread_id"] == whole
+    assert "4 ids start or end with" in cli("read", whole[:2], *server).err
+
+
+def test_a_killed_rollout_is_listed_as_unfinished(run, console, cli, tmp_path):
+    killed = run("halfway")["scenarios"][0]["results"][0]["episode"]
+    path = Path(Recordings(tmp_path / "data").file_of(killed))
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:2]))
+    client = console(DESK)
+    client.post("/episodes", json={"fork": killed}).raise_for_status()
+    found = client.get("/console/api/episodes", params={"outcome": "unfinished"}).json()
+    assert [each["episode_id"] for each in found["episodes"]] == [killed]
+    assert "unfinished" in cli("episodes", "list", "--data-dir", tmp_path / "data").out
+
+
+def test_a_line_that_no_judge_tried_is_not_shown_as_a_failure(run, console):
+    judged = {"id": "judged", "prompt": "Go.", "expectations": [{"called": "light"}]}
+    judged["expectations"].append({"judge": "The agent was polite."})
+    Path("judged.yaml").write_text(json.dumps({"version": 1, "scenarios": [judged]}))
+    with StandIn() as endpoint:
+        endpoint.play(error(400, "no such model"))
+        judge = "--judge-model", "gone", "--judge-base-url", endpoint.url
+        report = Path(run("idle", "--scenario", "judged.yaml", *judge)["report"]).read_text()
+    assert (report.count(">unmet<"), report.count(">not tried<")) == (1, 1)
+    client = console(DESK)
+    (listed,) = client.get("/evals/runs").json()["runs"]
+    (group,) = client.get(f"/evals/runs/{listed['id']}").json()["failures"]
+    assert "light" in group["cause"]

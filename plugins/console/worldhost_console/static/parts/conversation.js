@@ -13,8 +13,11 @@ const PLAYERS = new Map([
   ["script", "its script"],
 ]);
 
-/** `send(route, body, what)` posts to the episode, and shows what came of it. */
-export function conversationCard(id, send) {
+/**
+ * `send(route, body, what)` posts to the episode, and shows what came of it. With `isAgents`, an
+ * agent speaks for itself.
+ */
+export function conversationCard(id, send, isAgents) {
   const log = h("div", { class: "stack tight chat", role: "log", tabindex: 0 });
   const [calls, status] = [h("div", { class: "stack tight" }), h("p", { class: "muted" })];
   const forAgent = draft(id, "agent's message", () => textBox("", { required: true }));
@@ -73,7 +76,7 @@ export function conversationCard(id, send) {
     if (isYourReply && !userSide.hasChildNodes()) fill(userSide, userControls(talk));
     const hasTurned = userSide.hidden === isYourReply;
     userSide.hidden = !isYourReply;
-    agentSide.hidden = talk.awaits_user || Boolean(talk.ending);
+    agentSide.hidden = isAgents || talk.awaits_user || Boolean(talk.ending);
     const whose = talk.awaits_user ? "It is the user's turn." : "It is the agent's turn.";
     const state = talk.ending ? `The conversation is over: ${talk.ending}.` : whose;
     fill(

@@ -11,21 +11,20 @@ export function verdict(grade) {
   return grade.passed ? badge(`passed${score}`, "good") : badge(`failed${score}`, "bad");
 }
 
-function line({ passed, wanted, found, guard }) {
-  const mark = {
-    class: `mark ${passed ? "good" : "bad"}`,
-    role: "img",
-    "aria-label": passed ? "met" : "not met",
-  };
+const MARKS = { met: ["✓", "good"], "not met": ["✕", "bad"], "not tried": ["?", "muted"] };
+
+function line({ passed, wanted, found, guard, untried }) {
+  const state = passed ? "met" : untried ? "not tried" : "not met";
+  const [sign, tone] = MARKS[state];
   return h(
     "li",
     {},
-    h("span", mark, passed ? "✓" : "✕"),
+    h("span", { class: `mark ${tone}`, role: "img", "aria-label": state }, sign),
     h(
       "div",
       {},
       h("p", {}, wanted, " ", guard && badge("guard")),
-      h("p", { class: "muted" }, "Found ", found),
+      h("p", { class: "muted" }, untried ? "Not tried: " : "Found ", found),
     ),
   );
 }

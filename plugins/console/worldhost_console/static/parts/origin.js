@@ -9,7 +9,11 @@ import { prose } from "./values.js";
 import { badge, notice, row } from "./widgets.js";
 
 const BY_HAND = "played by hand";
-const ENDINGS = { error: "It ended in an error", stopped: "It was stopped" };
+const ENDINGS = {
+  error: "It ended in an error",
+  stopped: "It was stopped",
+  unfinished: "It is unfinished",
+};
 
 /** Whether its model and label are its parent's, which say nothing of who went on with it. */
 export const isInherited = ({ forked_from: parent }) => Boolean(parent) && !parent.relabelled;

@@ -21,6 +21,8 @@ import {
   table,
 } from "../parts/widgets.js";
 
+const OUTCOMES = ["passed", "failed", "ungradeable", "error", "stopped", "unfinished", "ungraded"];
+
 const COLUMNS = [
   "Episode",
   "Scenario or fixture",
@@ -81,7 +83,7 @@ function filterForm(server, filters) {
     field("Search", search),
     choice("World", "world", worlds),
     choice("State", "state", ["live", "stored"]),
-    choice("Grade", "outcome", ["passed", "failed", "ungradeable", "error", "stopped", "ungraded"]),
+    choice("Grade", "outcome", OUTCOMES),
     submitButton("Filter", { id: "filter", class: null }),
   );
   // The first answer may have to open every recording, so the page does not wait for it.

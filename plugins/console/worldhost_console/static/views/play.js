@@ -11,6 +11,7 @@ import { composer } from "../parts/composer.js";
 import { conversationCard } from "../parts/conversation.js";
 import { episodeHeading, forker, notLive, taskCard } from "../parts/episode.js";
 import { fetchGrade, gradeCard } from "../parts/grade.js";
+import { isAnothers } from "../parts/origin.js";
 import { sender } from "../parts/sender.js";
 import { fetchTurns, timeline, withLaterTurns } from "../parts/timeline.js";
 import { announce, button, empty, linkButton, notice, showError } from "../parts/widgets.js";
@@ -30,20 +31,21 @@ function finalGrade(last, episode, fork) {
   return h("div", { class: "stack tight" }, over, grade && gradeCard(grade, "Final grade"));
 }
 
-const notOwned = (fork) =>
-  notice(
-    [
-      "This tab did not start this episode, and your calls become its turns. ",
-      button("Fork it instead", () => fork(), { class: "link" }),
-    ],
-    "warn",
-  );
+function notOwned(fork, isAgents) {
+  const why = isAgents
+    ? "This episode is an agent's, so calls made by hand do not belong in it. "
+    : "This tab did not start this episode, and your calls become its turns. ";
+  return notice([why, button("Fork it instead", () => fork(), { class: "link" })], "warn");
+}
 
 export async function playView({ id, params, signal, server }) {
   let episode = await get(consolePath(id));
   if (!episode.live) return notLive(server, episode, "play");
   const { tools } = await getExactly(consolePath(id, "/tools"));
   const [gradeSlot, below, fork] = [h("div"), h("div"), forker(server, episode)];
+  const isOwned = id === owned.id;
+  // A turn taken by hand would be scored as the agent's. A person may still play its user.
+  const isAgents = !isOwned && isAnothers(episode);
   // With recording off, only the answer to a call has its result.
   const results = new Map();
   let [page, isOver, loading] = [null, false, Promise.resolve()];
@@ -51,6 +53,7 @@ export async function playView({ id, params, signal, server }) {
   const { send, ...sent } = sender(id, showOutcome, () => episode.size);
   const answer =
     episode.scenario &&
+    !isAgents &&
     answerBox(episode, {
       onGrade,
       onSubmit: (text) => onCall("submit", text),
@@ -58,8 +61,10 @@ export async function playView({ id, params, signal, server }) {
     });
   const onChoose = (tool) => remember(address("play", id, { tool }));
   const calls =
-    tools.length > 0 && composer(id, tools, { chosen: params.tool, answer, onCall, onChoose });
-  const talk = episode.header.user && conversationCard(id, send);
+    tools.length > 0 &&
+    !isAgents &&
+    composer(id, tools, { chosen: params.tool, answer, onCall, onChoose });
+  const talk = episode.header.user && conversationCard(id, send, isAgents);
   const isOpen = (turn) => turn.n === page.turns - 1 && !turn.said;
   const context = { episode, isOpen, fork, reuse: calls.reuse, hidesMessages: Boolean(talk) };
   const turns = timeline(context, { newestFirst: true });
@@ -113,7 +118,7 @@ export async function playView({ id, params, signal, server }) {
     showGrade(null);
     if (last && !isOver) {
       isOver = true;
-      answer?.close();
+      if (answer) answer.close();
       fill(gradeSlot, finalGrade(last, episode, fork));
     }
   }
@@ -148,7 +153,6 @@ export async function playView({ id, params, signal, server }) {
   await update();
   poll(talk ? 500 : 2000, signal, () => update().then(sent.settle), showError);
   const again = address("play", null, { world: episode.world, scenario: episode.scenario });
-  const isOwned = id === owned.id;
   const isUnknown = params.tool && !tools.some((tool) => tool.name === params.tool);
   return [
     episodeHeading(
@@ -157,9 +161,9 @@ export async function playView({ id, params, signal, server }) {
       linkButton("New episode", again),
       isOwned && button("End episode", finish),
     ),
-    !isOwned && notOwned(fork),
+    !isOwned && notOwned(fork, isAgents),
     isUnknown && notice(`This episode has no tool '${params.tool}'.`, "bad"),
-    taskCard(episode, answer?.element),
+    taskCard(episode, answer && answer.element),
     h(
       "div",
       { class: `split${talk ? " talking" : ""}` },
@@ -167,8 +171,9 @@ export async function playView({ id, params, signal, server }) {
       h(
         "div",
         { class: "stack controls" },
-        calls ? calls.element : notice("This world has no tools."),
-        clockForm(onAdvance),
+        calls && calls.element,
+        tools.length === 0 && notice("This world has no tools."),
+        !isAgents && clockForm(onAdvance),
       ),
       h("div", { class: "stack" }, sent.element, gradeSlot, turns.element, below),
     ),
