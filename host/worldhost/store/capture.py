@@ -198,6 +198,6 @@ def write_records(
             elif has_several_sets:
                 later.setdefault(table, {}).update(old_rows)
             for identity, old, new in changed:
-                old, new = space.keep(old), space.keep(new)
+                old, new = old and space.keep(old), new and space.keep(new)
                 record = LogRecord(changes.i, path, table, identity, old, new, changes.actor)
                 changes.records.append(record)

@@ -44,6 +44,16 @@ class LogSpace:
         """`row`, as the log holds it: with the large values that the log has already."""
         if row is None:
             return None
+        if self.limit is None:
+            # With no limit, nothing reads `used`.
+            return tuple(
+                [
+                    self._shared(each)
+                    if type(each) in _SIZED and len(each) >= _LARGE_VALUE
+                    else each
+                    for each in row
+                ]
+            )
         size, kept = _ROW_BYTES + _VALUE_BYTES * len(row), []
         for value in row:
             length = len(value) if type(value) in _SIZED else 0
