@@ -55,9 +55,16 @@ class Unsupported(Exception):
     """A type that a tool may not take. The text says why, and the fix."""
 
 
-class _WithoutTitles(GenerateJsonSchema):
+class _SchemaWriter(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def dataclass_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().dataclass_schema(schema)
+        # pydantic 2.13 refuses a plain dataclass's unknown fields, but does not say so here.
+        if schema.get("config", {}).get("extra_fields_behavior") == "forbid":
+            described.setdefault("additionalProperties", False)
+        return described
 
 
 class Arguments:
@@ -75,7 +82,7 @@ class Arguments:
             parts = list(_parts(adapter.core_schema))
             for part in parts:
                 _refuse_unsupported(part)
-            self.schema = adapter.json_schema(schema_generator=_WithoutTitles)
+            self.schema = adapter.json_schema(schema_generator=_SchemaWriter)
         except Unsupported:
             raise
         except Exception as error:

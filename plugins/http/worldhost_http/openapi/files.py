@@ -137,7 +137,7 @@ def _as_json(value: Any, allowance: list[int], place: Place) -> Any:
     """A copy with text for keys, and without what JSON or UTF-8 cannot hold."""
     allowance[0] -= 1
     if allowance[0] < 0:
-        raise place.error("its aliases repeat too much; use $ref")
+        raise place.error("its aliases repeat too much, or an alias holds itself; use $ref")
     if isinstance(value, dict):
         return {_text(key): _as_json(each, allowance, place) for key, each in value.items()}
     if isinstance(value, list):
