@@ -1,5 +1,6 @@
 import contextlib
 import io
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -10,6 +11,10 @@ from worldhost.command import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the programs that tests send it to.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
