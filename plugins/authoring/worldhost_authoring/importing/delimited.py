@@ -115,7 +115,11 @@ class DelimitedFile(Grid):
         usual = "\t,;|" if self.is_exact else _SEPARATORS
         for delimiter in options.delimiter or self._declared() or usual:
             with closing(self._records(delimiter)) as records:
-                candidates += [(rank, delimiter, *row) for rank, row in self._header_among(records)]
+                ranked = self._header_among(records)
+            if ranked and not options.header:
+                # Rows can be large, and only the first and the likeliest matter below.
+                ranked = [ranked[0], max(ranked, key=lambda each: each[0])]
+            candidates += [(rank, delimiter, *row) for rank, row in ranked]
         if not candidates:
             raise self.source.error("the file is empty; export it again, with a header row")
         if options.header:
