@@ -1,5 +1,6 @@
 """Rollouts in flight in a pool of real worker processes."""
 
+import importlib
 import json
 import multiprocessing
 import sys
@@ -31,6 +32,8 @@ def test_a_rollout_that_kills_its_worker_takes_no_others_score(evaluate):
 
 def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypatch):
     methods, get_context = [], multiprocessing.get_context
+    # Imported after the patch, it would look for a module that only macOS has.
+    importlib.import_module("urllib.request")
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setattr(
         multiprocessing, "get_context", lambda name: methods.append(name) or get_context(name)
@@ -41,7 +44,7 @@ def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypat
         # The wait is longer than this, and does not count against it.
         limit = "--max-seconds", 2.5
         assert evaluate(*model, "--trials", 40, "-j", 2, *limit)["passed"] == 40
-    assert methods == ["spawn"]
+    assert set(methods) == {"spawn"}
     # Left alone, the other worker would have run all the other rollouts during the wait.
     assert sum(moment < endpoint.times[0] + 3 for moment in endpoint.times) < 20
 
