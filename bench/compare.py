@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ WORKLOADS: dict[str, tuple[str, dict[str, float]]] = {
     "eval": ("`eval --agent solution`, 1,860 rollouts, `--jobs 2`", {"baseline": 1.5}),
 }
 _IN_PROCESS = ("create_small", "create_big", "read", "write", "episode", "stripe")
+# How many turns each peer has at a workload in process, in one round.
+_TURNS = 7
 # Of each of ProjectTracker's 31 scenarios.
 _TRIALS = 60
 
@@ -65,8 +68,7 @@ class Bench:
             raise RuntimeError(f"{self.peers[name].title} gave other results for {what}")
 
     def run_round(self, order: list[str]) -> None:
-        for name in order:
-            self._in_process(name)
+        self._in_process(order)
         for name in order if {"startup", "memory"} & set(self.workloads) else ():
             uvloop.run(self._startup_and_memory(name))
         if "served" in self.workloads:
@@ -75,17 +77,35 @@ class Bench:
             if self.peers[name].framework == "worldhost":
                 self._evaluation(name)
 
-    def _in_process(self, name: str) -> None:
-        """This also freezes the fixtures that the peer's server will use."""
-        peer, keys = self.peers[name], [key for key in _IN_PROCESS if key in self.workloads]
-        script, fixtures = ROOT / "bench" / "in_process.py", self.scratch / name
-        command = [peer.python, script, peer.framework, fixtures, self.size, *keys]
-        measured = json.loads(subprocess.check_output(list(map(str, command))))
-        self._check("the episodes in process", name, measured["results"])
-        for key, seconds in measured["figures"].items():
-            self.samples[key][name].append(seconds)
-        for key, seconds in measured["floor"].items():
-            self.samples[key]["sqlite"].append(seconds)
+    def _in_process(self, order: list[str]) -> None:
+        """The peers take short turns, so a slow spell of the machine meets all."""
+        keys = [key for key in _IN_PROCESS if key in self.workloads]
+        with contextlib.ExitStack() as stack:
+            timers = {name: stack.enter_context(self._timer(name, keys)) for name in order}
+            for key in keys:
+                turns = [{name: timers[name](key) for name in order} for _ in range(_TURNS)]
+                for name in order:
+                    self.samples[key][name].append(statistics.median(each[name] for each in turns))
+
+    @contextlib.contextmanager
+    def _timer(self, name: str, keys: list[str]) -> Iterator[Callable[[str], float]]:
+        """A function that times one turn of a workload. This also freezes the peer's fixtures."""
+        peer, script = self.peers[name], ROOT / "bench" / "in_process.py"
+        command = [peer.python, script, peer.framework, self.scratch / name, self.size, *keys]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, text=True) as child:
+            asked, answered = child.stdin, child.stdout
+            assert asked is not None and answered is not None
+            ready = json.loads(answered.readline())
+            self._check("the episodes in process", name, ready["results"])
+            for key, seconds in ready["floor"].items():
+                self.samples[key]["sqlite"].append(seconds)
+
+            def time_turn(key: str) -> float:
+                print(key, file=asked, flush=True)
+                return float(answered.readline())
+
+            yield time_turn
 
     def _serve(self, name: str) -> contextlib.AbstractContextManager[load.Served]:
         return load.serve(self.peers[name].program, self.scratch / name, self.scratch)
