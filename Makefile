@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 serve: $(READY)
 	$(BIN)/worldhost serve projecttracker --fixture small_startup $(ARGS)
 
+# Many tests wait on a process or a deadline, so even two cores keep three workers busy.
 test: $(READY)
-	$(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal tests --ignore tests/interop $(ARGS)
+	$(BIN)/pytest -q -rs -n 3 --dist worksteal tests --ignore tests/interop $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
