@@ -266,7 +266,9 @@ def test_a_message_at_a_held_episodes_address_holds_no_thread(launch):
     def call(tool, **arguments):
         params = {"name": tool, "arguments": arguments}
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        return client.post(url, json=request).json()["result"]["content"][0]["text"]
+        accepted = {"accept": "application/json, text/event-stream"}
+        response = client.post(url, json=request, headers=accepted)
+        return response.json()["result"]["content"][0]["text"]
 
     with (
         launch(user).start({"scenario": "prompted"}) as episode,
