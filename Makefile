@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 RESOLUTION ?= highest
+DEPENDENCY_GROUP ?= dev
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 # The tests start many processes, and each would compile every module again.
@@ -31,7 +32,7 @@ test-newest:
 	$(MAKE) test VENV=.envs/newest PYTHON=$(or $(PYTHON314),python3.14)
 
 test-lowest:
-	$(MAKE) test VENV=.envs/lowest RESOLUTION=lowest-direct
+	$(MAKE) test VENV=.envs/lowest RESOLUTION=lowest-direct DEPENDENCY_GROUP=lowest
 
 bench: $(READY)
 	$(BIN)/python bench/workers.py; workers=$$?; $(BIN)/python bench/compare.py $(ARGS) && exit $$workers
@@ -50,6 +51,6 @@ soak: $(READY)
 $(READY): pyproject.toml worlds/airline/pyproject.toml worlds/company/pyproject.toml worlds/retail/pyproject.toml worlds/teamchat/pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution $(RESOLUTION) -r pyproject.toml --group dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution $(RESOLUTION) -r pyproject.toml --group $(DEPENDENCY_GROUP)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall -e . -e worlds/airline -e worlds/company -e worlds/retail -e worlds/teamchat
 	touch $@
