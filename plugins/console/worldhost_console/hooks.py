@@ -32,5 +32,5 @@ class RunSource(Protocol):
 def worldhost_runs(data_dir: Path, folders: Sequence[Path]) -> RunSource | None:
     """The runs that a server of `data_dir` shows. `folders` are more places to look in.
 
-    It is called for each request, off the event loop.
+    It is called for each request, off the event loop, and when `worldhost read` shows a trial.
     """

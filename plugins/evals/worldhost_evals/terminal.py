@@ -100,7 +100,6 @@ def print_regraded(regraded: Mapping[str, Any]) -> None:
             for each in changed
         ]
         print_table([["Scenario", "Trial", "Before", "After", ""], *rows])
-        print("The recordings are unchanged, so `worldhost read` shows their first grades.")
     if lost:
         print(f"\n{wording.counted(len(lost), 'rollout')} can no longer be restored:")
         for each in lost:

@@ -60,6 +60,22 @@ def test_a_fixed_grader_changes_verdicts_and_the_first_run_is_only_read(first, r
     assert "0 verdicts changed" in cli("eval", "--regrade", "second", "--out", "fourth").out
 
 
+def test_read_shows_the_new_grade_after_the_first(first, regrade, cli):
+    (result,) = first["scenarios"][0]["results"]
+    read = ("read", result["episode"], "--data-dir", first["data_dir"])
+    assert "Regraded" not in cli(*read).out
+    write_scenarios(status="archived")
+    regrade()
+    os.utime("first/results.jsonl", (1, 1))
+    recorded, regraded = cli(*read).out.split("Regraded")
+    assert "grade: passed" in recorded
+    assert "second, trial 1: failed, score 0.00" in regraded and "archived" in regraded
+    runs = json.loads(cli(*read, "--json").out)["runs"]
+    assert [(each["name"], each["score"]) for each in runs] == [("first", 1), ("second", 0)]
+    shutil.rmtree("first")
+    assert "second, trial 1: failed" in cli(*read).out
+
+
 def test_the_new_run_can_be_continued(first, regrade, evaluate):
     write_scenarios(answer=2)
     regrade()

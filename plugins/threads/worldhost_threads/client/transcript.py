@@ -30,6 +30,19 @@ def _lines(thread: Json) -> Iterator[str]:
         yield f"{plural(count, 'turn')}; there are no more." if count else "No turns yet."
     for turn in thread["turns"]:
         yield from ("", *_turn(turn))
+    if "runs" in thread:
+        yield from ("", *_runs(thread["runs"]))
+
+
+def _runs(results: list[Json]) -> Iterator[str]:
+    if len(results) == 1:
+        yield "Its result in an eval run:"
+    else:
+        yield f"Regraded: the turns show its first grade. In {len(results)} runs, the newest last:"
+    for each in results:
+        score = "" if each["score"] is None else f", score {each['score']:.2f}"
+        yield f"  {each['folder']}, trial {each['trial']}: {each['status']}{score}"
+        yield from (f"      {line}" for line in (each["reason"] or "").splitlines())
 
 
 def plural(count: int, noun: str) -> str:

@@ -41,6 +41,7 @@ def read(
     from worldhost_threads.client.ids import listed_ids, whole_id
     from worldhost_threads.client.reader import Wanted, read_thread
     from worldhost_threads.client.receipts import attempt
+    from worldhost_threads.client.runs import results_in_runs
     from worldhost_threads.client.transcript import transcript
 
     address = None if server is None else shared.parse_server(server)
@@ -61,6 +62,8 @@ def read(
 
     def fetch_and_format() -> tuple[Json, str]:
         thread = fetch()
+        if runs := results_in_runs(recordings, thread["thread_id"], max_chars):
+            thread["runs"] = runs
         return thread, "" if as_json else transcript(thread)
 
     subject = {"thread_id": thread_id, "server": address and address.shown}
