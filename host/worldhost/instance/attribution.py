@@ -44,6 +44,10 @@ class Attribution:
         self, also: Iterable[LogRecord] = ()
     ) -> tuple[list[LogRecord], list[LogRecord]]:
         """The agent's net change and its log, counting the world's writes in `also` as its own."""
+        ledger, log = self._ledger(also)
+        return ledger.net(), log
+
+    def _ledger(self, also: Iterable[LogRecord] = ()) -> tuple[Ledger, list[LogRecord]]:
         counted, log = set(map(id, also)), []
         with self._reenactment() as reenactment:
             earlier: list[LogRecord] = []
@@ -67,7 +71,7 @@ class Attribution:
                         log.append(self._renumbered(record))
                         ledger.add_agents(log[-1])
                 earlier += changes.records
-        return ledger.net(), log
+        return ledger, log
 
     def caused(
         self, allowed: Callable[[LogRecord], Collection[str]]
@@ -80,8 +84,9 @@ class Attribution:
         for changes in self._sets:
             for record in changes.records:
                 (final.add_worlds if self._is_the_worlds(changes) else final.add_agents)(record)
+        lasting = [entry.net() for entry in self._ledger()[0].entries]
         with self._reenactment() as reenactment:
-            causes = Causes(reenactment, judged_rows(final, allowed))
+            causes = Causes(reenactment, judged_rows(final, allowed), lasting)
             for changes in self._sets:
                 if self._is_the_worlds(changes):
                     firing = changes if isinstance(changes, Firing) else None
@@ -131,10 +136,15 @@ def _adds_to(
     old, new, row = record._old, record._new, row_id(record)
     if old is None or new is None:
         return False
-    try:
-        with reenactment.with_rows({row: with_cells(old, {at: own})}):
-            again = [each._new for each in reenactment.run(writer) if row_id(each) == row]
-    except (DbError, apsw.Error):
-        return False
-    value = again[-1][at] if again and again[-1] else None
-    return isinstance(value, int | float) and math.isclose(value - own, new[at] - old[at])
+    # The writer may refuse `own`, as when it spends what the world paid in. Then a value next to
+    # the real one tells as much.
+    for start in (own, old[at] + 1, old[at] - 1):
+        try:
+            with reenactment.with_rows({row: with_cells(old, {at: start})}):
+                again = [each._new for each in reenactment.run(writer) if row_id(each) == row]
+        except (DbError, apsw.Error):
+            continue
+        if again:
+            value = again[-1][at] if again[-1] else None
+            return isinstance(value, int | float) and math.isclose(value - start, new[at] - old[at])
+    return False

@@ -18,6 +18,7 @@ from worldhost.errors import DbError
 from worldhost.instance.firing import Firing
 from worldhost.instance.reenactment import Reenactment
 from worldhost.instance.timer_rows import due_ms, due_of
+from worldhost.instance.undone_work import differ_only_by_shifts, taken_back
 from worldhost.sqltext import fold
 from worldhost.store.ledger import Entry, Ledger, RowId, differing, row_id, with_cells
 from worldhost.store.records import LogRecord, Row, same_row
@@ -47,13 +48,20 @@ def judged_rows(final: Ledger, allowed: Callable[[LogRecord], Collection[str]]) 
 
 
 class Causes:
-    """Walks through an episode's log. `caused` has the firings found so far."""
+    """Walks through an episode's log. `caused` has the firings found so far.
+
+    `judged` and `lasting` have an item for each of the agent's entries: its judged row, and its
+    net change at the end.
+    """
 
     def __init__(
-        self, reenactment: Callable[[], Reenactment], judged: Sequence[Row | None]
+        self,
+        reenactment: Callable[[], Reenactment],
+        judged: Sequence[Row | None],
+        lasting: Sequence[LogRecord | None],
     ) -> None:
         self.caused: set[Firing] = set()
-        self._open_reenactment, self._judged = reenactment, judged
+        self._open_reenactment, self._judged, self._lasting = reenactment, judged, lasting
         self._unapplied: list[LogRecord] = []
         self._agents = Ledger()
         # The entries that now differ from their judged rows, each with that row.
@@ -200,8 +208,20 @@ class Causes:
                 if not others:
                     return False
                 row = others[0]
-        with reenactment.with_rows(self._without_shifts(rows, usual)):
-            return _effects(reenactment.run(firing, row)) == _effects(usual)
+        unshifted = self._without_shifts(rows, usual)
+        with reenactment.with_rows(unshifted):
+            if _effects(reenactment.run(firing, row)) != _effects(usual):
+                return False
+        undone: _Rows = {}
+        for entry in self._unjudged:
+            lasting, current = self._lasting[self._numbers[entry]], reenactment.rows
+            undone |= taken_back(entry, lasting, current[row_id(entry.last)], usual)
+        if not undone:
+            return True
+        with reenactment.with_rows(unshifted | undone):
+            again = reenactment.run(firing, row)
+        # A counter that was put back may give a key that is taken. That failure shows nothing.
+        return not again or differ_only_by_shifts(usual, again)
 
     def _without(self, *, as_judged: bool) -> _Rows:
         """The rows that would differ without the unjudged work and its consequences.

@@ -67,7 +67,10 @@ class Reenactment:
             if isinstance(again, CallRecord):
                 call = SupervisedCall()
                 call.reading, call.skips_wait = again.reading, True
-                engine.call(again.tool, again.arguments, True, call, Delivery(again.actor, None, 0))
+                delivery = Delivery(again.actor, None, 0)
+                # The usual streams start over here, so they would repeat the ids of copied rows.
+                with own_ids(engine, "reenacted call"):
+                    engine.call(again.tool, again.arguments, True, call, delivery)
             else:
                 self._fire(again, again.given if row is None else row)
         except (Exception, SystemExit):
