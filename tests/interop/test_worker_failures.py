@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from openenv_lab import PATIENCE, until
-from workers_server import Served, call, is_running, mcp_call, start
+from workers_server import Served, call, is_running, mcp_call, rpc, start
 
 
 def two_episodes(server):
@@ -54,6 +54,19 @@ def test_addresses_outlive_their_worker_again_and_again(tmp_path):
         assert client.post(again.json()["mcp_url"]).status_code == 410
 
 
+def test_an_episode_that_a_death_left_keeps_its_slot_and_can_be_released(tmp_path, cli):
+    with Served(tmp_path, "--max-episodes", 3) as server:
+        doomed, _, client = two_episodes(server)
+        untouched = start(client, fork=doomed["episode_id"])
+        os.kill(doomed["worker"], signal.SIGKILL)
+        until(lambda: server.metric("sessions") == 1)
+        start(client), start(client)
+        assert mcp_call(client, doomed, "notes") == []
+        assert client.post("/episodes").status_code == 503
+        assert "5 episodes" in cli("release", "--server", server.ws_url).out
+        assert client.post(untouched["mcp_url"]).status_code == 410
+
+
 def test_what_a_death_loses_is_reported(tmp_path):
     with Served(tmp_path, "--no-record") as server, ThreadPoolExecutor() as pool:
         doomed, safe, client = two_episodes(server)
@@ -71,12 +84,15 @@ def test_a_spinning_tool_drains_its_worker(tmp_path):
     with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=2) as server:
         doomed, safe, client = two_episodes(server)
         bystander = server.socket_on(doomed["worker"])
+        through_doomed = server.http(doomed["worker"])
         call(client, doomed, "add", text="kept")
         assert post_call(client, doomed, "spin").json()["error"]["code"] == "timeout"
         assert server.metric("stuck_tools") == 1
         until(lambda: "is drained" in server.log.read_text())
         assert {start(server.http())["worker"] for _ in range(3)} == {safe["worker"]}
         assert client.get("/health").status_code == 200
+        assert through_doomed.get("/health").headers["connection"] == "close"
+        assert through_doomed.get("/whoami").json() == safe["worker"]
         assert bystander.result("pid") == doomed["worker"]
         bystander.connection.close()
         until(lambda: not is_running(doomed["worker"]))
@@ -84,22 +100,48 @@ def test_a_spinning_tool_drains_its_worker(tmp_path):
         assert server.metric("stuck_tools") == 0
 
 
-def test_a_drain_costs_other_clients_nothing(tmp_path):
+@pytest.mark.parametrize("route", ["/episodes", "/mcp"])
+def test_a_drain_costs_other_clients_nothing(tmp_path, route):
     with Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=2) as server, ThreadPoolExecutor() as pool:
         doomed, _, client = two_episodes(server)
         through_doomed, go = server.http(doomed["worker"]), tmp_path / "go"
         neighbour = start(client, fork=doomed["episode_id"])
         call(client, neighbour, "add", text="kept")
         slow = {"startup": {"wait_for_path": str(go)}}
-        starting = pool.submit(through_doomed.post, "/episodes", json=slow)
+        if route == "/mcp":
+            starting = pool.submit(rpc, through_doomed, "openenv/session/create", reset=slow)
+        else:
+            starting = pool.submit(lambda: through_doomed.post(route, json=slow).json())
         post_call(client, doomed, "wait_for", path=str(tmp_path / "never"))
         until(lambda: "is drained" in server.log.read_text())
         # Longer than a stopping worker gives its requests.
         time.sleep(4)
         go.touch()
-        assert starting.result().status_code == 201
+        assert "error" not in starting.result()
         until(lambda: not is_running(doomed["worker"]))
         assert call(client, neighbour, "notes") == ["kept"]
+
+
+def test_workers_that_drain_together_leave_one_at_a_time(tmp_path):
+    with ThreadPoolExecutor() as pool, Served(tmp_path, WORLDHOST_LIMITS__CALL_SECONDS=1) as server:
+        *stuck, client = two_episodes(server)
+        neighbours = [start(client, fork=each["episode_id"]) for each in stuck]
+
+        def call_until_replaced(episode, near):
+            while call(near, episode, "pid") == episode["worker"]:
+                time.sleep(0.01)
+
+        calling = [
+            pool.submit(call_until_replaced, episode, server.http(other["worker"]))
+            for episode, other in zip(neighbours, reversed(neighbours), strict=True)
+        ]
+        for each in stuck:
+            pool.submit(post_call, server.http(), each, "wait_for", path=str(tmp_path / "never"))
+        until(lambda: "starting another" in server.log.read_text())
+        # The other still answers, on a new connection, while the first one's replacement starts.
+        assert server.http().get("/whoami").json() in [each["worker"] for each in stuck]
+        for each in calling:
+            each.result()
 
 
 def test_a_socket_that_outlasts_the_drain_is_told_how_to_resume(tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -182,6 +184,39 @@ def test_read_and_release_cover_both_workers(server, cli, tmp_path):
         assert len(client.get("/episodes").json()["episodes"]) == 2
     assert cli("release", *flags).code == 0
     assert client.get("/episodes").json()["episodes"] == []
+
+
+def test_concurrency_is_the_whole_servers(tmp_path):
+    running = tmp_path / "running"
+    running.mkdir()
+    with ThreadPoolExecutor(8) as pool, Served(tmp_path, "--concurrency", 3) as server:
+
+        def occupy(episode):
+            pool.submit(
+                call, server.http(episode["worker"]), episode, "occupy", folder=str(running)
+            )
+
+        def workers_running():
+            return sorted(int(name.split("-")[0]) for name in os.listdir(running))
+
+        episodes = sorted((start(server.http()) for _ in range(8)), key=lambda each: each["worker"])
+        first, second = episodes[0]["worker"], episodes[-1]["worker"]
+        client = server.http(second)
+        # One worker may use every place. Then the second's call waits, and another of the first's.
+        for count, index in enumerate((0, 1, 2, 4, 3), 1):
+            occupy(episodes[index])
+            until(lambda n=count: client.get("/episodes").text.count('"active"') == n)
+            until(lambda n=count: len(workers_running()) >= min(n, 3))
+            time.sleep(0.1)
+        assert workers_running() == [first] * 3
+        next(running.iterdir()).unlink()
+        until(lambda: len(workers_running()) == 3)
+        assert workers_running() == [first, first, second]
+        occupy(episodes[5])
+        os.kill(first, signal.SIGKILL)
+        until(lambda: workers_running().count(second) == 2)
+        for mark in running.iterdir():
+            mark.unlink()
 
 
 def test_several_worlds_and_one_copy_of_a_fixture(tmp_path):

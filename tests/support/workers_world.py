@@ -65,6 +65,15 @@ def wait_for(ctx, path: str) -> None:
         time.sleep(0.01)
 
 
+@world.tool
+def occupy(ctx, folder: str) -> None:
+    """Leave a new file in a folder, and run until it has been deleted."""
+    mark = Path(folder, f"{os.getpid()}-{time.monotonic_ns()}")
+    mark.touch()
+    while mark.exists():
+        time.sleep(0.01)
+
+
 @world.instance_startup
 def start_slowly(ctx, *, wait_for_path: str = ""):
     if wait_for_path:

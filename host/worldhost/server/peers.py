@@ -99,8 +99,9 @@ class SharedFunction(Generic[T]):
         return cast(T, await self._sessions.peers.ask_least_busy(self._index, arguments))
 
     async def on_all(self, *arguments: Any, patient: bool = False) -> list[T]:
-        """Run it in every worker, and return the results. A worker that has died gives none.
+        """Run it in every worker, and return the results.
 
-        Nor does one whose interpreter has been held for seconds, unless `patient` waits for it.
+        A worker that has died, or whose interpreter has been held for seconds, gives none.
+        `patient` waits for it or its replacement, and resumes the episodes that a death left.
         """
         return await self._sessions.peers.ask_all(self._index, arguments, patient)

@@ -139,11 +139,23 @@ class Addresses:
                 self._reviving[episode_id] = asyncio.create_task(self._resume(episode_id))
             await asyncio.shield(self._reviving[episode_id])
 
+    async def revive_all(self) -> None:
+        for episode_id in list(self._waiting):
+            with contextlib.suppress(CapacityError, HostError):
+                await self.revive(episode_id)
+
+    def _open_session(self, address: Address) -> Session:
+        """The episode had a slot, so it goes on even if new episodes have filled the server."""
+        sessions = self._server._sessions
+        usual, sessions.limit = sessions.limit, 2 * sessions.limit
+        try:
+            return self._server.sites[address.world].open_session(attached=False, ttl=address.ttl)
+        finally:
+            sessions.limit = usual
+
     async def _resume(self, episode_id: str) -> None:
         try:
-            address = next(iter(self._waiting[episode_id].values()))
-            site = self._server.sites[address.world]
-            session = site.open_session(attached=False, ttl=address.ttl)
+            session = self._open_session(next(iter(self._waiting[episode_id].values())))
             try:
                 await session.reset({"resume": episode_id})
             except BaseException:

@@ -7,7 +7,7 @@ import time
 from worldhost.episodes.outcome import log
 from worldhost.server.session import Session
 from worldhost.server.site import Server
-from worldhost.server.workers.shared import DRAINING, READY
+from worldhost.server.workers.shared import ABSENT, DRAINING, LEAVING, READY
 from worldhost.server.workers.worker_peers import WorkerPeers
 
 # A worker waits for its episodes to end for this many times `limits.call_seconds`.
@@ -16,6 +16,8 @@ _LEAST_GRACE_SECONDS = 2.0
 # A job or a request that has run for longer would probably outlast the time that a stopping worker
 # gives it.
 _SLOW_JOB_SECONDS = 0.5
+# Another worker's replacement may never manage to start.
+_LONGEST_WAIT_FOR_TURN_SECONDS = 60.0
 
 
 def grace_seconds(call_seconds: float) -> float:
@@ -32,8 +34,24 @@ class Drain:
         self._longest = _DEADLINES_TO_DRAIN * server.config.limits.call_seconds
         self._until = 0.0
 
-    def is_complete(self) -> bool:
-        """Begin or end draining as the tools demand, and say whether the worker should stop now."""
+    def try_to_leave(self) -> bool:
+        """Begin or end draining as the tools demand. If the worker should stop now, it is LEAVING.
+
+        Workers leave one at a time. Two that left together would each hold requests that wait for
+        the other's replacement, and neither could be replaced until it had failed those.
+        """
+        if not self._is_complete():
+            return False
+        # With no lock, the turn is taken first and checked after.
+        self._state.stage = LEAVING
+        others = (state for state in self._peers.states if state is not self._state)
+        is_overdue = time.monotonic() > self._until + _LONGEST_WAIT_FOR_TURN_SECONDS
+        if is_overdue or not any(state.stage in (LEAVING, ABSENT) for state in others):
+            return True
+        self._state.stage = DRAINING
+        return False
+
+    def _is_complete(self) -> bool:
         state, now = self._state, time.monotonic()
         stuck_since = next(iter(state.stuck_since.values()), now)
         if now - stuck_since < self._grace:

@@ -11,9 +11,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
@@ -28,7 +28,7 @@ from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import failure_response, route_path
 from worldhost.server.workers.exchanges import forward
 from worldhost.server.workers.links import WorkerLost
-from worldhost.server.workers.shared import DRAINING
+from worldhost.server.workers.shared import DRAINING, READY
 from worldhost.server.workers.worker_peers import WorkerPeers
 
 # A body that names an episode to fork or resume is far shorter than this.
@@ -60,10 +60,22 @@ class WorkerRouter:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._inner(scope, receive, send)
-        elif scope.get("method") == "POST" and route_path(scope) in self._starts:
+            return
+        if scope["type"] == "http":
+            send = partial(self._send_moving_client_on, send)
+        if scope.get("method") == "POST" and route_path(scope) in self._starts:
             await self._start_episode(scope, receive, send)
         else:
             await self._send_to(self._worker_for(scope), scope, receive, send)
+
+    async def _send_moving_client_on(self, send: Send, message: Message) -> None:
+        """A client that kept its connection to a draining worker could lose a request with it."""
+        if self._peers.state.stage != READY and message["type"] == "http.response.start":
+            message = {
+                **message,
+                "headers": [*message.get("headers", ()), (b"connection", b"close")],
+            }
+        await send(message)
 
     async def answer_here(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer in this worker, which is also where a forwarded request comes in."""
@@ -79,13 +91,11 @@ class WorkerRouter:
         if worker == self._peers.number:
             await self.answer_here(scope, receive, send)
             return
-        self._peers.forwarding_since[id(scope)] = time.monotonic()
         try:
-            await forward(self._peers.pool, worker, scope, receive, send)
+            with self._peers.forwarding():
+                await forward(self._peers.pool, worker, scope, receive, send)
         except WorkerLost as error:
             await refuse(failure_response(error), scope, receive, send)
-        finally:
-            del self._peers.forwarding_since[id(scope)]
 
     def _worker_for(self, scope: Scope) -> int:
         path, peers = route_path(scope), self._peers

@@ -6,6 +6,7 @@ and the parent writes it only while that worker is dead.
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
 import socket
@@ -57,6 +58,24 @@ class Inbox:
             yield socket.socket(fileno=descriptors[0]) if descriptors else None
 
 
+class Bell:
+    """A way for any process to wake one thread of a worker."""
+
+    def __init__(self) -> None:
+        self._button, self._ringer = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._button.setblocking(False)
+
+    def ring(self) -> None:
+        with contextlib.suppress(OSError):  # It is full of rings already.
+            self._button.send(b".")
+
+    def wait(self, seconds: float) -> None:
+        """Return at the next ring, or after `seconds`."""
+        self._ringer.settimeout(seconds)
+        with contextlib.suppress(OSError):
+            self._ringer.recv(1)
+
+
 class _StuckTools(Count):
     """A tool that holds the interpreter is stuck too, although its worker cannot count it."""
 
@@ -75,6 +94,9 @@ class WorkerState(Tally):
     clients_taken = Count(7)
     _beat_ms = Count(8)
     _rows_used = Count(9)
+    # Under `server.concurrency`: its calls that count, and when the first of the rest arrived.
+    running_calls = Count(10)
+    waiting_since_us = Count(11)
 
     def __init__(self, number: int, rows: int) -> None:
         self.number = number
@@ -83,6 +105,7 @@ class WorkerState(Tally):
         super().__init__(memoryview(self._memory))
         self.clients = Inbox()
         self.links = Inbox()
+        self.bell = Bell()
         self._most_rows = rows
         # These two are the worker's own index to its rows.
         self._row_by_id: dict[str, int] = {}
@@ -98,14 +121,19 @@ class WorkerState(Tally):
         return time.monotonic() - self._beat_ms / 1000
 
     @property
+    def is_awake(self) -> bool:
+        return self.silent_seconds < _SILENT_SECONDS
+
+    @property
     def takes_work(self) -> bool:
-        return self.stage == READY and self.silent_seconds < _SILENT_SECONDS
+        return self.stage == READY and self.is_awake
 
     def note_death(self) -> None:
         """Note that the worker has died. Its episodes stay listed, for its replacement."""
         self.stage = ABSENT
         self.sessions = self.live_episodes = self.stuck_tools = 0
         self.connections = self.clients_taken = 0
+        self.running_calls = self.waiting_since_us = 0
 
     def holds(self, episode_id: str) -> bool:
         wanted = episode_id.encode(errors="replace")

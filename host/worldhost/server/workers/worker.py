@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import socket
+import time
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, cast
@@ -21,6 +22,7 @@ from worldhost.server.workers.shared import LEAVING, READY, WorkerState
 from worldhost.server.workers.worker_peers import WorkerPeers
 
 _LAST_MESSAGE_SECONDS = 0.05
+_FIRST_REQUEST_SECONDS = 1.0
 
 
 class _CountedSet(set[Any]):
@@ -80,13 +82,23 @@ class Worker(_Uvicorn):
         if self._announce is not None and all(state.stage == READY for state in self._peers.states):
             self._announce()
             self._announce = None
-        if self._drain.is_complete():
+        if self._drain.try_to_leave():
             self._stop_taking_work()
+            await self._await_first_requests()
             self._drain.close_sockets()
             # Their last messages must go out before uvicorn closes every socket without a word.
             await asyncio.sleep(_LAST_MESSAGE_SECONDS)
             self.should_exit = True
         return await super().on_tick(counter)
+
+    async def _await_first_requests(self) -> None:
+        """uvicorn would close a new connection as idle, and its client would not try again."""
+        until = time.monotonic() + _FIRST_REQUEST_SECONDS
+        while time.monotonic() < until:
+            await asyncio.sleep(_LAST_MESSAGE_SECONDS)
+            # A WebSocket has no `cycle`.
+            if all(getattr(each, "cycle", True) for each in self.server_state.connections):
+                return
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stop_taking_work()

@@ -19,6 +19,7 @@ from worldhost.server.workers import exchanges
 from worldhost.server.workers.addresses import Addresses, ToParent
 from worldhost.server.workers.links import LinkPool, WorkerLost
 from worldhost.server.workers.shared import DRAINING, FROZEN_SECONDS, READY, WorkerState
+from worldhost.server.workers.shared_gate import SharedGate
 
 # A key is its maker's number and 32 random characters.
 _KEY = re.compile(r"([0-9]{4})[\w-]{32}")
@@ -52,6 +53,9 @@ class WorkerPeers(Peers):
         self._placing = [0] * len(states)
         server.capacity = min(server.config.server.max_episodes, self._room * len(states))
         sessions.peers, sessions.tally, sessions.limit = self, self.state, server.capacity
+        if bound := server.config.server.concurrency:
+            sessions._gate = SharedGate(bound, states, number, sessions.call_seconds)
+        self._revive_all = server.share(self.addresses.revive_all)
         self._hand_over = server.share(self._hand_over_here)
         self._settle = server.share(self._settle_here)
 
@@ -120,8 +124,9 @@ class WorkerPeers(Peers):
         """The worker for a new episode. The block counts as one more episode of that worker."""
         # This worker comes first, so that a tie costs no hop.
         in_order = self.states[self.number :] + self.states[: self.number]
+        willing = [state for state in in_order if state.takes_work]
         number = min(
-            (state for state in in_order if state.takes_work),
+            willing or [state for state in in_order if state.stage == DRAINING and state.is_awake],
             key=lambda state: state.sessions + self._placing[state.number],
             default=self.state,
         ).number
@@ -133,19 +138,36 @@ class WorkerPeers(Peers):
         finally:
             self._placing[number] -= on_its_way
 
+    @contextlib.contextmanager
+    def forwarding(self) -> Iterator[None]:
+        """The block waits for another worker on a client's behalf, which a drain must outlast."""
+        key = object()
+        self.forwarding_since[key] = time.monotonic()
+        try:
+            yield
+        finally:
+            del self.forwarding_since[key]
+
     async def ask(self, worker: int, function: int, arguments: tuple[Any, ...]) -> Any:
         if worker == self.number:
             return await super().ask(worker, function, arguments)
-        return await exchanges.call(self.pool, worker, function, arguments)
+        with self.forwarding():
+            return await exchanges.call(self.pool, worker, function, arguments)
 
     async def ask_least_busy(self, function: int, arguments: tuple[Any, ...]) -> Any:
         with self.placing() as worker:
             return await self.ask(worker, function, arguments)
 
     async def ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
+        if patient:
+            # A whole answer covers the episodes that dead workers left, too.
+            await self._ask_all(self._revive_all._index, (), patient)
+        return await self._ask_all(function, arguments, patient)
+
+    async def _ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
         def can_answer(state: WorkerState) -> bool:
-            is_awake = patient or state.silent_seconds < FROZEN_SECONDS
-            return state is self.state or (state.stage in (READY, DRAINING) and is_awake)
+            is_serving = state.stage in (READY, DRAINING) and state.silent_seconds < FROZEN_SECONDS
+            return patient or is_serving or state is self.state
 
         asked = {
             asyncio.create_task(self.ask(state.number, function, arguments)): state
