@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
+from worldhost.blocking import run_blocking
 from worldhost.errors import OptionError, WorldhostError
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "ToolCall",
     "Usage",
     "open_model",
+    "run_blocking",
     "split_reasoning",
 ]
 

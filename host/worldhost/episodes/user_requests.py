@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 import inspect
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -13,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from worldhost.blocking import run_blocking
 from worldhost.episodes.outcome import log
 from worldhost.episodes.players import CutOff, Person, Player, UserTurn
 from worldhost.errors import WorldhostError
@@ -63,11 +62,7 @@ class UserRequests:
         """`ask`, for code that cannot await."""
         if isinstance(self.player, Person):
             raise WorldhostError("a person can play only on a server; use `worldhost serve`")
-        future = asyncio.run_coroutine_threadsafe(self.ask(turn), _background_loop(os.getpid()))
-        try:
-            return future.result()
-        finally:
-            future.cancel()
+        return run_blocking(self.ask(turn), "worldhost-users")
 
     async def _answers_other_words(self, turn: UserTurn) -> bool:
         harmless = tuple(
@@ -142,11 +137,3 @@ def _call_on_a_thread(player: Player, turn: UserTurn) -> Future[Any]:
 
     threading.Thread(target=call, name="worldhost-user", daemon=True).start()
     return future
-
-
-@functools.cache
-def _background_loop(_pid: int) -> asyncio.AbstractEventLoop:
-    """One loop for each process, so that a player keeps its connections between turns."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="worldhost-users", daemon=True).start()
-    return loop

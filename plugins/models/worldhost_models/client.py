@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 import logging
-import os
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
@@ -19,6 +16,7 @@ from worldhost.models import (
     EndpointRefused,
     ModelSettings,
     Reply,
+    run_blocking,
     split_reasoning,
 )
 from worldhost.recordings import jsonable
@@ -100,12 +98,7 @@ class Client:
     def ask_blocking(
         self, messages: Messages, tools: Tools = (), *, seed: int | None = None
     ) -> Reply:
-        asking = self.ask(messages, tools, seed=seed)
-        future = asyncio.run_coroutine_threadsafe(asking, _background_loop(os.getpid()))
-        try:
-            return future.result()
-        finally:
-            future.cancel()
+        return run_blocking(self.ask(messages, tools, seed=seed), "worldhost-models")
 
     def is_paused(self) -> bool:
         return self._pause.seconds_left() > 0
@@ -182,11 +175,3 @@ class Client:
 def _asks_too_long_a_wait(failure: Failure) -> bool:
     is_passing = failure.cause in (Cause.RATE_LIMIT, Cause.OUTAGE)
     return is_passing and (failure.wait or 0) > _LONGEST_ASKED_WAIT
-
-
-@functools.cache
-def _background_loop(_pid: int) -> asyncio.AbstractEventLoop:
-    """The loop of blocking callers. A forked child has no copy of its thread, and gets its own."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="worldhost-models", daemon=True).start()
-    return loop

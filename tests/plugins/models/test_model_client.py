@@ -10,7 +10,7 @@ import pytest
 
 from model_stand_in import AT_ONCE, chat, error
 from worldhost import OptionError, PluginError, load_world
-from worldhost.models import EndpointError, ModelSettings, open_model, split_reasoning
+from worldhost.models import EndpointError, ModelSettings, open_model, run_blocking, split_reasoning
 
 HELLO = [{"role": "user", "content": "Hello."}]
 LONG_NAME = "a_very_long_name_" * 5
@@ -136,3 +136,14 @@ def test_settings_that_cannot_work_name_their_fix(endpoint, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
     with pytest.raises(PluginError, match=r"worldhost\[models\]"):
         open_model(ModelSettings("m", "anthropic", endpoint.url))
+
+
+def test_code_on_one_background_loop_can_block_on_another():
+    async def running_loop():
+        return asyncio.get_running_loop()
+
+    async def both_loops():
+        return asyncio.get_running_loop(), run_blocking(running_loop(), "inner")
+
+    outer, inner = run_blocking(both_loops(), "outer")
+    assert outer is not inner and run_blocking(running_loop(), "inner") is inner
