@@ -11,12 +11,20 @@ import apsw
 
 from worldhost.errors import OptionError
 from worldhost.store.drift import catch_up, changes_that_matter
-from worldhost.store.fixtures import SIDECAR, Fixture
+from worldhost.store.fixtures import SIDECAR, Fixture, file_sha256
 from worldhost.store.schema import definitions
 from worldhost.store.scratch import open_frozen, scratch
 
 if TYPE_CHECKING:
     from worldhost.instance.world import World
+
+
+def altered_files(fixture: Fixture) -> Iterator[Path]:
+    """Each store's file that is missing, is a link, or has other bytes than were frozen."""
+    for node in fixture.nodes:
+        file = fixture.directory / node.file
+        if file.is_symlink() or not file.is_file() or file_sha256(file) != node.file_sha256:
+            yield file
 
 
 def schema_drift(world: World, file: Path, now: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from worldhost import Fixture, Instance, WorldBug
-from worldhost.fixtures import file_sha256, fixture_folders, load_fixture
+from worldhost.fixtures import altered_files, fixture_folders, load_fixture
 
 
 def load(fixture_dir: Path) -> Fixture:
@@ -17,13 +17,11 @@ def load_all(fixtures_dir: Path) -> dict[str, Fixture]:
 
 
 def verify(fixture: Fixture) -> None:
-    for node in fixture.nodes:
-        file = fixture.directory / node.file
-        if file.is_symlink() or not file.is_file() or file_sha256(file) != node.file_sha256:
-            raise WorldBug(
-                f"{file} is not the file that fixture '{fixture.id}' was frozen with; "
-                "restore it, or freeze the fixture again"
-            )
+    if file := next(altered_files(fixture), None):
+        raise WorldBug(
+            f"{file} is not the file that fixture '{fixture.id}' was frozen with; "
+            "restore it, or freeze the fixture again"
+        )
 
 
 def freeze(instance: Instance, fixture_id: str, description: str, *, fixtures_dir: Path) -> Fixture:

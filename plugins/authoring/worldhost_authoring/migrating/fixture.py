@@ -13,7 +13,7 @@ import yaml
 
 from worldhost import Fixture, World, WorldBug
 from worldhost.command import did_you_mean
-from worldhost.fixtures import composition_drift, file_sha256, schema_drift
+from worldhost.fixtures import altered_files, composition_drift, file_sha256, schema_drift
 from worldhost.sqlite import schema_name
 from worldhost_authoring.frozen import qualified
 from worldhost_authoring.migrating.database import Outcome, Problem, migrate_store
@@ -72,14 +72,12 @@ def changes_since(world: World, fixture: Fixture) -> list[str]:
 
 
 def _require_intact(fixture: Fixture) -> None:
-    for node in fixture.nodes:
-        file = fixture.directory / node.file
-        # A migration gives a file a new hash, which would hide the damage.
-        if file.is_symlink() or not file.is_file() or file_sha256(file) != node.file_sha256:
-            raise WorldBug(
-                f"{file} is not the file that fixture '{fixture.id}' was frozen with; restore it, "
-                "or run `worldhost fixture rebuild`. No fixture was changed"
-            )
+    # A migration gives a file a new hash, which would hide the damage.
+    if file := next(altered_files(fixture), None):
+        raise WorldBug(
+            f"{file} is not the file that fixture '{fixture.id}' was frozen with; restore it, "
+            "or run `worldhost fixture rebuild`. No fixture was changed"
+        )
 
 
 def migrate_fixture(
