@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 from notes_world import notes
 from worldhost import Limits, WorldBug, jsontext, sqltext
 from worldhost.transport import parse_json
+from worldhost_authoring.importing import tables
 from worldhost_grading.files import read_yaml
 from worldhost_http import Api, Request, send
 
@@ -52,6 +53,10 @@ def test_sql_is_searched_once_for_a_closing_bracket():
     assert [each.text for each in sqltext.tokens(text)] == ["[a]", "[", "[", "'b'", "["]
     searches = [re.escape("]") in m.re.pattern for m in sqltext._pieces(sqltext._PIECE, "[[[[")]
     assert searches == [True, False, False, False]
+
+
+def test_a_heading_is_searched_once_for_a_closing_bracket():
+    assert [each[0] for each in tables._REMARK.finditer("a (b) [0[0[0")] == ["(b)", "[0[0[0"]
 
 
 def test_only_crowded_arguments_are_left_unread():

@@ -17,6 +17,8 @@ from worldhost_authoring.importing.source import Source, shown
 Kind: TypeAlias = Literal["text", "timestamp", "date", "integer", "real", "numeric", "blob", "any"]
 
 _DATE_NAME = re.compile(r"date|date_of_.+|.+_date|.+(?<!depends)(?<!based)(?<!blocked)_on")
+# Matching an unclosed bracket too saves a search to the end of the line from each later one.
+_REMARK = re.compile(r"[(\[].*[)\]]|(?P<unclosed>[(\[].*)")
 _TABLES = (
     "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')"
     " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name"
@@ -239,7 +241,7 @@ class Headings:
         if not heading or fold(heading) in self._renames:
             return
         candidates = {fold(name): name for name in unfilled}
-        plain = fold(re.sub(r"[(\[].*[)\]]", "", heading))
+        plain = fold(_REMARK.sub(r"\g<unclosed>", heading))
         if near := difflib.get_close_matches(plain, candidates, n=1, cutoff=0.8):
             name = candidates[near[0]]
             raise self.source.error(
