@@ -9,11 +9,14 @@ from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import from_json
 
 from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_utf8, jsonable
 from worldhost.limits import Limits
 
 _SMALL = 2**63
+# Past this many values, arguments are copied through their JSON text, once they have passed.
+_MOST_COPIED = 20_000
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 
 
@@ -53,11 +56,15 @@ def admit(arguments: Any, limits: Limits, sent_bytes: int | None = None) -> dict
     try:
         if not isinstance(arguments, dict):
             raise Refused("", "arguments must be a JSON object", "dict_type")
-        walk = _Walk(limits)
-        if sent_bytes is not None:
-            walk.refuse_past(sent_bytes)
-            walk.most_bytes = math.inf
+        walk = _Walk(limits, sent_bytes, _MOST_COPIED)
         copied: dict[str, Any] = walk.copy(arguments, ())
+        if walk.room < 0 and walk.plain:
+            text = dump_json(arguments)
+            walk.refuse_past(len(text))
+            return dict(from_json(text))
+        if walk.room < 0:
+            walk = _Walk(limits, sent_bytes, math.inf)
+            copied = walk.copy(arguments, ())
         # Encoding is slow, so measure exactly only if the arguments could be near the limit.
         if walk.least * UNIT_BYTES * 4 > walk.most_bytes or not walk.plain:
             exact = len(dump_json(copied if walk.plain else jsonable(copied)))
@@ -86,9 +93,14 @@ def _abridged(value: Any, depth: int, room: list[int] | None = None) -> Any:
 class _Walk:
     """Copies arguments while it checks them and estimates their size."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, sent_bytes: int | None, room: float) -> None:
         self.limits = limits
         self.most_bytes: float = limits.argument_bytes
+        if sent_bytes is not None:
+            self.refuse_past(sent_bytes)
+            self.most_bytes = math.inf
+        # How many more values may be copied. Below 0, the rest is only checked.
+        self.room = room
         # No JSON text of the arguments is shorter than this.
         self.least = 0
         # Whether all that was seen so far is plain JSON data.
@@ -134,13 +146,14 @@ class _Walk:
             if len(path) >= (depth := self.limits.argument_depth):
                 raise _refusal(path[:3], f"nested more than {depth} deep", "too_deep")
             self.refuse_past(self.least + 2 * len(parts))
+            self.room -= len(parts)
             if isinstance(parts, dict):
                 copied = {self.copy(k, path): self.copy(v, (*path, k)) for k, v in parts.items()}
                 self.plain &= all(type(key) is str for key in copied)
             else:
                 copied = [self.copy(item, (*path, index)) for index, item in enumerate(parts)]
         if kind is dict or kind is list:
-            return copied
+            return copied if self.room >= 0 else value
         self.plain = False
         try:
             return copy.deepcopy(value)

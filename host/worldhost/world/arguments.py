@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import typing_extensions
@@ -48,6 +49,8 @@ _MOST_VIOLATIONS = 100
 _MOST_DESCRIBED = 100_000
 # In larger arguments, each collection is checked only up to its first wrong item.
 _FULLY_CHECKED_BYTES = 16 * 1024
+# Larger arguments are not handed to pydantic whole.
+_PARSED_AGAIN_BYTES = 128 * 1024
 _COLLECTIONS = ("list", "tuple", "set", "frozenset", "deque", "dict")
 
 
@@ -98,11 +101,12 @@ class Arguments:
         self.schema.pop("title", None)
         self._needs_json = not all(map(_same_in_both_modes, parts))
         schema, self._validator = adapter.core_schema, adapter.validator
+        self._core_schema = schema
+        self._is_early = any(part["type"] in EARLY_VALIDATORS for part in parts)
         has_own_config = any(part["type"] in ("model", "dataclass") for part in parts)
         reads_values = any(part["type"] in (*TIMES, *EARLY_VALIDATORS) for part in parts)
         if has_own_config or reads_values or any(map(_numbers_of, parts)):
-            is_early = any(part["type"] in EARLY_VALIDATORS for part in parts)
-            schema = _with_json_values(_with_exact_numbers(schema), None, is_early)
+            schema = _with_json_values(_with_exact_numbers(schema), None, self._is_early)
             self._validator = _rebuilt(schema)
         has_collections = any(part["type"] in _COLLECTIONS for part in parts)
         self._fail_fast = _rebuilt(_failing_fast(schema)) if has_collections else self._validator
@@ -118,7 +122,7 @@ class Arguments:
                 pass
         try:
             keywords: dict[str, Any] = (
-                self._validate_json(to_json(arguments))
+                self._validate_json(arguments)
                 if is_plain(arguments)
                 else self._validator.validate_python(arguments)
             )
@@ -145,9 +149,27 @@ class Arguments:
             raise ArgumentError(self._tool, [surrogate | {"type": "string_unicode"}]) from None
         return keywords
 
-    def _validate_json(self, text: bytes) -> Any:
+    def _validate_json(self, arguments: Any) -> Any:
+        text = to_json(arguments)
+        # A validator that runs before its type's own may take anything, so it must see everything.
+        if len(text) > _PARSED_AGAIN_BYTES and not self._is_early:
+            return self._validate_large(arguments)
         validator = self._fail_fast if len(text) > _FULLY_CHECKED_BYTES else self._validator
         return validator.validate_json(text)
+
+    @cached_property
+    def _validate_large(self) -> Callable[[Any], Any]:
+        from worldhost.world.large_arguments import LargeValidator
+
+        def build(schema: Any) -> SchemaValidator:
+            return _rebuilt(
+                _failing_fast(_with_json_values(_with_exact_numbers(schema), None, False))
+            )
+
+        def is_same(schema: Any) -> bool:
+            return all(map(_same_in_both_modes, _parts(schema)))
+
+        return LargeValidator(self._core_schema, is_same, build).validate
 
 
 def _path(location: tuple[int | str, ...], value: Any, kind: str) -> str:

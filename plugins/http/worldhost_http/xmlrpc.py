@@ -22,6 +22,7 @@ from xmlrpc.client import (
 )
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator
 
 from worldhost import CallTimeout, Ctx, Tool, ToolError, WorldBug
 from worldhost_http.messages import Request, Response
@@ -32,12 +33,28 @@ _log = logging.getLogger("worldhost.http")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML = {"content-type": "text/xml; charset=utf-8"}
 _STRICT = ConfigDict(strict=True, arbitrary_types_allowed=True)
+_NOT_SCHEMAS = ("default", "expected", "metadata")
 
 
-def _strict(annotation: Any) -> TypeAdapter[Any]:
+def _strict(annotation: Any) -> SchemaValidator:
     # Inside a tuple, since pydantic takes no config for a model or a TypedDict on its own.
     alone: Any = GenericAlias(tuple, annotation)
-    return TypeAdapter(alone, config=_STRICT)
+    schema = _up_to_first_error(TypeAdapter(alone, config=_STRICT).core_schema)
+    return SchemaValidator(schema, {"strict": True}, _use_prebuilt=False)
+
+
+def _up_to_first_error(part: Any) -> Any:
+    """A fault names one error, and pydantic would keep a kilobyte for each of the others."""
+    if type(part) in (list, tuple):
+        return type(part)(map(_up_to_first_error, part))
+    if type(part) is not dict:
+        return part
+    is_schema = isinstance(part.get("type"), str)
+    copied = {
+        key: item if is_schema and key in _NOT_SCHEMAS else _up_to_first_error(item)
+        for key, item in part.items()
+    }
+    return copied | {"fail_fast": True} if part.get("type") in ("list", "dict") else copied
 
 
 class _Method:
