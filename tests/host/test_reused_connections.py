@@ -1,4 +1,4 @@
-"""A connection that passes to the next instance brings nothing of the last one with it."""
+"""A connection or a log's file that passes to the next instance brings nothing with it."""
 
 import apsw
 import pytest
@@ -112,3 +112,29 @@ def test_a_reused_connection_still_refuses_what_world_code_may_not_run():
         probe(world)
         with world.instance() as instance, pytest.raises(WorldBug, match=r"world code|host"):
             instance.call("run", sql=sql)
+
+
+def add_notes(instance, body, count):
+    for _ in range(count):
+        instance.call("run", sql=f"INSERT INTO notes (body) VALUES ('{body}')")
+
+
+def bodies(instance):
+    return [row["body"] for row in instance.inspect().rows("SELECT body FROM notes")]
+
+
+@pytest.mark.parametrize("body", ["earlier", "later"])
+def test_a_log_in_the_file_of_a_longer_one_has_only_its_own_rows(body, monkeypatch):
+    world = make_world()
+    with world.instance():
+        with world.instance() as earlier:
+            add_notes(earlier, "earlier", 6)
+        with world.instance() as later:
+            with monkeypatch.context() as patch:
+                patch.delattr(apsw, "VFSFile")  # So no file can be made.
+                add_notes(later, body, 2)
+            with later.fork() as fork:
+                assert bodies(later) == bodies(fork) == [body] * 2
+                add_notes(fork, "forked", 1)
+                assert fork.call("run", sql="PRAGMA integrity_check") == [{"integrity_check": "ok"}]
+                assert (bodies(later), bodies(fork)) == ([body] * 2, [body, body, "forked"])

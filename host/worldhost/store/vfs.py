@@ -15,11 +15,11 @@ from typing import Any
 import apsw
 
 from worldhost.clock import Clock
+from worldhost.store.spare_logs import erase_header
 from worldhost.store.workdir import Workdir
 
 # A log past this size is due for a checkpoint.
 LOG_BYTES = 4 * 1024 * 1024
-_LOG_HEADER_BYTES = 32
 _COPY_BYTES = 1024 * 1024
 _NO_LOCKS = "unix-none"
 _JULIAN_MS_AT_1970 = 210_866_760_000_000
@@ -105,9 +105,9 @@ class Base:
 
 
 def _truncate_log(file: apsw.VFSFile, size: int) -> None:
-    # Overwriting a file is much faster than growing it again, and a log with no header is empty.
+    # Overwriting a file is much faster than growing it again.
     if size == 0 and 0 < file.xFileSize() <= LOG_BYTES * 5 // 4:
-        file.xWrite(bytes(_LOG_HEADER_BYTES), 0)
+        erase_header(file)
     else:
         file.xTruncate(size)
 
@@ -142,14 +142,8 @@ class Log:
         return twin
 
     def _open(self, copy_of: tuple[apsw.VFSFile, str] | None = None) -> None:
-        self._path = path = self._folder.new_path(".sqlite-wal")
-        try:
-            if copy_of is not None:
-                _copy_file(*copy_of, path)
-            file = apsw.VFSFile(_NO_LOCKS, path, [_WRITE, 0])
-        except BaseException:
-            self.discard()
-            raise
+        spare = None if copy_of else self._folder.spare_logs.take()
+        file, self._path = spare or self._create(copy_of)
         # From here on SQLite's calls go straight to the C methods.
         self.__dict__.update(
             _file=file,
@@ -159,12 +153,29 @@ class Log:
             xTruncate=partial(_truncate_log, file),
         )
 
+    def _create(self, copy_of: tuple[apsw.VFSFile, str] | None) -> tuple[apsw.VFSFile, str]:
+        path = self._folder.new_path(".sqlite-wal")
+        try:
+            if copy_of is not None:
+                _copy_file(*copy_of, path)
+            return apsw.VFSFile(_NO_LOCKS, path, [_WRITE, 0]), path
+        except BaseException:
+            self._folder.remove(path)
+            raise
+
     def discard(self) -> None:
+        """Empty the log. Its file loses its name, and may serve a later log."""
+        folder, path = self._folder, self._path
+        if path is not None:
+            file = self._file
+            self.__dict__ = {"_folder": folder, "_path": None}
+            folder.remove(path)
+            if folder.ours and len(_by_name) > 1:
+                folder.spare_logs.offer(file, path)
+
+    def __del__(self) -> None:
         if self._path is not None:
             self._folder.remove(self._path)
-            self.__dict__ = {"_folder": self._folder, "_path": None}
-
-    __del__ = discard
 
     def xWrite(self, data: bytes, offset: int) -> None:
         self._open()
@@ -200,8 +211,14 @@ class Files:
 
     def take_over(self, name: str, log: Log) -> None:
         """Answer to the name that a spare connection knows, with the empty log that it has open."""
+        del _by_name[self.name]
         self.name, self.log = name, log
         _by_name[name] = self
+
+    def __del__(self) -> None:
+        # A process whose last instance has gone keeps no file open for the next.
+        if len(_by_name) <= 1:
+            self.base.folder.spare_logs.clear()
 
     def size(self) -> int:
         """The bytes in the base and the log."""

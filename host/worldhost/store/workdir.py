@@ -13,6 +13,8 @@ import shutil
 import tempfile
 import threading
 
+from worldhost.store.spare_logs import SpareLogs
+
 _PREFIX = "worldhost-run-"
 
 
@@ -24,6 +26,7 @@ class Workdir:
         self.path, self._lock = _claim_folder(tempfile.gettempdir())
         # False in a child of os.fork(), which must leave the parent's files alone.
         self.ours = True
+        self.spare_logs = SpareLogs()
         self._numbers = itertools.count()
         self._remaking = threading.Lock()
         atexit.register(self._remove_all)
