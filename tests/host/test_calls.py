@@ -266,3 +266,18 @@ def test_hundreds_of_instances_used_in_turn_keep_their_own_rows():
         with inst:
             found = inst.call("sql", statement="SELECT text FROM notes ORDER BY rowid")
             assert found == [{"text": f"a{number}"}, {"text": f"b{number}"}]
+
+
+@pytest.mark.parametrize(
+    ("result", "problem"),
+    [
+        ({"rows": [{"a": "é"}, {"a": "x", "b": "\ud800"}]}, "no UTF-8 form at 'rows.1.b'"),
+        ({"a": {"\ud800": 1}}, "no UTF-8 form at 'a'"),
+        ({1: "x", 2: "\ud800"}, "no UTF-8 form at '2'"),
+        ({"a": 1, "b": [0.5, float("nan")]}, "nan at 'b.1'"),
+        ({"a": {1: "x", "1": "y"}}, "keys that collide as text at 'a'"),
+    ],
+)
+def test_a_result_that_cannot_be_sent_says_where_it_is_wrong(result, problem):
+    with returning(result) as inst, pytest.raises(WorldBug, match=problem):
+        inst.call("write")

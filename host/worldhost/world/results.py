@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -17,12 +17,19 @@ from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_u
 _DEEPEST = 192
 # Smaller integers fit in two units.
 _SMALL = 10**9
+_TOO_DEEP = "a cycle, or nesting too deep"
+_NOT_UTF8 = "text with no UTF-8 form"
 
 
 class _Unsendable(Exception):
     def __init__(self, what: str) -> None:
         self.what = what
+        # From the inside out.
         self.path: list[str] = []
+
+    def add_place(self, item: Any, among: Iterable[tuple[Any, Any]]) -> None:
+        """Add the key or the index under which a container holds `item`, if it is a value."""
+        self.path += [str(key) for key, each in among if each is item][:1]
 
 
 def check_result(value: Any, tool: str, limit: int, what: str = "result") -> None:
@@ -46,34 +53,13 @@ def _units(value: Any, depth: int) -> int:
 
     It is much faster than encoding. Raises `_Unsendable` for what JSON cannot hold.
     """
-    kind = type(value)
-    if kind is dict or kind is list:
-        if depth > _DEEPEST:
-            raise _Unsendable("a cycle, or nesting too deep")
-        size, key = 1, None
-        try:
-            if kind is list:
-                for key, item in enumerate(value):  # noqa: B007  # `key` locates a failure
-                    size += _units(item, depth + 1) + 1
-                return size
-            for key, item in value.items():
-                if type(key) is not str or not key.isascii():
-                    break
-                if type(item) is str and item.isascii():
-                    size += len(key) + len(item) + 1
-                elif item is None or (type(item) is int and -_SMALL < item < _SMALL):
-                    size += len(key) + 3
-                else:
-                    size += len(key) + 1 + _units(item, depth + 1)
-            else:
-                return size
-        except _Unsendable as found:
-            found.path.append(str(key))
-            raise
-        return _odd_keys(value, depth)
+    if type(value) is dict:
+        return _dict_units(value, depth)
+    if type(value) is list:
+        return _list_units(value, depth)
     if isinstance(value, str):
         if not value.isascii() and not is_utf8(value):
-            raise _Unsendable("text with no UTF-8 form")
+            raise _Unsendable(_NOT_UTF8)
         return len(value) + 1
     if isinstance(value, int):
         if value.bit_length() > LONGEST_INTEGER_BITS:
@@ -86,16 +72,56 @@ def _units(value: Any, depth: int) -> int:
     return 1 if value is None else _units(_as_data(value), depth + 1)
 
 
-def _odd_keys(mapping: dict[Any, Any], depth: int) -> int:
-    """`_units` for a dict with a key that is not ASCII text."""
-    size = _units(list(mapping), depth)
+def _list_units(items: list[Any], depth: int) -> int:
+    if depth > _DEEPEST:
+        raise _Unsendable(_TOO_DEEP)
+    size, item = 1 + len(items), None
+    try:
+        for item in items:
+            size += _units(item, depth + 1)
+    except _Unsendable as found:
+        found.add_place(item, enumerate(items))
+        raise
+    return size
+
+
+def _dict_units(mapping: dict[Any, Any], depth: int) -> int:
+    """Most dicts are rows, so their keys and their text values are checked as one text."""
+    if depth > _DEEPEST:
+        raise _Unsendable(_TOO_DEEP)
+    size, texts, item = 1 + 3 * len(mapping), [*mapping], None
+    try:
+        for item in mapping.values():
+            if type(item) is str:
+                texts.append(item)
+            elif item is not None and not (type(item) is int and -_SMALL < item < _SMALL):
+                size += _units(item, depth + 1)
+    except _Unsendable as found:
+        found.add_place(item, mapping.items())
+        raise
+    try:
+        text = "".join(texts)
+    except TypeError:
+        size += _odd_key_units(mapping, depth)
+        text = "".join(texts[len(mapping) :])
+    if not text.isascii() and not is_utf8(text):
+        unsendable = _Unsendable(_NOT_UTF8)
+        bad = next(each for each in texts if isinstance(each, str) and not is_utf8(each))
+        unsendable.add_place(bad, mapping.items())
+        raise unsendable
+    return size + len(text)
+
+
+def _odd_key_units(mapping: dict[Any, Any], depth: int) -> int:
+    """The size of a dict's keys, when some are not text."""
+    size = _list_units(list(mapping), depth)
     try:
         names = to_jsonable_python(dict.fromkeys(mapping))
     except (ValueError, TypeError):
         raise _Unsendable("a key that is not text") from None
     if len(names) < len(mapping):
         raise _Unsendable("keys that collide as text")
-    return size + len(mapping) + _units(list(mapping.values()), depth)
+    return size
 
 
 def _as_data(value: Any) -> Any:
