@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from operator import length_hint
 from typing import Any
 
 from worldhost.errors import ToolError
-from worldhost.store.records import RawText, Row
+from worldhost.store.records import Row
 
 # Recordings depend on these figures, since a replay must fill the log at the same call.
-_LARGE_VALUE = 256
+_LARGE_VALUE = 1024
 _ROW_BYTES = 200
 _VALUE_BYTES = 32
 _FREE_ARGUMENT_BYTES = 4096
-
-_SIZED = frozenset({str, bytes, RawText})
 
 LOG_FULL = "log_full"
 
@@ -40,49 +39,34 @@ class LogSpace:
         twin.limit, twin.used, twin._large = self.limit, self.used, self._large.copy()
         return twin
 
-    def keep(self, row: Row | None) -> Row | None:
+    def keep(self, row: Row) -> Row:
         """`row`, as the log holds it: with the large values that the log has already."""
-        if row is None:
-            return None
-        if self.limit is None:
-            # With no limit, nothing reads `used`.
-            return tuple(
-                [
-                    self._shared(each)
-                    if type(each) in _SIZED and len(each) >= _LARGE_VALUE
-                    else each
-                    for each in row
-                ]
-            )
-        size, kept = _ROW_BYTES + _VALUE_BYTES * len(row), []
-        for value in row:
-            length = len(value) if type(value) in _SIZED else 0
-            if length < _LARGE_VALUE:
-                size += length
-                kept.append(value)
-            else:
-                kept.append(self._shared(value))
-        self.used += size
-        return tuple(kept)
+        # `length_hint` gives the length of a text or a blob, and 0 for any other value.
+        length = sum(map(length_hint, row))
+        if length >= _LARGE_VALUE:
+            length = self._unshared_length(row)
+            row = tuple([self._shared(each) for each in row])
+        self.used += _ROW_BYTES + _VALUE_BYTES * len(row) + length
+        return row
 
     def _shared(self, value: Any) -> Any:
-        known = len(self._large)
-        value = self._large.setdefault((type(value), value), value)
-        if len(self._large) > known:
-            self.used += len(value)
-        return value
+        if length_hint(value) < _LARGE_VALUE:
+            return value
+        return self._large.setdefault((type(value), value), value)
 
-    def _size_of(self, row: Row, beside: Row = ()) -> int:
-        """What `keep(row)` would add, if the row `beside` it were kept too."""
-        size = _ROW_BYTES + _VALUE_BYTES * len(row)
-        for value in row:
-            if type(value) in _SIZED:
-                length = len(value)
-                if length < _LARGE_VALUE or not (
-                    (type(value), value) in self._large or value in beside
-                ):
-                    size += length
-        return size
+    def _unshared_length(self, row: Row, beside: Row = ()) -> int:
+        """The length of the values in `row`, less the large ones that the log or `beside` has."""
+        return sum(
+            length_hint(value)
+            for value in row
+            if length_hint(value) < _LARGE_VALUE
+            or not ((type(value), value) in self._large or value in beside)
+        )
+
+    def _added_length(self, row: Row, beside: Row = ()) -> int:
+        """`_unshared_length`, but quick for a row with no large value."""
+        length = sum(map(length_hint, row))
+        return length if length < _LARGE_VALUE else self._unshared_length(row, beside)
 
     def reserve(self, place: Any, old: Row | None, new: Row | None, is_first: bool) -> None:
         """Count a write to the row at `place`. Raises `ToolError` if the log has no room for it.
@@ -91,17 +75,19 @@ class LogSpace:
         """
         assert self.limit is not None
         if is_first and old is not None:
-            self._pending += self._size_of(old)
+            self._pending += _ROW_BYTES + _VALUE_BYTES * len(old) + self._added_length(old)
         if new is not None:
-            size = self._size_of(new, old or ())
-            least = _ROW_BYTES + _VALUE_BYTES * len(new)
-            # The log keeps only a row's last value, so this takes the place of an earlier one.
-            self._pending += (least if is_first else 0) - self._pending_rows.pop(place, 0)
-            if size - least >= _LARGE_VALUE:
-                self._pending_rows[place] = size - least
-                self._pending += size - least
+            length = self._added_length(new, old or ())
+            if is_first:
+                self._pending += _ROW_BYTES + _VALUE_BYTES * len(new)
+            else:
+                # The log keeps only a row's last value, so this takes the place of an earlier one.
+                self._pending -= self._pending_rows.pop(place, 0)
+            if length >= _LARGE_VALUE:
+                self._pending_rows[place] = length
+                self._pending += length
             elif is_first:
-                self._pending += size - least
+                self._pending += length
         if self.used + self._pending > self.limit:
             raise self.full()
 
