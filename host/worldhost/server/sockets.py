@@ -9,6 +9,10 @@ uvicorn's, and run the tests.
 
 from __future__ import annotations
 
+import asyncio
+from collections import deque
+from contextlib import suppress
+from struct import pack
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
@@ -38,15 +42,35 @@ def _payload_span(data: bytes) -> tuple[int, int] | None:
 def _text_frame(payload: bytes) -> bytes:
     length = len(payload)
     if length < _TWO_BYTES:
-        return b"%c%c%b" % (_WHOLE_TEXT, length, payload)
-    mark, width = (_TWO_BYTES, 2) if length < 2**16 else (_EIGHT_BYTES, 8)
-    return b"%c%c%b%b" % (_WHOLE_TEXT, mark, length.to_bytes(width), payload)
+        return pack("!BB", _WHOLE_TEXT, length) + payload
+    if length < 2**16:
+        return pack("!BBH", _WHOLE_TEXT, _TWO_BYTES, length) + payload
+    return pack("!BBQ", _WHOLE_TEXT, _EIGHT_BYTES, length) + payload
+
+
+class _Inbox:
+    """The messages that wait for the app. It does what uvicorn needs of a queue, in fewer steps."""
+
+    def __init__(self) -> None:
+        self.messages: deque[Any] = deque()
+        self.waiters: list[asyncio.Future[None]] = []
+
+    def put_nowait(self, message: Any) -> None:
+        self.messages.append(message)
+        while self.waiters:
+            waiter = self.waiters.pop()
+            if not waiter.done():
+                waiter.set_result(None)
 
 
 class WebSockets(WebSocketsSansIOProtocol):
     # What the general parser still needs of its frame. If one read goes past a frame's end, this
     # stays below 0, and that parser reads all the rest.
     _missing_bytes = 0
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        self.queue = self._inbox = _Inbox()  # type: ignore[assignment]
 
     def data_received(self, data: bytes) -> None:
         # After a bad frame, the rest is read only to be thrown away.
@@ -61,16 +85,35 @@ class WebSockets(WebSocketsSansIOProtocol):
         super().data_received(data)
 
     def _took_whole_text(self, data: bytes, start: int, end: int) -> bool:
-        """Pass `data` to the app if it is one text frame that the parser would accept."""
+        """Pass `data` to the app if it is one text frame, and nothing else is under way."""
         if data[0] != _WHOLE_TEXT or end != len(data) or end > self.config.ws_max_size:
             return False
         # `frames` holds the pieces of a message that has not ended.
-        if self.frames or self.conn.state is not OPEN:
+        if self.frames or self._inbox.messages or self.close_sent or self.conn.state is not OPEN:
             return False
-        self.curr_msg_data_type = "text"
-        self.frames = [apply_mask(data[start:], data[start - _MASK_BYTES : start])]
-        self.send_receive_event_to_app()
+        try:
+            text = apply_mask(data[start:], data[start - _MASK_BYTES : start]).decode()
+        except UnicodeDecodeError:
+            return False
+        self._inbox.put_nowait({"type": "websocket.receive", "text": text})
         return True
+
+    async def receive(self) -> Any:
+        inbox = self._inbox
+        while not inbox.messages:
+            waiter = self.loop.create_future()
+            inbox.waiters.append(waiter)
+            try:
+                await waiter
+            except asyncio.CancelledError:
+                with suppress(ValueError):
+                    inbox.waiters.remove(waiter)
+                raise
+        message = inbox.messages.popleft()
+        if self.read_paused and not inbox.messages:
+            self.read_paused = False
+            self.transport.resume_reading()
+        return message
 
     async def send(self, message: Any) -> None:
         text = message.get("text") if message["type"] == "websocket.send" else None
@@ -84,16 +127,6 @@ class WebSockets(WebSocketsSansIOProtocol):
         # Empty fragments never reach the size limit, so they would pile up without end.
         if event.data or event.fin:
             super().handle_cont(event)
-
-    def send_receive_event_to_app(self) -> None:
-        """Stop reading only once frames queue up; uvicorn stops and starts for each one."""
-        if self.read_paused or not self.queue.empty():
-            super().send_receive_event_to_app()
-            return
-        # uvicorn leaves the socket alone if it believes that reading is paused already.
-        self.read_paused = True
-        super().send_receive_event_to_app()
-        self.read_paused = False
 
     def handle_parser_exception(self) -> None:
         """Send the close frame after a bad frame, but keep reading.
