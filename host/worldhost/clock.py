@@ -106,9 +106,9 @@ class Clock:
         A replay passes the recorded `reading`. A live call passes none, and gets the current time.
         """
         self._held = None
-        if reading is None:
-            if tick and self._mode == "tick":
-                self._base += 1000
+        if reading is None and tick and self._mode == "tick":
+            reading = self._base = self._base + 1000
+        elif reading is None:
             reading = self.ms()
         elif self._mode != "wall":
             self._base, self._started = reading, time.monotonic_ns()

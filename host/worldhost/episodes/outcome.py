@@ -56,7 +56,8 @@ class _LazyChanges:
     def _around_changes(self, before: bytes, *after: bytes) -> bytes:
         """`before`, `changes` as JSON, then `after`. Only one row is a dict at any time."""
         try:
-            return b"".join((before, dump_json(object.__getattribute__(self, "changes")), *after))
+            changes = object.__getattribute__(self, "changes")
+            return b"".join((before, dump_json(changes) if changes else b"[]", *after))
         except AttributeError:
             text = io.BytesIO()
         text.write(before)

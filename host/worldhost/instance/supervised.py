@@ -60,16 +60,16 @@ class SupervisedCall:
         activity = stores[0].activity
         with activity.commit_lock:
             self._is_running = False
-            committed = activity.committed
             was_late = activity.end_deadline()
-        if was_late or (self.progress is not None and self.progress.is_cut_short):
+        assert self.progress is not None
+        if was_late or self.progress.is_cut_short:
             # A replay cannot know how many ids the tool drew before it was stopped. So both
             # continue from new random streams, named after the call.
             for store in stores:
                 store.ids._restart(f"timeout {record.i}")
         if was_late:
             self.expired = True
-            raise activity.fail_with(self.recorded_stop or CallTimeout(committed))
+            raise activity.fail_with(self.recorded_stop or CallTimeout(self.progress.commits > 0))
 
     def expire(self, stores: Sequence[Store]) -> CallTimeout | None:
         """Stop the call, from any thread. Returns its error, or None if it has ended already."""

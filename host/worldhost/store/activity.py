@@ -181,7 +181,8 @@ class Activity:
         """Note that a supervised call has passed its middleware, and stop it if it is due."""
         assert self.progress is not None
         self.progress.reached_tool = True
-        self.stop_where_recorded()
+        if self.progress.recorded_commits is not None:
+            self.stop_where_recorded()
 
     def stop_where_recorded(self) -> None:
         """Stop a replayed call once it has committed all that the recorded call did."""
@@ -196,7 +197,7 @@ class Activity:
     def end_deadline(self) -> bool:
         """End a call that `cancel` could stop, and say whether it did. Hold `commit_lock`."""
         # A tool that held the interpreter has kept other threads from cancelling it.
-        was_late = self.cancelled or (not self.committed and time.monotonic() > self.deadline)
+        was_late = self.cancelled or (time.monotonic() > self.deadline and not self.committed)
         self.cancelled, self.progress, self.deadline = False, None, math.inf
         return was_late
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
 from worldhost.store.schema import Table
@@ -113,10 +114,10 @@ class LogRecord:
         if old_row is None or new_row is None:
             return self.old_row, self.new_row
         before, after = {}, {}
-        for at, old in enumerate(old_row):
-            new = new_row[at]
+        for name, old, new in zip(columns, old_row, new_row):  # noqa: B905  # `strict` is slow
             if old != new or type(old) is not type(new):
-                before[columns[at]], after[columns[at]] = json_value(old), json_value(new)
+                before[name] = old if type(old) in _AS_IS else json_value(old)
+                after[name] = new if type(new) in _AS_IS else json_value(new)
         return before, after
 
     def to_dict(self) -> dict[str, Any]:
@@ -145,6 +146,7 @@ class LogRecord:
         return f"LogRecord({', '.join(f'{k}={v!r}' for k, v in self.to_dict().items())})"
 
 
+_PLACE = attrgetter("world", "_table.name", "_identity")
 _SQL_ORDER = {type(None): 0, int: 1, float: 1, str: 2, RawText: 3, bytes: 4}
 
 
@@ -152,7 +154,7 @@ def sort_records(records: list[LogRecord]) -> list[LogRecord]:
     """Sort by world, table and key, in place."""
     if len(records) > 1:
         try:
-            records.sort(key=lambda record: (record.world, record._table.name, record._identity))
+            records.sort(key=_PLACE)
         except TypeError:
             # Python cannot compare keys of different types, so order the types as SQLite does.
             records.sort(
