@@ -4,6 +4,7 @@ import importlib
 import json
 import multiprocessing
 import sys
+from collections import Counter
 
 import pytest
 
@@ -28,6 +29,16 @@ def test_a_rollout_that_kills_its_worker_takes_no_others_score(evaluate):
     alone = outcomes(evaluate("--agent", "eval_flock:lucky", *arguments))
     pooled = evaluate("--agent", "eval_flock:dies", *arguments, "-j", 2, "--in-flight", 8, code=1)
     assert outcomes(pooled) == alone | {("count", 2): ("error", None, 0)}
+
+
+def test_a_death_among_quick_rollouts_is_charged_to_the_one_that_ran(evaluate, tmp_path):
+    arguments = "--trials", 80, "--seed", 3
+    alone = outcomes(evaluate("--agent", "eval_desk:lucky", *arguments))
+    pooled = evaluate("--agent", "eval_desk:dies_late", *arguments, "-j", 2, code=1)
+    assert outcomes(pooled) == alone | {("count", 40): ("error", None, 0)}
+    begun = Counter((tmp_path / "begun").read_text().splitlines())
+    assert {name: count for name, count in begun.items() if count > 1} == {"count 40": 3}
+    assert pooled["replaced"]["attempts"] == 2
 
 
 def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypatch):

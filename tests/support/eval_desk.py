@@ -127,6 +127,15 @@ def dies(task):
     return lucky(task)
 
 
+def dies_late(task):
+    """As `lucky`, but one rollout kills its process, once others are reserved behind it."""
+    with Path("begun").open("a") as begun:
+        print(task.id, task.trial, file=begun)
+    if (task.id, task.trial) == ("count", 40):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return lucky(task)
+
+
 def outcomes(summary):
     """What must not depend on how a run was scheduled."""
     return {

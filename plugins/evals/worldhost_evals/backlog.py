@@ -45,6 +45,18 @@ class Backlog:
         self.in_flight += len(taken)
         return taken
 
+    def reserve(self, count: int) -> list[RolloutId]:
+        """Up to `count` rollouts, for a worker to run one by one after the one that it has."""
+        return [self.waiting.popleft() for _ in range(min(count, len(self.waiting)))]
+
+    def begin_reserved(self) -> None:
+        self.in_flight += 1
+
+    def put_back(self, reserved: Sequence[RolloutId]) -> None:
+        """Their worker died before it began them."""
+        if self.stopped_by is None:
+            self.waiting.extendleft(reversed(reserved))
+
     def finish(self, result: Result) -> Result:
         self.in_flight -= 1
         if result.stops_run:

@@ -9,11 +9,13 @@ import contextlib
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Generator, Sequence
 from ctypes import c_double
 from multiprocessing.connection import Connection, wait
 from multiprocessing.context import ForkServerContext, SpawnContext
 from pathlib import Path
+from statistics import fmean
 
 from worldhost import WorldBug
 from worldhost_evals.backlog import Backlog
@@ -26,6 +28,8 @@ from worldhost_evals.watchdog import Watchdog
 
 # A worker that exits sooner than this in a call was not ended by its watchdog.
 _SECONDS_OF_A_HANG = 5.0
+_SECONDS_AHEAD = 0.2
+_ROLLOUTS_AVERAGED = 32
 
 
 def run_locally(
@@ -55,36 +59,66 @@ def _run_in_pool(
     context = process_context(has_model=plan.model is not None)
     backlog.spread_over(workers)
     pool: list[_Worker] = []
+    pace = _Pace(is_one_at_a_time=plan.model is None and plan.in_flight == 1)
     try:
         while backlog.waiting or any(each.held for each in pool):
             for worker in pool:
-                worker.give(backlog.take(worker.held))
+                worker.top_up(pace.rollouts_ahead(len(backlog.waiting) // workers))
             while backlog.waiting and len(pool) < workers:
-                pool.append(_Worker(context, plan, data_dir))
-                pool[-1].give(backlog.take())
-            busy = [each for each in pool if each.held]
-            # A worker's own children can hold its pipe open after its death.
-            ready = wait([end for each in busy for end in (each.pipe, each.process.sentinel)])
-            for worker in busy:
-                if worker.pipe not in ready and worker.process.sentinel not in ready:
-                    continue
-                results = worker.take()
-                if results is None:
+                pool.append(_Worker(context, plan, data_dir, backlog))
+                pool[-1].top_up(0)
+            for worker in _with_news([each for each in pool if each.held]):
+                finished = worker.take()
+                if finished is None:
                     pool.remove(worker)
                     _stop([worker])
+                    backlog.put_back(worker.reserved)
                     yield from backlog.lose(worker.held, worker.hung_in_a_call())
                     continue
-                finished = [backlog.finish(each) for each in results]
+                pace.count(finished)
                 # It works on while the results are written.
-                worker.give(backlog.take(worker.held))
+                worker.top_up(0)
                 yield from finished
     finally:
         _stop(pool)
 
 
+class _Pace:
+    """How far ahead to hand out quick rollouts, so that a worker does not wait for each."""
+
+    def __init__(self, is_one_at_a_time: bool) -> None:
+        self._is_one_at_a_time = is_one_at_a_time
+        self._seconds = deque[float](maxlen=_ROLLOUTS_AVERAGED)
+
+    def count(self, results: Sequence[Result]) -> None:
+        self._seconds += (each.seconds for each in results if each.is_scored)
+
+    def rollouts_ahead(self, share: int) -> int:
+        """Never more than half of a worker's `share` of the rest, so that all end together."""
+        if not self._is_one_at_a_time or len(self._seconds) < _ROLLOUTS_AVERAGED:
+            return 0
+        return min(int(_SECONDS_AHEAD / max(fmean(self._seconds), 0.001)), share // 2)
+
+
+def _with_news(busy: Sequence[_Worker]) -> list[_Worker]:
+    """Wait for the workers that have sent results, or have died."""
+    if all(each.reserved for each in busy):
+        # Waking for each result would take a core from a worker.
+        time.sleep(_SECONDS_AHEAD / 4)
+    # A worker's own children can hold its pipe open after its death.
+    ready = wait([end for each in busy for end in (each.pipe, each.process.sentinel)])
+    return [each for each in busy if each.pipe in ready or each.process.sentinel in ready]
+
+
 class _Worker:
+    """`held` are the rollouts that it is running, and `reserved` those that it will run next."""
+
     def __init__(
-        self, context: SpawnContext | ForkServerContext, plan: EvalPlan, data_dir: Path
+        self,
+        context: SpawnContext | ForkServerContext,
+        plan: EvalPlan,
+        data_dir: Path,
+        backlog: Backlog,
     ) -> None:
         self.pipe, theirs = context.Pipe()
         self._call_started = context.RawValue(c_double, 0.0)
@@ -92,7 +126,9 @@ class _Worker:
         self.process = context.Process(target=_work, args=arguments)
         self.process.start()
         theirs.close()
+        self._backlog = backlog
         self.held: list[RolloutId] = []
+        self.reserved = deque[RolloutId]()
 
     def hung_in_a_call(self) -> bool:
         """Whether its watchdog ended it while a tool was running."""
@@ -100,24 +136,34 @@ class _Worker:
         is_long = bool(started) and time.monotonic() - started > _SECONDS_OF_A_HANG
         return is_long and self.process.exitcode == 1
 
-    def give(self, rollouts: list[RolloutId]) -> None:
-        if rollouts:
-            self.held += rollouts
+    def top_up(self, ahead: int) -> None:
+        """Give it what it has room to run now, and reserve up to `ahead` rollouts behind that."""
+        started = self._backlog.take(self.held)
+        reserved = self._backlog.reserve(ahead - len(self.reserved))
+        self.held += started
+        self.reserved += reserved
+        if started or reserved:
             # If it has died, `take` finds that out.
             with contextlib.suppress(OSError):
-                self.pipe.send(rollouts)
+                self.pipe.send(started + reserved)
 
     def take(self) -> list[Result] | None:
-        """The results that it has sent. None means that it has died."""
-        try:
-            reply: list[Result] | str | None = self.pipe.recv() if self.pipe.poll() else None
-        except (EOFError, OSError):
-            return None
-        if isinstance(reply, str):
-            raise WorldBug(f"a worker cannot go on: {reply}")
-        for result in reply or ():
-            self.held.remove(result.rollout)
-        return reply
+        """Finish the results that it has sent. None means that it has died."""
+        finished: list[Result] = []
+        with contextlib.suppress(EOFError, OSError):
+            while self.pipe.poll():
+                reply: list[Result] | str = self.pipe.recv()
+                if isinstance(reply, str):
+                    raise WorldBug(f"a worker cannot go on: {reply}")
+                finished += map(self._finish, reply)
+        return finished or None
+
+    def _finish(self, result: Result) -> Result:
+        self.held.remove(result.rollout)
+        if self.reserved:
+            self.held.append(self.reserved.popleft())
+            self._backlog.begin_reserved()
+        return self._backlog.finish(result)
 
 
 def _stop(workers: Sequence[_Worker]) -> None:
@@ -164,7 +210,7 @@ def _serve(pipe: Connection, runner: Runner, data_dir: Path, first: list[Rollout
             running -= len(results)
             if results:
                 pipe.send(results)
-            while not running or pipe.poll():
+            while not running or (runner.shares_a_loop and pipe.poll()):
                 more = pipe.recv()
                 flight.start(more)
                 running += len(more)
