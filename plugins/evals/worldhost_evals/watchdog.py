@@ -82,6 +82,10 @@ class Watchdog:
         self._interrupts = 0
 
     @property
+    def is_in_a_call(self) -> bool:
+        return self._call is not None
+
+    @property
     def _must_stop(self) -> bool:
         is_agent_running = not (self._is_grading or self._has_agent_ended)
         return self._problem is not None or (self.is_spent and is_agent_running)
@@ -106,12 +110,12 @@ class Watchdog:
         """Around a call of a tool. `stop` makes that call answer `timeout`."""
         self.check()
         call = _Call(time.monotonic(), stop)
-        has_cpu_timer = Monitor.is_started and threading.current_thread() is threading.main_thread()
         try:
             self._call = call
             if self.shared_call_start is not None:
                 self.shared_call_start.value = call.started
-            if has_cpu_timer:
+            if Monitor.lacks_cpu_timer and threading.current_thread() is threading.main_thread():
+                Monitor.lacks_cpu_timer = False
                 signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_POLL_SECONDS, _CPU_POLL_SECONDS)
             yield
         finally:
@@ -119,8 +123,6 @@ class Watchdog:
             self._call = None
             if self.shared_call_start is not None:
                 self.shared_call_start.value = 0.0
-            if has_cpu_timer:
-                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         self.check()
 
     @contextlib.contextmanager
@@ -225,8 +227,9 @@ class Monitor:
     neither stops it, the process is ended. A call that is too slow is stopped by itself.
     """
 
-    # Whether this process has the signal handlers.
-    is_started = False
+    # Whether the next call is to set the timer of processor time. That is slow, so a call leaves
+    # it running, and it ends at its first signal outside a call.
+    lacks_cpu_timer = False
 
     def __init__(self, seconds: float | None, is_paused: Callable[[], bool]) -> None:
         # The rollout whose code the main thread is running.
@@ -252,15 +255,15 @@ class Monitor:
         ended = threading.Event()
         thread = threading.Thread(target=self._watch, args=(ended,), daemon=True)
         previous = signal.signal(_SIGNAL, self._interrupt)
-        previous_of_timer = signal.signal(signal.SIGVTALRM, lambda *_: self._look())
-        Monitor.is_started = True
+        previous_of_timer = signal.signal(signal.SIGVTALRM, self._on_cpu_timer)
+        Monitor.lacks_cpu_timer = True
         _end_process_in(self._seconds + _GRACE_SECONDS)
         thread.start()
         try:
             yield
         finally:
-            Monitor.is_started = False
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            Monitor.lacks_cpu_timer = False
             ended.set()
             thread.join()
             faulthandler.cancel_dump_traceback_later()
@@ -268,6 +271,13 @@ class Monitor:
             signal.signal(signal.SIGVTALRM, previous_of_timer)
             if self._has_interrupted:
                 _limit_wait_at_exit()
+
+    def _on_cpu_timer(self, *_: object) -> None:
+        if any(each.is_in_a_call for each in self._watched.copy()):
+            self._look()
+        else:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            Monitor.lacks_cpu_timer = True
 
     def _interrupt(self, *_: object) -> None:
         if self.running is not None and self.running in self._watched:
