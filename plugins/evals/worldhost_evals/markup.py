@@ -11,9 +11,6 @@ from worldhost_evals.visible_text import text_html
 
 Content: TypeAlias = "str | Iterable[Content] | None"
 
-# The trials of a scenario repeat most of their text.
-_text_html = lru_cache(maxsize=2048)(text_html)
-
 
 class Markup(str):
     __slots__ = ()
@@ -21,7 +18,7 @@ class Markup(str):
 
 def _html(content: Content) -> str:
     if isinstance(content, str):
-        return content if isinstance(content, Markup) else _text_html(content)
+        return content if isinstance(content, Markup) else text_html(content)
     return "".join([part if type(part) is Markup else _html(part) for part in content or ()])
 
 
@@ -41,6 +38,9 @@ def tag(selector: str, *content: Content, **attributes: str) -> Markup:
     return Markup(f"{opening}{inner}{closing}")
 
 
+def row(cells: Iterable[Content], kind: str = "td") -> Markup:
+    return tag("tr", [tag(kind, cell) for cell in cells])
+
+
 def table(headings: Iterable[str], rows: Iterable[Iterable[Content]]) -> Markup:
-    head = tag("tr", (tag("th", each) for each in headings))
-    return tag("table", head, (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
+    return tag("table", row(headings, "th"), map(row, rows))

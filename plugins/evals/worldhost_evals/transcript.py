@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from worldhost.recordings import Recording
 from worldhost.users import messages_of, without_repeats
-from worldhost_evals.markup import Markup, table, tag
+from worldhost_evals.markup import Markup, row, tag
 from worldhost_evals.visible_text import direction_of
 
 _LONGEST_TEXT = 4000
 _FOLDED_PAST = 240
 _GUARD = tag("span.label", "guard", title="It earns no credit, and can only fail the episode.")
+_MARKS = {
+    True: tag("b.passed", "met"),
+    False: tag("b.failed", "unmet"),
+    None: tag("b.quiet", "not tried"),
+}
+_EXPECTATION_HEADINGS = row(["", "Wanted", "Found"], "th")
+_CHANGE_HEADINGS = row(["Change", "Table", "Key", "Columns"], "th")
 _THOUGHTS = ("thinking", "reasoning")
 # Calls and their results are shown from the turns.
 _SHOWN_ELSEWHERE = ("tool_use", "tool_result")
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
+# The trials of a scenario repeat most of their calls, results and rows.
+_remembered = lru_cache(maxsize=2048)
 
 
 def render_rollout(
@@ -47,57 +57,78 @@ def _clip(text: str, limit: int = _LONGEST_TEXT) -> str:
     return f"{text[:limit]}… ({len(text) - limit:,} more characters in the recording)"
 
 
-def _mark(line: Mapping[str, Any]) -> Markup:
-    if line.get("untried"):
-        return tag("b.quiet", "not tried")
-    return tag("b.passed", "met") if line["passed"] else tag("b.failed", "unmet")
-
-
 def _expectations(lines: Sequence[Mapping[str, Any]]) -> Markup:
-    return table(
-        ["", "Wanted", "Found"],
-        (
-            [
-                _mark(line),
-                [_clip(line["wanted"]), _GUARD if line.get("guard") else None],
-                _clip(line["found"]),
-            ]
-            for line in sorted(lines, key=lambda line: line["passed"])
-        ),
-    )
+    rows = [
+        _expectation(
+            None if line.get("untried") else bool(line["passed"]),
+            _clip(line["wanted"]),
+            _clip(line["found"]),
+            bool(line.get("guard")),
+        )
+        for line in sorted(lines, key=lambda line: line["passed"])
+    ]
+    return tag("table", _EXPECTATION_HEADINGS, rows)
+
+
+@_remembered
+def _expectation(passed: bool | None, wanted: str, found: str, is_guard: bool) -> Markup:
+    return row([_MARKS[passed], [wanted, _GUARD if is_guard else None], found])
 
 
 def _changes(net: Mapping[str, Any]) -> Iterator[Markup]:
     if not net["rows"]:
         yield tag("p.quiet", "No row changed.")
         return
-    rows = table(["Change", "Table", "Key", "Columns"], map(_change, net["rows"]))
-    yield tag("div.changes", rows)
+    yield tag("div.changes", tag("table", _CHANGE_HEADINGS, list(map(_change, net["rows"]))))
     if more := net["count"] - len(net["rows"]):
         yield tag("p.quiet", f"And {more:,} more rows.")
 
 
-def _change(row: Mapping[str, Any]) -> list[Any]:
-    before, after, key = row["before"] or {}, row["after"] or {}, row["key"]
+def _change(change: Mapping[str, Any]) -> Markup:
+    before, after, key = change["before"] or {}, change["after"] or {}, change["key"]
     columns = [
-        tag(
-            "span.column",
-            f"{name} ",
-            tag("del", _clip(_json(before[name]), 500)) if name in before else None,
-            " → " if name in before and name in after else None,
-            tag("ins", _clip(_json(after[name]), 500)) if name in after else None,
-        )
+        _column(name, _shown(before, name), _shown(after, name))
         for name in before | after
-        if name not in key or row["op"] == "update"
+        if name not in key or change["op"] == "update"
     ]
-    store = "" if row["world"] == "main" else f"{row['world']}."
+    store = "" if change["world"] == "main" else f"{change['world']}."
     shown_key = _clip(", ".join(map(str, key.values())), 200)
-    return [row["op"], store + row["table"], tag("code", shown_key), columns]
+    return _change_row(change["op"], store + change["table"], shown_key, *columns)
+
+
+@_remembered
+def _change_row(op: str, table: str, key: str, *columns: Markup) -> Markup:
+    return row([op, table, tag("code", key), columns])
+
+
+def _shown(values: Mapping[str, Any], name: str) -> str | None:
+    if name not in values:
+        return None
+    value = values[name]
+    # The encoder is slow for anything but text.
+    text = "null" if value is None else str(value) if type(value) is int else _json(value)
+    return _clip(text, 500)
+
+
+@_remembered
+def _column(name: str, before: str | None, after: str | None) -> Markup:
+    return tag(
+        "span.column",
+        f"{name} ",
+        None if before is None else tag("del", before),
+        None if before is None or after is None else " → ",
+        None if after is None else tag("ins", after),
+    )
 
 
 def _said(kind: str, label: str, text: str, *, fold: bool = False) -> Markup:
+    return _block(kind, label, _clip(text), fold)
+
+
+@_remembered
+def _block(kind: str, label: str, text: str, fold: bool) -> Markup:
     is_prose = kind in ("user", "assistant", "answer")
-    body = tag("pre", _clip(text), dir=direction_of(_clip(text)) if is_prose else "ltr")
+    body = tag("pre", text, dir=direction_of(text) if is_prose else "ltr")
     if fold and len(text) > _FOLDED_PAST:
         body = tag("details.fold", tag("summary", text[:_FOLDED_PAST]), body)
     return tag(f"div.said.{kind}", tag("span.who", label), body)
