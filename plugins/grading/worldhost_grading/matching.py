@@ -13,7 +13,7 @@ from worldhost.scenarios import to_ms
 from worldhost.sqlite import json_value
 from worldhost_grading.outcome import Outcome, Place
 from worldhost_grading.times import as_ms
-from worldhost_grading.values import as_data, frozen, show
+from worldhost_grading.values import PLAIN, as_data, frozen, may_be_json, show
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,6 +88,8 @@ def fits(wanted: Any, found: Any, outcome: Outcome, *, column: bool = False) -> 
     Pass `column=True` if `found` came from a table: JSON text is then compared as data, and True
     equals 1.
     """
+    if type(wanted) in PLAIN and type(found) in PLAIN and not may_be_json(wanted):
+        return bool(wanted == found)
     if isinstance(wanted, Matcher):
         test = wanted.test_column if column and wanted.test_column else wanted.test
         return bool(test(found, outcome))

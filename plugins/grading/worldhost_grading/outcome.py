@@ -13,13 +13,22 @@ from worldhost.sqlite import json_value, quote, schema_name
 from worldhost_grading.values import canonical, frozen
 from worldhost_grading.wording import say, say_fields
 
+_places: dict[tuple[str, str], Place] = {}
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Place:
     """A table, and the path of the store that holds it. The root world's path is "main"."""
 
     world: str
     table: str
+
+    def __new__(cls, world: str, table: str) -> Place:
+        # A grade compares and hashes places all the time. Equal ones are one object, to be quick.
+        return _places.setdefault((world, table), object.__new__(cls))
+
+    def __getnewargs__(self) -> tuple[str, str]:
+        return self.world, self.table
 
     @property
     def sql(self) -> str:
@@ -52,12 +61,13 @@ class Change:
         self.actor = record.actor
         self.old = old = record.old_row or {}
         self.new = new = record.new_row or {}
-        self.columns = [
-            column
-            for column in new or old
-            if not (old and new)
-            or (old[column] != new[column] and canonical(old[column]) != canonical(new[column]))
-        ]
+        self.columns = list(new or old)
+        if old and new:
+            self.columns = [
+                column
+                for column, value in new.items()
+                if old[column] != value and canonical(old[column]) != canonical(value)
+            ]
 
     @property
     def row(self) -> dict[str, Any]:

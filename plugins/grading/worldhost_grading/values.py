@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 from worldhost import is_deeper_than
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# The usual types of a value, which `==` compares rightly. Testing for the others is much slower.
+PLAIN = frozenset({str, int, type(None)})
 _DEEPEST_JSON = 100
 _LISTED = 5
 _T = TypeVar("_T")
@@ -24,9 +26,14 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
+def may_be_json(value: Any) -> bool:
+    """Whether `value` is text that starts as a JSON object or array does."""
+    return isinstance(value, str) and value.lstrip()[:1] in ("{", "[")
+
+
 def as_data(value: Any) -> Any:
     """The object or array that `value` spells in JSON; any other value as it is."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+    if may_be_json(value):
         try:
             data = json.loads(value, object_pairs_hook=_refuse_repeats)
         except (ValueError, RecursionError):
@@ -41,7 +48,7 @@ def is_number(value: Any) -> bool:
 
 def frozen(value: Any) -> Hashable:
     """A hashable form in which 33 is 33.0, but True is not 1 and "33" is not 33."""
-    if value is None or type(value) in (str, int):
+    if type(value) in PLAIN:
         return value  # type: ignore[no-any-return]
     if isinstance(value, bool):
         return ("bool", value)
@@ -63,7 +70,9 @@ def canonical(column_value: Any) -> Hashable:
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each plain value inside `value`, with the nearest key above it."""
-    if isinstance(value, Mapping):
+    if type(value) in PLAIN:
+        yield name, value
+    elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from leaves(item, str(key))
     elif isinstance(value, list | tuple):
