@@ -46,6 +46,25 @@ def test_sockets_and_episodes_are_spread_evenly(server):
     assert sorted(Counter(start(client)["worker"] for _ in range(6)).values()) == [3, 3]
 
 
+@pytest.mark.parametrize("route", ["/episodes", "/mcp"])
+def test_a_burst_of_slow_starts_on_one_worker_is_spread_evenly(server, tmp_path, route):
+    slow = {"startup": {"wait_for_path": str(tmp_path / "go")}}
+    clients = [server.http(server.workers()[0]) for _ in range(12)]
+    watcher, named = server.http(), []
+    with ThreadPoolExecutor(12) as pool:
+        for count, client in enumerate(clients, 1):
+            if route == "/mcp":
+                named.append(pool.submit(rpc, client, "openenv/session/create", reset=slow))
+            else:
+                pool.submit(client.post, route, json=slow)
+            until(lambda count=count: f"worldhost_sessions {count}" in watcher.get("/metrics").text)
+        spread = server.metric('worker_sessions{worker="0"}')
+        (tmp_path / "go").touch()
+    for each in named:
+        rpc(watcher, "openenv/session/close", session_id=each.result()["result"]["session_id"])
+    assert spread == 6
+
+
 def test_an_episode_answers_every_route_through_the_other_worker(server):
     episode = start(server.http(), scenario="greet")
     client, path = server.http(far_from(server, episode["worker"])), episode["episode_id"]

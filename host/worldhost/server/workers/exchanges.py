@@ -25,9 +25,11 @@ _ANSWERED, _CRASHED = "answered", "crashed"
 _TRIES = 3
 _SERVICE_RESTART = 1012
 _ABNORMAL_CLOSURE = 1006
+# In the scope of a request for a new episode: how often it has been passed on.
+HOPS = "worldhost.hops"
 _SCOPE_KEYS = frozenset(
     {"type", "asgi", "http_version", "server", "client", "scheme", "method", "root_path", "path"}
-    | {"raw_path", "query_string", "headers", "subprotocols", "extensions"}
+    | {"raw_path", "query_string", "headers", "subprotocols", "extensions", HOPS}
 )
 
 

@@ -26,7 +26,7 @@ from worldhost.server.guard import refuse
 from worldhost.server.site import Server
 from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import failure_response, route_path
-from worldhost.server.workers.exchanges import forward
+from worldhost.server.workers.exchanges import HOPS, forward
 from worldhost.server.workers.links import WorkerLost
 from worldhost.server.workers.shared import DRAINING, READY
 from worldhost.server.workers.worker_peers import WorkerPeers
@@ -77,8 +77,11 @@ class WorkerRouter:
             }
         await send(message)
 
-    async def answer_here(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Answer in this worker, which is also where a forwarded request comes in."""
+    async def answer_forwarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a request that another worker has sent here."""
+        await (self._place if HOPS in scope else self._answer_here)(scope, receive, send)
+
+    async def _answer_here(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"], scope["worldhost.server"] = self._app, self._server
         try:
             await self._peers.addresses.revive(_key_in(route_path(scope)))
@@ -89,7 +92,7 @@ class WorkerRouter:
 
     async def _send_to(self, worker: int, scope: Scope, receive: Receive, send: Send) -> None:
         if worker == self._peers.number:
-            await self.answer_here(scope, receive, send)
+            await self._answer_here(scope, receive, send)
             return
         try:
             with self._peers.forwarding():
@@ -141,8 +144,13 @@ class WorkerRouter:
         if holder is not None:
             await self._send_to(holder, scope, receive_again, send)
         else:
-            with self._peers.placing() as worker:
-                await self._send_to(worker, scope, receive_again, send)
+            await self._place(scope, receive_again, send)
+
+    async def _place(self, scope: Scope, receive: Receive, send: Send) -> None:
+        hops = scope.get(HOPS, 0)
+        with self._peers.placing(hops) as worker:
+            scope[HOPS] = hops + 1
+            await self._send_to(worker, scope, receive, send)
 
     def _holder_of_continued(self, message: Message) -> int | None:
         """There, a fork is a copy and not a replay, and a resume finds the earlier addresses."""

@@ -168,7 +168,7 @@ class Worker(_Uvicorn):
     async def _answer(self, link: Link, kind: str, what: Any, given: Any) -> None:
         if kind == exchanges.REQUEST:
             scope = {**what, "state": self.lifespan.state.copy()}
-            work = exchanges.answer_request(link, self._router.answer_here, scope, given)
+            work = exchanges.answer_request(link, self._router.answer_forwarded, scope, given)
         else:
             work = exchanges.answer_call(
                 link, partial(self._peers.ask, self._peers.number, what, given)

@@ -25,6 +25,7 @@ from worldhost.server.workers.shared_gate import SharedGate
 _KEY = re.compile(r"([0-9]{4})[\w-]{32}")
 _POLL_SECONDS = 0.1
 _TRIES_FOR_LAST_SLOT = 5
+_MOST_HOPS = 3
 
 
 class WorkerPeers(Peers):
@@ -51,10 +52,13 @@ class WorkerPeers(Peers):
         self._room = server.capacity
         # The requests for new episodes that this worker has sent to each, and that are under way.
         self._placing = [0] * len(states)
+        # How many sessions each should have once those have arrived.
+        self._expected = [0] * len(states)
         server.capacity = min(server.config.server.max_episodes, self._room * len(states))
         sessions.peers, sessions.tally, sessions.limit = self, self.state, server.capacity
         if bound := server.config.server.concurrency:
             sessions._gate = SharedGate(bound, states, number, sessions.call_seconds)
+        self._place = server.share(self.ask_least_busy)
         self._revive_all = server.share(self.addresses.revive_all)
         self._hand_over = server.share(self._hand_over_here)
         self._settle = server.share(self._settle_here)
@@ -120,23 +124,31 @@ class WorkerPeers(Peers):
             await session.run(lambda _: None)
 
     @contextlib.contextmanager
-    def placing(self) -> Iterator[int]:
-        """The worker for a new episode. The block counts as one more episode of that worker."""
+    def placing(self, hops: int) -> Iterator[int]:
+        """The worker for a new episode, whose request has been passed on `hops` times.
+
+        In a burst, many workers choose the same one at once. So that one chooses again when the
+        request arrives, and keeps it only if it is still the least busy.
+        """
         # This worker comes first, so that a tie costs no hop.
         in_order = self.states[self.number :] + self.states[: self.number]
         willing = [state for state in in_order if state.takes_work]
-        number = min(
-            willing or [state for state in in_order if state.stage == DRAINING and state.is_awake],
-            key=lambda state: state.sessions + self._placing[state.number],
-            default=self.state,
-        ).number
+        willing = willing or [each for each in in_order if each.stage == DRAINING and each.is_awake]
+        must_keep = hops >= _MOST_HOPS or not willing
+        chosen = self.state if must_keep else min(willing, key=self._load_of)
         # An episode that starts here is counted at once, by its slot.
-        on_its_way = number != self.number
-        self._placing[number] += on_its_way
+        on_its_way = chosen is not self.state
+        self._expected[chosen.number] = self._load_of(chosen) + on_its_way
+        self._placing[chosen.number] += on_its_way
         try:
-            yield number
+            yield chosen.number
         finally:
-            self._placing[number] -= on_its_way
+            self._placing[chosen.number] -= on_its_way
+
+    def _load_of(self, state: WorkerState) -> int:
+        """Its sessions, with those on their way from here, some of which may have a slot by now."""
+        at_most = state.sessions + self._placing[state.number]
+        return min(max(state.sessions, self._expected[state.number]), at_most)
 
     @contextlib.contextmanager
     def forwarding(self) -> Iterator[None]:
@@ -154,9 +166,11 @@ class WorkerPeers(Peers):
         with self.forwarding():
             return await exchanges.call(self.pool, worker, function, arguments)
 
-    async def ask_least_busy(self, function: int, arguments: tuple[Any, ...]) -> Any:
-        with self.placing() as worker:
-            return await self.ask(worker, function, arguments)
+    async def ask_least_busy(self, function: int, arguments: tuple[Any, ...], hops: int = 0) -> Any:
+        with self.placing(hops) as worker:
+            if worker == self.number:
+                return await self.ask(worker, function, arguments)
+            return await self.ask(worker, self._place._index, (function, arguments, hops + 1))
 
     async def ask_all(self, function: int, arguments: tuple[Any, ...], patient: bool) -> list[Any]:
         if patient:
