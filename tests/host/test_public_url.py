@@ -16,6 +16,17 @@ def test_addresses_begin_with_the_public_url(serve):
     assert made.headers["Location"] == f"{PUBLIC}/lab/episodes/{made.json()['episode_id']}"
 
 
+def test_a_redirect_leads_to_the_public_url(serve):
+    url = serve(make_world(), make_world(name="other"), server={"public_url": PUBLIC}).url
+    for asked, meant in {
+        "/episodes/": f"{PUBLIC}/episodes",
+        "/lab/episodes/?label=a%20b": f"{PUBLIC}/lab/episodes?label=a%20b",
+        "/console": "console/",
+    }.items():
+        reply = http.get(url + asked, headers={"Host": "worlds.example"})
+        assert (reply.status_code, reply.headers["Location"]) == (307, meant)
+
+
 def test_the_public_host_is_answered_and_no_other(serve):
     url = serve(make_world(), server={"public_url": PUBLIC}).url + "/episodes"
     headers = {"Host": "worlds.example", "Origin": "https://worlds.example"}

@@ -22,6 +22,7 @@ from worldhost.plugins.discovery import find_plugin
 from worldhost.plugins.worlds import default_world_name, load_world
 from worldhost.server.agents import AgentRouter
 from worldhost.server.guard import RequestGuard, allowed_origins, refuse
+from worldhost.server.redirects import PublicRedirects
 from worldhost.server.routes import all_routes, open_paths
 from worldhost.server.site import Server
 from worldhost.server.transport import Enabled, Transport
@@ -62,13 +63,15 @@ def _make_data_folder(server: Server) -> None:
 
 
 def _middleware(server: Server, enabled: list[Enabled]) -> list[Middleware]:
-    guard = Middleware(RequestGuard, server, open_paths(server, enabled))
+    layers = [Middleware(RequestGuard, server, open_paths(server, enabled))]
+    if (public_url := server.config.server.public_url) is not None:
+        layers.append(Middleware(PublicRedirects, public_url))
     if not (origins := allowed_origins(server)):
-        return [guard]
+        return layers
     cors = Middleware(
         CORSMiddleware, allow_origins=sorted(origins), allow_methods=["*"], allow_headers=["*"]
     )
-    return [cors, guard]
+    return [cors, *layers]
 
 
 async def _on_http_error(_: Request, error: Exception) -> Response:
