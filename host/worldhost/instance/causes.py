@@ -36,13 +36,13 @@ def judged_rows(final: Ledger, allowed: Callable[[LogRecord], Collection[str]]) 
     """For each entry, its row with only the agent's judged work in it."""
     rows = []
     for entry in final.entries:
-        net, row = entry.net(), entry.new
+        net, found, row = entry.net(), entry.found(), entry.new
         names = allowed(net) if net is not None else ()
-        if names and entry.old is not None and row is not None:
+        if names and found is not None and row is not None:
             columns = entry.last._table.columns
-            row = with_cells(row, {at: entry.old[at] for at, c in enumerate(columns) if c in names})
+            row = with_cells(row, {at: found[at] for at, c in enumerate(columns) if c in names})
         elif names:
-            row = entry.old
+            row = found
         rows.append(row)
     return rows
 
@@ -79,7 +79,7 @@ class Causes:
             self._agents.add_agents(record)
             entry = self._agents.open[row_id(record)]
             judged = self._judged[self._numbers.setdefault(entry, len(self._numbers))]
-            if same_row(entry.new, judged) or same_row(entry.new, entry.old):
+            if same_row(entry.new, judged) or same_row(entry.new, entry.found()):
                 self._unjudged.pop(entry, None)
             else:
                 self._unjudged[entry] = judged
@@ -226,18 +226,18 @@ class Causes:
     def _without(self, *, as_judged: bool) -> _Rows:
         """The rows that would differ without the unjudged work and its consequences.
 
-        An unjudged value goes back to its start, or with `as_judged` to what is judged.
+        An unjudged value goes back to what the agent found, or with `as_judged` to what is judged.
         """
         now = self._reenactment().rows
         rows: _Rows = {}
-        undone = [(entry, entry.old) for entry in self._consequences.open.values()]
+        undone = [(entry, entry.found()) for entry in self._consequences.open.values()]
         for entry, target in [*undone, *self._unjudged.items()]:
             row = row_id(entry.last)
             current = rows.get(row, now[row])
             if current is None or entry.new is None or target is None:
                 rows[row] = target
             elif as_judged or entry.old is not None:
-                source = target if as_judged or entry.old is None else entry.old
+                source = target if as_judged else entry.found() or target
                 cells = {at: source[at] for at in differing(entry.new, target)}
                 rows[row] = with_cells(current, cells)
             else:

@@ -40,15 +40,34 @@ class Entry:
     new: Row | None
     # The world's values that the agent replaced, by column position.
     overwritten: dict[int, Any] = field(default_factory=dict)
+    # For the same columns, the agent's own values before it replaced the world's.
+    earlier: dict[int, Any] = field(default_factory=dict)
+    # While the agent has the row deleted: what the row really held, and what `new` was.
+    deleted: tuple[Row, Row] | None = None
+
+    def found(self) -> Row | None:
+        """The row as the agent found it: `old`, with the world's values that it replaced."""
+        return None if self.old is None else with_cells(self.old, self.overwritten)
+
+    def put_back(self) -> dict[int, Any]:
+        """The columns to which the agent gave the world's value again, with its own before."""
+        new = self.new
+        return {
+            at: self.earlier[at]
+            for at, value in self.overwritten.items()
+            if new is not None and _same(new[at], value)
+        }
 
     def net(self) -> LogRecord | None:
         """The work as one record, or None if it left no trace."""
         old, new, last = self.old, self.new, self.last
         if old is not None and new is not None:
-            # To put back what the world had changed is a change.
+            # To reverse what the world had changed is a change.
             old = with_cells(
                 old, {at: v for at, v in self.overwritten.items() if old[at] == new[at]}
             )
+        if new is not None:
+            new = with_cells(new, self.put_back())
         if same_row(old, new):
             return None
         return LogRecord(last.i, last.world, last._table, last._identity, old, new, last.actor)
@@ -91,23 +110,40 @@ class Ledger:
             entry = self.open[row] = Entry(record, start, start)
             self.entries.append(entry)
         entry.last = record
-        if old is None or new is None or entry.new is None:
-            entry.new = new
-            self._worlds_cells.pop(row, None)
+        if old is None and entry.deleted is not None:
+            # To delete a row and insert it again is to update it.
+            (old, entry.new), entry.deleted = entry.deleted, None
+        if old is not None and new is not None and entry.new is not None:
+            entry.new = with_cells(entry.new, self._updated(entry, entry.new, old, new))
             return
-        cells, worlds = {}, self._worlds_cells.get(row, set())
+        if old is not None and entry.old is not None and entry.new is not None:
+            entry.deleted = old, entry.new
+        else:
+            entry.overwritten.clear()
+            self._worlds_cells.pop(row, None)
+        entry.new = new
+
+    def _updated(self, entry: Entry, own_row: Row, old: Row, new: Row) -> dict[int, Any]:
+        """The agent's own values for the cells that its last write changed from `old` to `new`."""
+        record, put_back = entry.last, entry.put_back()
+        cells, worlds = {}, self._worlds_cells.get(row_id(record), set())
         for at in differing(old, new):
-            cells[at], own = new[at], entry.new[at]
-            if at not in worlds:
+            cells[at] = new[at]
+            own: Any = put_back.get(at, own_row[at])
+            if at not in worlds and at not in put_back:
                 continue
             are_numbers = all(type(each) in (int, float) for each in (old[at], new[at], own))
             is_increment = self._is_increment
             if are_numbers and own != old[at] and is_increment and is_increment(record, at, own):
                 cells[at] = _added(own, new[at] - old[at])
+                # The cell holds the world's steps too, and its value is no longer a replacement.
+                worlds.add(at)
+                if at in put_back or _same(cells[at], entry.overwritten.get(at)):
+                    del entry.overwritten[at]
             else:
-                entry.overwritten[at] = old[at]
+                entry.overwritten[at], entry.earlier[at] = old[at], own
                 worlds.discard(at)
-        entry.new = with_cells(entry.new, cells)
+        return cells
 
     def net(self) -> list[LogRecord]:
         """One record for each row that the agent's work left different."""

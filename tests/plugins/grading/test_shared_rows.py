@@ -1,5 +1,7 @@
 """Grading an agent that writes to the same rows and tables as the world's timers."""
 
+import pytest
+
 from worldhost import Scenario, ToolError, World, expect
 from worldhost.helpers import wait
 
@@ -94,6 +96,29 @@ def test_a_step_is_found_though_it_needed_what_the_world_added():
 
 def test_setting_a_number_to_its_first_value_is_a_change():
     assert not passes(["salary"], [TASK, WAIT, setting("balance = 100")])
+
+
+def test_a_slip_is_undone_by_putting_back_the_worlds_value():
+    slip = [setting("status = 'closed'"), setting("status = 'frozen'")]
+    assert passes(["freeze"], [TASK, WAIT, *slip])
+    assert passes(["freeze"], [TASK, WAIT, *slip, *slip])
+    assert not passes(["freeze"], [TASK, WAIT, *slip, slip[0]])
+    slip = [setting("balance = 0"), setting("balance = 600")]
+    assert passes(["salary"], [WAIT, *slip, paying(10)], [paying(10)])
+
+
+@pytest.mark.parametrize("status, is_right", [("frozen", True), ("open", False)])
+def test_a_row_that_is_made_again_must_keep_the_worlds_values(status, is_right):
+    again = sql(f"INSERT INTO accounts VALUES ('ana', 100, '{status}')")
+    assert passes(["freeze"], [TASK, WAIT, sql("DELETE FROM accounts"), again]) is is_right
+
+
+def test_lifting_the_worlds_value_for_a_while_is_a_cause():
+    jobs, lifted = ["freeze", "advertise"], [TASK, WAIT, setting("status = 'open'")]
+    assert not passes(jobs, [*lifted, WAIT, setting("status = 'frozen'")])
+    allowing = [expect.allow("accounts", columns=["status"])]
+    assert passes(jobs, lifted, allowing=allowing)
+    assert not passes(jobs, [*lifted, WAIT], allowing=allowing)
 
 
 def test_an_undone_step_is_a_cause_if_it_changed_the_timers_step():
