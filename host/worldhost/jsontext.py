@@ -88,7 +88,13 @@ def jsonable(value: Any, depth: int = 190) -> Any:
     if depth <= 0:
         return "<nested too deeply>"
     if isinstance(value, dict):
-        return {str(jsonable(key, 1)): jsonable(item, depth - 1) for key, item in value.items()}
+        copied = {}
+        for key, item in value.items():
+            # Most keys and values are ASCII text, and a call for each would double the time.
+            name = key if type(key) is str and key.isascii() else str(jsonable(key, 1))
+            is_plain_already = item is None or (type(item) is str and item.isascii())
+            copied[name] = item if is_plain_already else jsonable(item, depth - 1)
+        return copied
     if isinstance(value, list | tuple):
         return [jsonable(item, depth - 1) for item in value]
     if isinstance(value, set | frozenset):
