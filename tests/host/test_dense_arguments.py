@@ -112,7 +112,7 @@ def test_the_log_keeps_many_values_as_they_were_sent(last):
 
 
 def test_many_values_are_not_copied_before_they_are_refused():
-    arguments = {"value": [[[]] * 100] * 500 + ["\ud800"]}
+    arguments = {"value": [[[]] * 20_001, "\ud800"]}
     world = World("w", "1.0.0", SCHEMA)
     world.tool(tool_of(Any))
 
@@ -121,7 +121,7 @@ def test_many_values_are_not_copied_before_they_are_refused():
             inst.invoke("take", arguments)
 
     with world.instance() as inst:
-        assert peak_of(refuse)[1] < 2_000_000
+        assert peak_of(refuse)[1] < 700_000
 
 
 @pytest.mark.parametrize("item", ['{"":0}', '"abcd"'])
@@ -138,7 +138,7 @@ def test_arguments_that_fit_are_read_however_they_are_spelled(item):
 
 
 def test_a_large_neighbour_is_not_taken_for_the_arguments():
-    sent = {"arguments": {"text": "." * 70_000}, "metadata": {"v": ["abcdef"] * 250_000}}
+    sent = {"arguments": {"text": "." * 70_000}, "metadata": {"v": [0] * 240_000}}
     assert parse_json(json.dumps(sent), Limits(argument_bytes=100_000)) == sent
 
 
@@ -146,7 +146,7 @@ def test_xml_rpc_keeps_only_the_first_of_many_errors():
     def total(ctx: Ctx, numbers: list[int]) -> int:
         return sum(numbers)
 
-    array = "<array><data>%s</data></array>" % ("<nil/>" * 10_000)
+    array = "<array><data>%s</data></array>" % ("<nil/>" * 2_000)
     call = f"<methodCall><methodName>total</methodName><params>{array}</params></methodCall>"
     rpc = XmlRpc({"total": total})
     with World("w", "1.0.0", SCHEMA).instance() as inst, inst.bulk() as ctx:

@@ -1,6 +1,6 @@
 """Validating large arguments without making pydantic parse all of them again.
 
-pydantic's tree of JSON text takes up to 200 times the text's size, and holds the interpreter while
+pydantic's tree of JSON text can take 100 times its size, and holds the interpreter while
 it is built. So an array or object is left out of the text in two cases. If its type reads the same
 from Python objects, the validator is handed the object that we have already. If its type cannot
 take it at all, an empty one draws the same error.
