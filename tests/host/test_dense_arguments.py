@@ -7,6 +7,7 @@ from datetime import date
 from enum import Enum
 from typing import Annotated, Any, Literal
 
+import httpx
 import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -109,6 +110,21 @@ def test_the_log_keeps_many_values_as_they_were_sent(last):
     with world.instance() as inst:
         inst.call("spoil", value=[[0] * MANY, last])
         assert inst.call_log()[0].arguments == {"value": [[0] * MANY, last]}
+
+
+def test_many_values_are_logged_and_recorded_as_text(serve):
+    world, sent = World("w", "1.0.0", SCHEMA), {"value": [[]] * MANY}
+    world.tool(tool_of(Any))
+    running = serve(world)
+    with httpx.Client(base_url=running.url) as client:
+        episode_id = client.post("/episodes").json()["episode_id"]
+        for tool in ("take", '"arguments":null'):
+            client.post(f"/episodes/{episode_id}/calls", json={"tool": tool, "arguments": sent})
+    episode = running.server.episodes[episode_id].episode
+    [record] = episode.instance.call_log()
+    assert isinstance(record._arguments, bytes)
+    assert record.arguments == record.to_dict()["arguments"] == sent
+    assert [turn["arguments"] for turn in episode.recording().turns()] == [sent, sent]
 
 
 def test_many_values_are_not_copied_before_they_are_refused():

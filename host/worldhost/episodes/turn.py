@@ -12,7 +12,7 @@ from worldhost.instance.instance import Instance
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
-from worldhost.world.argument_limits import Refused, admit
+from worldhost.world.argument_limits import Refused, admit_for_log
 
 
 class Turn(SupervisedCall):
@@ -68,7 +68,7 @@ class Turn(SupervisedCall):
         else:
             tool = str(jsonable(self.tool, 2))[:128]
             try:
-                arguments = admit(self.arguments, instance._engine.activity.limits)
+                arguments = admit_for_log(self.arguments, instance._engine.activity.limits)
             except Refused as refusal:
                 refused, arguments = refusal, refusal.shown
         entry = {
@@ -79,7 +79,7 @@ class Turn(SupervisedCall):
             "i": None if record is None else record.i,
             "clock": instance.clock.ms() if record is None else self.reading,
             "tool": tool,
-            "arguments": arguments,
+            "arguments": None if type(arguments) is bytes else arguments,
             "error": outcome.error,
         }
         if self.hidden:
@@ -114,5 +114,7 @@ class Turn(SupervisedCall):
             text = dump_json(entry)
         except ValueError:
             text = dump_json(jsonable(entry))
+        if type(arguments) is bytes:
+            text = text.replace(b'"arguments":null', b'"arguments":' + arguments, 1)
         # The rows and the result may be large, so they are spliced in before the closing brace.
         return outcome._around_changes(text[:-1] + b',"changes":', b',"result":', result, b"}\n")

@@ -6,7 +6,7 @@ import copy
 from typing import Any
 
 from worldhost.errors import HostError, ToolError, WorldBug
-from worldhost.jsontext import jsonable
+from worldhost.jsontext import jsonable, parse_json
 from worldhost.store.activity import Activity
 from worldhost.store.capture import ChangeSet
 from worldhost.world.results import check_result
@@ -43,6 +43,7 @@ class CallRecord(ChangeSet):
         self.tool = tool
         # What the clock read, in milliseconds since 1970.
         self.reading = 0
+        # JSON text, if they hold very many values.
         self._arguments = arguments
         self._tool_error: dict[str, Any] | None = None
         # What the agent read, if the call failed.
@@ -52,6 +53,8 @@ class CallRecord(ChangeSet):
     @property
     def arguments(self) -> dict[str, Any]:
         """A deep copy of what was sent; abridged, if it was refused for its size or its text."""
+        if isinstance(self._arguments, bytes):
+            return dict(parse_json(self._arguments))
         return copy.deepcopy(self._arguments) if isinstance(self._arguments, dict) else {}
 
     @property
@@ -61,7 +64,8 @@ class CallRecord(ChangeSet):
 
     def to_dict(self) -> dict[str, Any]:
         """`{tool, arguments, error}` as JSON data, with any `actor`, `event` and `marks`."""
-        described = {"tool": self.tool, "arguments": self._arguments, "error": self.error}
+        arguments = self.arguments if isinstance(self._arguments, bytes) else self._arguments
+        described = {"tool": self.tool, "arguments": arguments, "error": self.error}
         if self.actor is not None:
             described["actor"] = self.actor
         if self.event is not None:

@@ -22,7 +22,7 @@ from worldhost.store.capture import ChangeSet
 from worldhost.store.log_space import LOG_FULL, LogSpace
 from worldhost.store.records import sort_records
 from worldhost.store.store import Store
-from worldhost.world.argument_limits import Refused, admit
+from worldhost.world.argument_limits import Refused, admit_for_log
 from worldhost.world.call import Call, Handler, Middleware
 from worldhost.world.results import check_result
 from worldhost.world.tool import Tool
@@ -42,9 +42,9 @@ class Sealable(Protocol):
     def _chains(self) -> Chains: ...
 
 
-def _find_room(arguments: dict[str, Any], space: LogSpace) -> None:
+def _find_room(arguments: dict[str, Any] | bytes, space: LogSpace) -> None:
     try:
-        size = len(dump_json(arguments))
+        size = len(arguments if isinstance(arguments, bytes) else dump_json(arguments))
     except ValueError:
         size = len(dump_json(jsonable(arguments)))
     if not space.admit_arguments(size):
@@ -217,7 +217,7 @@ class Engine:
         refused = None
         actor, refusal, size = delivery or (None, None, None)
         try:
-            logged_arguments = admit(arguments, activity.limits, size)
+            logged_arguments = admit_for_log(arguments, activity.limits, size)
             if activity.space.limit is not None:
                 _find_room(logged_arguments, activity.space)
         except Refused as error:

@@ -15,7 +15,7 @@ from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_u
 from worldhost.limits import Limits
 
 _SMALL = 2**63
-# Past this many values, arguments are copied through their JSON text, once they have passed.
+# Past this many values, arguments are kept as JSON text and not copied.
 _MOST_COPIED = 20_000
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 
@@ -28,8 +28,16 @@ class Refused(Exception):
         self.shown = shown
 
 
-def admit(arguments: Any, limits: Limits, sent_bytes: int | None = None) -> dict[str, Any]:
-    """Check the size, depth and values of `arguments`, and return a deep copy for the call log.
+def admit(arguments: Any, limits: Limits) -> dict[str, Any]:
+    """Check the size, depth and values of `arguments`, and return a deep copy. Raises `Refused`."""
+    kept = admit_for_log(arguments, limits)
+    return dict(from_json(kept)) if isinstance(kept, bytes) else kept
+
+
+def admit_for_log(
+    arguments: Any, limits: Limits, sent_bytes: int | None = None
+) -> dict[str, Any] | bytes:
+    """`admit`, but very many values come back as JSON text, which is up to 40 times smaller.
 
     Given `sent_bytes`, the size limit applies to that, and not to the arguments as JSON. Raises
     `Refused`.
@@ -61,7 +69,7 @@ def admit(arguments: Any, limits: Limits, sent_bytes: int | None = None) -> dict
         if walk.room < 0 and walk.plain:
             text = dump_json(arguments)
             walk.refuse_past(len(text))
-            return dict(from_json(text))
+            return text
         if walk.room < 0:
             walk = _Walk(limits, sent_bytes, math.inf)
             copied = walk.copy(arguments, ())
