@@ -4,6 +4,7 @@ It prints a line of JSON with their results. Then it times a short turn of each 
 arrives on standard input, so that the caller can make several frameworks take turns.
 """
 
+import contextlib
 import importlib
 import itertools
 import json
@@ -114,15 +115,18 @@ def main(name: str, fixtures: Path, size: float, keys: list[str]) -> None:
     floor = {}
     if name == "worldhost" and {"read", "write"} & set(keys):
         floor = bare_sqlite(fixtures / "small" / "state.sqlite", size)
-    with world.instance("small") as inst:
-        workloads = desk_workloads(world, inst)
+    with contextlib.ExitStack() as stack:
+        workloads = desk_workloads(world, stack.enter_context(world.instance("small")))
         if "stripe" in keys:
             episode = stripe_episode(framework)
             workloads["stripe"] = episode, 1
             results.append(episode())
         print(json.dumps({"results": results, "floor": floor}), flush=True)
-        for line in sys.stdin:
-            work, batch = workloads[line.strip()]
+        for key in map(str.strip, sys.stdin):
+            if key == "episode":
+                # The single calls are done. An episode is quicker beside another live instance.
+                stack.close()
+            work, batch = workloads[key]
             print(median_seconds(work, batch=batch, seconds=0.05 * size), flush=True)
 
 
