@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from websockets.sync.client import connect
 
 from notes_world import notes
@@ -110,6 +111,24 @@ def test_a_huge_header_is_refused_before_it_ends(serve, ending):
             b"GET /episodes HTTP/1.1\r\nhost: localhost\r\nx: " + b"a" * 140_000 + ending
         )
         assert client.recv(100).startswith(b"HTTP/1.1 431")
+
+
+def test_a_body_in_tiny_chunks_is_read_once_for_each_turn_of_the_loop(serve, monkeypatch):
+    reads, data_received = [0], HttpToolsProtocol.data_received
+
+    def counting(self, data):
+        reads[-1] += len(data) > 10_000
+        self.loop.call_soon(reads.append, 0)
+        data_received(self, data)
+
+    monkeypatch.setattr(HttpToolsProtocol, "data_received", counting)
+    address = urlsplit(serve(notes(), server={"token": "secret"}).url)
+    head = b"POST /episodes HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
+    health = b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    with socket.create_connection((address.hostname, address.port)) as client:
+        client.sendall(head + b"1\r\na\r\n" * 300_000 + b"0\r\n\r\n" + health)
+        assert re.findall(rb"HTTP/1.1 (\d+)", client.makefile("rb").read()) == [b"401", b"200"]
+    assert max(reads) == 1
 
 
 def test_a_form_has_a_bounded_number_of_fields():

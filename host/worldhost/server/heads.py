@@ -13,17 +13,25 @@ _HEAD_BYTES = 128 * 1024
 # uvicorn reads on after each response, so requests that do not wait for theirs would pile up.
 _MOST_PIPELINED = 1024
 _LINGER_SECONDS = 5
+# Each chunk of a body costs a callback, however small it is.
+_MOST_CHUNKS_AT_ONCE = 1000
 
 
 class BoundedHttp(HttpToolsProtocol):
     # The bytes received since the parser last gave a whole head or a piece of a body.
     _unfinished = 0
     _is_refused = False
+    _chunks_in_read = 0
 
     def data_received(self, data: bytes) -> None:
         if not self._is_refused:
             self._unfinished += len(data)
+            self._chunks_in_read = 0
             super().data_received(data)
+            if self._chunks_in_read > _MOST_CHUNKS_AT_ONCE and not self.flow.read_paused:
+                # The loop would read from this client many times before it turned to another.
+                self.flow.pause_reading()
+                self.loop.call_soon(self.flow.resume_reading)
             if self._unfinished > _HEAD_BYTES and not self._is_refused:
                 self._refuse()
 
@@ -38,6 +46,7 @@ class BoundedHttp(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._unfinished = 0
+        self._chunks_in_read += 1
         super().on_body(body)
 
     def _head_size(self) -> int:
