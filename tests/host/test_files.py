@@ -131,19 +131,19 @@ print("done")
     finish(start(script))
 
 
-def test_few_files_wait_for_the_next_instance_and_none_after_the_last(start):
+def test_few_files_wait_for_the_next_instance_and_one_after_the_last(start):
     script = """
 world.instance().destroy()
 shared, descriptors = files(), len(os.listdir("/dev/fd"))
-instances = [world.instance() for _ in range(100)]
+instances = [world.instance() for _ in range(150)]
 for each in instances:
     each.call("add")
 for each in instances[1:]:
     each.destroy()
 assert len(files()) == len(shared) + 1
-assert len(os.listdir("/dev/fd")) == descriptors + 1 + 32
+assert len(os.listdir("/dev/fd")) == descriptors + 1 + 128
 instances[0].destroy()
-assert (files(), len(os.listdir("/dev/fd"))) == (shared, descriptors)
+assert (files(), len(os.listdir("/dev/fd"))) == (shared, descriptors + 1)
 print("done")
 """
     finish(start(script))

@@ -10,6 +10,7 @@ import worldhost
 from worldhost import Scenario, ToolError, expect, sandbox
 from worldhost.plugins.config import read_config
 from worldhost.recordings import Launcher
+from worldhost.store.workdir import workdir
 
 ENDLESS = "WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT max(n) FROM c"
 SCHEMA = "CREATE TABLE t (id TEXT PRIMARY KEY, value ANY) STRICT;"
@@ -95,6 +96,9 @@ def small_disk(size=2000):
 
 
 def no_more_files():
+    # A log that finds a spare file needs no new one.
+    while workdir().spare_logs.take():
+        pass
     lowest_free = os.open(os.devnull, os.O_RDONLY)
     os.close(lowest_free)
     return _lowered(resource.RLIMIT_NOFILE, lowest_free)

@@ -292,6 +292,9 @@ class Instance(Readable):
         # A connection's hooks refer to its store, in a cycle that the garbage collector cannot
         # see. Without this, the connection of a forgotten instance would never close.
         if not self._engine.destroyed and self._engine.activity.changes is None:
+            # This may run at any moment, so nothing is passed on to another instance.
+            for store in self._engine.stores:
+                store.bar_reuse()
             self.destroy()
 
     def __repr__(self) -> str:

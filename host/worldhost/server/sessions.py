@@ -18,6 +18,7 @@ from worldhost.server.peers import Peers
 from worldhost.server.resets import ResetJob
 from worldhost.server.scheduler import Scheduler
 from worldhost.server.stuck import StuckJobs
+from worldhost.store.spare_logs import Demand
 
 if TYPE_CHECKING:
     from worldhost.server.session import Session
@@ -27,6 +28,8 @@ T = TypeVar("T")
 # has noticed that its old socket closed.
 _HANDOVER_SECONDS = 1.0
 _SHUTDOWN_SECONDS = 2
+# A trainer ends all its episodes, and soon starts as many. Spare files are kept this long for them.
+_LULL_SECONDS = 30
 
 
 class Sessions:
@@ -48,6 +51,8 @@ class Sessions:
         self.live: dict[str, Session] = {}
         # The episodes that wait for their last jobs before they close, by id.
         self.closing: dict[str, asyncio.Future[None]] = {}
+        self._demand_for_logs: Demand | None = None
+        self._lull: asyncio.TimerHandle | None = None
         self.scheduler = Scheduler()
         self.peers = Peers()
         self.tally = self.peers.tallies[0]
@@ -82,6 +87,7 @@ class Sessions:
 
     def add_live(self, episode: Episode, session: Session) -> None:
         self.live[episode.id] = session
+        self._demand_for_logs = episode.instance._engine.activity.folder.spare_logs.demand()
         self.tally.started_episodes += 1
         self.tally.live_episodes = len(self.live)
         self.peers.note_held(episode.id)
@@ -93,12 +99,23 @@ class Sessions:
             self.closing.pop(episode.id, None)
             if episode.id not in self.live:
                 self.peers.note_closed(episode.id)
+            if not self.live and not self.closing:
+                self._begin_lull(closed.get_loop())
             if not closed.cancelled() and (error := closed.exception()):
                 log.error("episode %s did not close cleanly", episode.id, exc_info=error)
 
         self.tally.live_episodes = len(self.live)
         self.closing[episode.id] = queue.add(episode.close, no_deadline=True)
         self.closing[episode.id].add_done_callback(on_closed)
+
+    def _begin_lull(self, loop: asyncio.AbstractEventLoop) -> None:
+        if self._lull is not None:
+            self._lull.cancel()
+        self._lull = loop.call_later(_LULL_SECONDS, self._free_spare_logs)
+
+    def _free_spare_logs(self) -> None:
+        if not self.live:
+            self._demand_for_logs = None
 
     def abandon(self, starting: asyncio.Future[Episode]) -> None:
         """Close an episode that has started, and that nobody wants any more."""
@@ -125,3 +142,4 @@ class Sessions:
             session.close(reason)
         if self.closing:
             await asyncio.wait(list(self.closing.values()), timeout=_SHUTDOWN_SECONDS)
+        self._free_spare_logs()

@@ -20,7 +20,7 @@ from worldhost.store.randomness import seed_sql
 from worldhost.store.schema import Schema
 from worldhost.store.vfs import VFS_NAME, Files, Log, LogDiscarded, configure
 
-_MOST_SPARES = 32
+_MOST_SPARES = 128
 # FTS5 notices that its tables have changed under it. Other modules are not known to.
 _OTHER_VIRTUAL_TABLES = (
     "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0 "
@@ -116,7 +116,7 @@ class Loan:
         SQLite closes a log only to leave WAL mode. The checkpoint that comes first fails at its
         first read, so the mode and the base stay as they are.
         """
-        log.discard()
+        log.pass_on()
         try:
             self.connection.execute("PRAGMA journal_mode=DELETE", can_cache=False).fetchall()
         except LogDiscarded:

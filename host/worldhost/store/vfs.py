@@ -9,7 +9,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from functools import partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import apsw
@@ -21,6 +21,7 @@ from worldhost.store.workdir import Workdir
 # A log past this size is due for a checkpoint.
 LOG_BYTES = 4 * 1024 * 1024
 _COPY_BYTES = 1024 * 1024
+_SHARED_PAGES = 512
 _NO_LOCKS = "unix-none"
 _JULIAN_MS_AT_1970 = 210_866_760_000_000
 # Logs are opened with these flags too. With SQLITE_OPEN_WAL, SQLite would look on disk for a
@@ -60,7 +61,7 @@ def _copy_file(file: apsw.VFSFile, path: str, to: str) -> None:
         size = file.xFileSize()
         with open(to, "wb") as copy:
             for offset in range(0, size, _COPY_BYTES):
-                copy.write(file.xRead(min(_COPY_BYTES, size - offset), offset))
+                copy.write(apsw.VFSFile.xRead(file, min(_COPY_BYTES, size - offset), offset))
 
 
 class Base:
@@ -71,6 +72,10 @@ class Base:
         self.path = path
         self.size = os.path.getsize(path)
         self.file = _SharedFile(_NO_LOCKS, path, [_WRITE if writable else _READ, 0])
+        if not writable:
+            # Each instance starts with an empty page cache, and most read the same few pages.
+            read = lru_cache(_SHARED_PAGES)(self.file.xRead)
+            vars(self.file).update(xRead=read, xFileSize=cache(self.file.xFileSize))
         # A checkpoint through a read-only descriptor fails, so it cannot damage a shared base.
         self.writable = writable
         # Connections that wait for the next instance, and whether there may be any; see spare.py.
@@ -99,6 +104,9 @@ class Base:
         self.writable = False
 
     def __del__(self) -> None:
+        if hasattr(self, "file"):
+            # The cache of pages and the file refer to each other, which would keep it open.
+            vars(self.file).clear()
         # A program that opened `Instance.state_path` may have left a -wal and a -shm file.
         for suffix in ("", "-wal", "-shm"):
             self.folder.remove(self.path + suffix)
@@ -144,6 +152,7 @@ class Log:
     def _open(self, copy_of: tuple[apsw.VFSFile, str] | None = None) -> None:
         spare = None if copy_of else self._folder.spare_logs.take()
         file, self._path = spare or self._create(copy_of)
+        self._has_name = spare is None
         # From here on SQLite's calls go straight to the C methods.
         self.__dict__.update(
             _file=file,
@@ -164,18 +173,19 @@ class Log:
             raise
 
     def discard(self) -> None:
-        """Empty the log. Its file loses its name, and may serve a later log."""
-        folder, path = self._folder, self._path
-        if path is not None:
-            file = self._file
-            self.__dict__ = {"_folder": folder, "_path": None}
-            folder.remove(path)
-            if folder.ours and len(_by_name) > 1:
-                folder.spare_logs.offer(file, path)
-
-    def __del__(self) -> None:
         if self._path is not None:
-            self._folder.remove(self._path)
+            if self._has_name:
+                self._folder.remove(self._path)
+            self.__dict__ = {"_folder": self._folder, "_path": None}
+
+    __del__ = discard
+
+    def pass_on(self) -> None:
+        """Discard a log that was written. Its file loses its name, and may serve a later log."""
+        file, path = self._file, self._path
+        assert path is not None
+        self.discard()
+        self._folder.spare_logs.offer(file, path)
 
     def xWrite(self, data: bytes, offset: int) -> None:
         self._open()
@@ -200,13 +210,14 @@ class Log:
 class Files:
     """A base and a log, which connections open as one database called `name`."""
 
-    __slots__ = ("__weakref__", "base", "log", "name", "size_at_start")
+    __slots__ = ("__weakref__", "_demand", "base", "log", "name", "size_at_start")
 
     def __init__(self, base: Base, log: Log) -> None:
         self.base = base
         self.log = log
         self.name = f"/worldhost/{next(_numbers)}"
         self.size_at_start = base.size
+        self._demand = base.folder.spare_logs.demand()
         _by_name[self.name] = self
 
     def take_over(self, name: str, log: Log) -> None:
@@ -214,11 +225,6 @@ class Files:
         del _by_name[self.name]
         self.name, self.log = name, log
         _by_name[name] = self
-
-    def __del__(self) -> None:
-        # A process whose last instance has gone keeps no file open for the next.
-        if len(_by_name) <= 1:
-            self.base.folder.spare_logs.clear()
 
     def size(self) -> int:
         """The bytes in the base and the log."""
