@@ -12,31 +12,30 @@ from typing import Any
 
 from worldhost.errors import WorldBug
 
-_LONGEST_BATCH_SECONDS = 0.02
+LONGEST_BATCH_SECONDS = 0.02
 
 
 class Job:
     """Any blocking work of the server, such as a turn, a reset or a grade, and its future."""
-
-    # Called on the loop when the job's batch stalls before the job has ended.
-    on_slow: Callable[[Job], None] | None = None
-    # Called on the loop just before the result is delivered.
-    on_end: Callable[[], None] | None = None
-    # Fires at the job's deadline.
-    timer: asyncio.TimerHandle | None = None
-    # How many stalled batches it has been in.
-    stalls = 0
-    has_run = False
-    # The thread that runs it, once it has begun.
-    thread: int | None = None
-    result: Any = None
-    _error: Exception | None = None
 
     def __init__(self, work: Callable[[], Any], is_call: bool = False) -> None:
         self.work = work
         self.is_call = is_call
         self.made_at = time.monotonic()
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        # Called on the loop when the job's batch stalls before the job has ended.
+        self.on_slow: Callable[[Job], None] | None = None
+        # Called on the loop just before the result is delivered.
+        self.on_end: Callable[[], None] | None = None
+        # Fires at the job's deadline.
+        self.timer: asyncio.TimerHandle | None = None
+        # How many stalled batches it has been in.
+        self.stalls = 0
+        self.has_run = False
+        # The thread that runs it, once it has begun.
+        self.thread: int | None = None
+        self.result: Any = None
+        self._error: Exception | None = None
 
     def run(self) -> None:
         """Do the work, on a worker thread, and keep its result or error."""
@@ -84,25 +83,24 @@ class Batch:
         """
         return self._claim.acquire(blocking=False)
 
-    def _take(self) -> Job | None:
-        try:
-            return self._waiting.popleft()
-        except IndexError:
-            return None
-
     def take_unstarted(self) -> list[Job]:
         """Remove the jobs that have not begun. The thread may be taking one at the same time."""
-        return list(iter(self._take, None))
+        taken: list[Job] = []
+        with contextlib.suppress(IndexError):
+            while self._waiting:
+                taken.append(self._waiting.popleft())
+        return taken
 
     def run(self) -> None:
         """Run the jobs in order. A long batch stops early, so that the loop can do other work."""
-        until = time.monotonic() + _LONGEST_BATCH_SECONDS
-        while job := self._take():
-            job.run()
-            self._undelivered.append(job)
-            self.ended += 1
-            if time.monotonic() > until:
-                return
+        until = time.monotonic() + LONGEST_BATCH_SECONDS
+        # The loop may take the last job between the check and the `popleft`.
+        with contextlib.suppress(IndexError):
+            while self._waiting and (not self.ended or time.monotonic() < until):
+                job = self._waiting.popleft()
+                job.run()
+                self._undelivered.append(job)
+                self.ended += 1
 
     def deliver(self) -> None:
         """Deliver the jobs that have ended, on the loop."""

@@ -14,16 +14,30 @@ import time
 from collections.abc import Callable
 
 from worldhost.episodes.outcome import log
-from worldhost.server.jobs import Batch, Job
+from worldhost.server.affinity import SameCore
+from worldhost.server.jobs import LONGEST_BATCH_SECONDS, Batch, Job
 from worldhost.server.threads import ThreadPool, Work
 
 # A batch has stalled when none of its jobs ends for this long.
 _STALL_SECONDS = 0.002
+_QUICK_JOB_SECONDS = 0.0004
 # A job that was in this many stalled batches gets a thread of its own. It is more than one because
 # a single stall is often just the system pausing a thread, and many threads slow each other down.
 _STALLS_BEFORE_OWN_THREAD = 3
 _RETRY_SECONDS = 0.05
 _SECONDS_BETWEEN_WARNINGS = 30
+
+
+def _wait_for(batch: Batch, finished: threading.Lock) -> bool:
+    """Block until `batch` has `finished` or has stalled. True means that it has stalled."""
+    # Each look interrupts the thread, so the first comes only when quick jobs would have ended.
+    seconds = min(_STALL_SECONDS + _QUICK_JOB_SECONDS * len(batch.jobs), LONGEST_BATCH_SECONDS)
+    ended_before = 0
+    while not finished.acquire(timeout=seconds):
+        if batch.ended == ended_before and batch.claim_delivery():
+            return True
+        ended_before, seconds = batch.ended, _STALL_SECONDS
+    return False
 
 
 class Scheduler:
@@ -53,18 +67,21 @@ class Scheduler:
         # The thread releases this when the batch ends. A lock wakes faster than an Event.
         finished = threading.Lock()
         finished.acquire()
+        core = SameCore()
 
         def work() -> Callable[[], None]:
+            # World code is never held, or the threads and processes that it starts would be too.
+            core.leave()
             batch.run()
             loop_is_waiting = batch.claim_delivery()
             return finished.release if loop_is_waiting else batch.deliver_from_thread
 
-        self._start(loop, work)
-        ended_before, stalled = 0, False
-        while not stalled and not finished.acquire(timeout=_STALL_SECONDS):
-            made_no_progress = batch.ended == ended_before
-            ended_before = batch.ended
-            stalled = made_no_progress and batch.claim_delivery()
+        self._start(loop, work, core.hold)
+        try:
+            core.hold()
+            stalled = _wait_for(batch, finished)
+        finally:
+            core.leave()
         self._settle(batch, stalled)
 
     def _settle(self, batch: Batch, stalled: bool) -> None:
@@ -89,9 +106,14 @@ class Scheduler:
 
         self._start(batch.loop, work)
 
-    def _start(self, loop: asyncio.AbstractEventLoop, work: Work) -> None:
+    def _start(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        work: Work,
+        before_waking: Callable[[int], object] | None = None,
+    ) -> None:
         try:
-            self._threads.start(work)
+            self._threads.start(work, before_waking)
         except RuntimeError as error:
             # The system allows no more threads. Try again soon; the calls keep their deadlines.
             loop.call_later(_RETRY_SECONDS, self._start, loop, work)

@@ -48,11 +48,16 @@ class ThreadPool:
     def __init__(self) -> None:
         self._idle: list[_WorkerThread] = []
 
-    def start(self, work: Work) -> None:
-        """Run `work` at once. Raises RuntimeError if the system allows no more threads."""
+    def start(self, work: Work, before_waking: Callable[[int], object] | None = None) -> None:
+        """Run `work` at once. Raises RuntimeError if the system allows no more threads.
+
+        If an idle thread takes it, `before_waking` gets that thread's native id.
+        """
         try:
             thread = self._idle.pop()
         except IndexError:
             _WorkerThread(self._idle, work).start()
         else:
+            if before_waking is not None and thread.native_id is not None:
+                before_waking(thread.native_id)
             thread.give(work)
