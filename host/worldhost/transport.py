@@ -9,6 +9,7 @@ from worldhost.server.openapi import RESET_SCHEMA
 from worldhost.server.peers import SharedFunction
 from worldhost.server.run import RunningServer, run_in_thread
 from worldhost.server.session import Session
+from worldhost.server.shortcut import Shortcut
 from worldhost.server.site import LiveEpisode, Server, Site
 from worldhost.server.transport import Transport
 from worldhost.server.web import (
@@ -31,6 +32,7 @@ __all__ = [
     "Server",
     "Session",
     "SharedFunction",
+    "Shortcut",
     "Site",
     "Transport",
     "TurnOutcome",

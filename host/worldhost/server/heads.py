@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from worldhost.server.handshake import socket_scope, usual_key
+from worldhost.server.sockets import WebSockets
 from worldhost.server.web import error_response
 
 _HEAD_BYTES = 128 * 1024
@@ -48,6 +50,16 @@ class BoundedHttp(HttpToolsProtocol):
         self._unfinished = 0
         self._chunks_in_read += 1
         super().on_body(body)
+
+    def handle_websocket_upgrade(self) -> None:
+        key = usual_key(self.scope, self.url)
+        if key is None:
+            super().handle_websocket_upgrade()
+            return
+        self.connections.discard(self)
+        socket = WebSockets(self.config, self.server_state, self.app_state, self.loop)
+        self.transport.set_protocol(socket)
+        socket.begin(self.transport, socket_scope(self.scope, self.url), key)
 
     def _head_size(self) -> int:
         return len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)

@@ -1,6 +1,6 @@
 """uvicorn's WebSocket protocol, changed for clients that send too much or read nothing.
 
-It also reads and writes the usual frame, a short and whole text, without the general parser.
+It also reads and writes the usual frame, a whole text, without the general parser.
 
 uvicorn has no public way to do these things, so this overrides its internal methods. That is why
 `pyproject.toml` bounds its version. To raise the bound, compare each method here with the new
@@ -10,14 +10,17 @@ uvicorn's, and run the tests.
 from __future__ import annotations
 
 import asyncio
-from collections import deque
-from contextlib import suppress
 from struct import pack
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import Frame, apply_mask  # type: ignore[attr-defined]
-from websockets.protocol import OPEN
+from websockets.protocol import CONNECTING, OPEN
+from websockets.server import ServerProtocol
+
+from worldhost.server.handshake import acceptance
+from worldhost.server.shortcut import SCOPE_KEY, Shortcut
+from worldhost.server.site import SMALL_BYTES
 
 # A frame's first byte: text, in one piece, with no extension. See section 5.2 of RFC 6455.
 _WHOLE_TEXT = 0x81
@@ -48,29 +51,37 @@ def _text_frame(payload: bytes) -> bytes:
     return pack("!BBQ", _WHOLE_TEXT, _EIGHT_BYTES, length) + payload
 
 
-class _Inbox:
-    """The messages that wait for the app. It does what uvicorn needs of a queue, in fewer steps."""
-
-    def __init__(self) -> None:
-        self.messages: deque[Any] = deque()
-        self.waiters: list[asyncio.Future[None]] = []
-
-    def put_nowait(self, message: Any) -> None:
-        self.messages.append(message)
-        while self.waiters:
-            waiter = self.waiters.pop()
-            if not waiter.done():
-                waiter.set_result(None)
-
-
 class WebSockets(WebSocketsSansIOProtocol):
-    # What the general parser still needs of its frame. If one read goes past a frame's end, this
-    # stays below 0, and that parser reads all the rest.
-    _missing_bytes = 0
-
     def __init__(self, *args: Any, **keywords: Any) -> None:
         super().__init__(*args, **keywords)
-        self.queue = self._inbox = _Inbox()  # type: ignore[assignment]
+        # What the general parser still needs of its frame. If one read goes past a frame's end,
+        # this stays below 0, and that parser reads all the rest.
+        self._missing_bytes = 0
+        self._shortcut = Shortcut(self._send_text)
+        # Whether replies pile up because the client does not read them.
+        self._is_unread = False
+
+    def begin(self, transport: asyncio.Transport, scope: Any, key: str) -> None:
+        """Take over a connection, and start the app. The general parser never sees the request."""
+        self.connections.add(self)
+        self.transport, self.scheme = transport, scope["scheme"]
+        self.server, self.client = scope["server"], scope["client"]
+        self.scope, self.response, self.handshake_initiated = scope, acceptance(key), True
+        # One that is made open expects frames, and no request before them.
+        self.conn = ServerProtocol(state=OPEN, max_size=self.config.ws_max_size, logger=self.logger)
+        self.conn.state = CONNECTING
+        self.queue.put_nowait({"type": "websocket.connect"})
+        task = self.loop.create_task(self.run_asgi())
+        task.add_done_callback(self.on_task_complete)
+        self.tasks.add(task)
+
+    async def run_asgi(self) -> None:
+        self.scope[SCOPE_KEY] = self._shortcut  # type: ignore[literal-required]
+        try:
+            await super().run_asgi()
+        finally:
+            # Both refer back to this object, which would then wait for the garbage collector.
+            self._shortcut.take, self._shortcut.send = None, lambda _: None
 
     def data_received(self, data: bytes) -> None:
         # After a bad frame, the rest is read only to be thrown away.
@@ -85,48 +96,58 @@ class WebSockets(WebSocketsSansIOProtocol):
         super().data_received(data)
 
     def _took_whole_text(self, data: bytes, start: int, end: int) -> bool:
-        """Pass `data` to the app if it is one text frame, and nothing else is under way."""
+        """Pass `data` to the app if it is one text frame that the parser would accept."""
         if data[0] != _WHOLE_TEXT or end != len(data) or end > self.config.ws_max_size:
             return False
         # `frames` holds the pieces of a message that has not ended.
-        if self.frames or self._inbox.messages or self.close_sent or self.conn.state is not OPEN:
+        if self.frames or self.close_sent:
             return False
-        try:
-            text = apply_mask(data[start:], data[start - _MASK_BYTES : start]).decode()
-        except UnicodeDecodeError:
+        payload = apply_mask(data[start:], data[start - _MASK_BYTES : start])
+        take = self._shortcut.take
+        if take is not None and end <= SMALL_BYTES and not self._is_unread and take(payload):
+            return True
+        if self.conn.state is not OPEN:
             return False
-        self._inbox.put_nowait({"type": "websocket.receive", "text": text})
+        self.curr_msg_data_type, self.frames = "text", [payload]
+        self.send_receive_event_to_app()
         return True
 
-    async def receive(self) -> Any:
-        inbox = self._inbox
-        while not inbox.messages:
-            waiter = self.loop.create_future()
-            inbox.waiters.append(waiter)
-            try:
-                await waiter
-            except asyncio.CancelledError:
-                with suppress(ValueError):
-                    inbox.waiters.remove(waiter)
-                raise
-        message = inbox.messages.popleft()
-        if self.read_paused and not inbox.messages:
-            self.read_paused = False
-            self.transport.resume_reading()
-        return message
+    def pause_writing(self) -> None:
+        self._is_unread = True
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        self._is_unread = False
+        super().resume_writing()
 
     async def send(self, message: Any) -> None:
         text = message.get("text") if message["type"] == "websocket.send" else None
         is_open = self.conn.state is OPEN and not (self.close_sent or self.disconnected)
-        if text is not None and message.get("bytes") is None and is_open and self.writable.is_set():
-            self.transport.write(_text_frame(text.encode()))
+        if text is not None and message.get("bytes") is None and is_open and not self._is_unread:
+            self._send_text(text.encode())
         else:
             await super().send(message)
+
+    def _send_text(self, payload: bytes) -> None:
+        if not (self.close_sent or self.transport.is_closing()):
+            self.transport.write(_text_frame(payload))
 
     def handle_cont(self, event: Frame) -> None:
         # Empty fragments never reach the size limit, so they would pile up without end.
         if event.data or event.fin:
             super().handle_cont(event)
+
+    def send_receive_event_to_app(self) -> None:
+        """Stop reading only once frames queue up; uvicorn stops and starts for each one."""
+        # No later frame may pass this one.
+        self._shortcut.take = None
+        if self.read_paused or not self.queue.empty():
+            super().send_receive_event_to_app()
+            return
+        # uvicorn leaves the socket alone if it believes that reading is paused already.
+        self.read_paused = True
+        super().send_receive_event_to_app()
+        self.read_paused = False
 
     def handle_parser_exception(self) -> None:
         """Send the close frame after a bad frame, but keep reading.

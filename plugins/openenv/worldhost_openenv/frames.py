@@ -27,10 +27,7 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
             raise BadFrame("the frame is binary; send JSON in a text frame", code="INVALID_JSON")
         kind, data = await rpc.server.parse(text, _read)
         if kind == "step":
-            tool = data.get("tool_name")
-            if type(tool) is str and data.get("type", "call_tool") == "call_tool":
-                if not data.keys() <= _CALL_KEYS:
-                    raise _extra_key(data, _CALL_KEYS, "data")
+            if (tool := _tool_called(data)) is not None:
                 return replies.call(tool, await session.call(tool, data.get("arguments", {})))
             return _list_tools(data, environment)
         if kind == "reset":
@@ -51,7 +48,26 @@ async def answer(text: str | None, environment: Environment, rpc: Rpc) -> bytes 
         return replies.failure(error)
 
 
-def _read(text: str, limits: Limits) -> tuple[str, dict[str, Any]]:
+def read_call(text: bytes, limits: Limits) -> tuple[str, Any] | None:
+    """The tool and the arguments of a frame that is a valid call. Any other is for `answer`."""
+    try:
+        kind, data = _read(text, limits)
+        tool = _tool_called(data) if kind == "step" else None
+    except BadFrame:
+        return None
+    return None if tool is None else (tool, data.get("arguments", {}))
+
+
+def _tool_called(action: dict[str, Any]) -> str | None:
+    tool = action.get("tool_name")
+    if type(tool) is not str or action.get("type", "call_tool") != "call_tool":
+        return None
+    if not action.keys() <= _CALL_KEYS:
+        raise _extra_key(action, _CALL_KEYS, "data")
+    return tool
+
+
+def _read(text: str | bytes, limits: Limits) -> tuple[str, dict[str, Any]]:
     try:
         frame = parse_json(text, limits)
     except ValueError as error:

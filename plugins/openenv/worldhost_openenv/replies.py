@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from worldhost import CapacityError
@@ -19,6 +20,9 @@ _RESULT = (
     b'{"type":"observation","data":{"observation":'
     b'{"tool_name":%b,"result":{"data":%b},"error":null},"reward":%b,"done":%b}}'
 )
+
+# Only a call that succeeded uses this, so it holds the names of real tools.
+_tool_json = lru_cache(maxsize=1024)(dump_json)
 
 
 class BadFrame(Exception):
@@ -93,7 +97,7 @@ def call(tool: str, outcome: Outcome) -> bytes:
     if failed is None:
         reward = b"null" if outcome.reward is None else dump_json(outcome.reward)
         done = b"true" if outcome.done else b"false"
-        return _RESULT % (dump_json(tool), outcome.result_json, reward, done)
+        return _RESULT % (_tool_json(tool), outcome.result_json, reward, done)
     if outcome.is_unscored:
         # As an observation, this would leave a trainer with the 0.0 of the step before.
         return _described(failed)

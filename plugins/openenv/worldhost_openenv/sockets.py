@@ -1,4 +1,4 @@
-"""The life of a `/ws` socket, on bare ASGI: this loop is the server's hot path."""
+"""The life of a `/ws` socket, on bare ASGI. Its calls are the server's hot path."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from urllib.parse import parse_qs
 
 from starlette.types import Message, Receive, Scope, Send
 
-from worldhost import CapacityError
-from worldhost.transport import Site
+from worldhost import CapacityError, NoEpisode
+from worldhost.transport import Outcome, Shortcut, Site
 from worldhost_openenv import replies
 from worldhost_openenv.environment import Environment, NamedSessions, NoSession
-from worldhost_openenv.frames import answer
+from worldhost_openenv.frames import answer, read_call
 from worldhost_openenv.rpc import Rpc
 
 _NORMAL, _GOING_AWAY = 1000, 1001
@@ -64,10 +64,9 @@ class Sockets:
         except (CapacityError, NoSession) as error:
             await self._refuse(error, receive, send)
         else:
+            connection = _Connection(environment, self._rpc, leave, receive, send)
             # In a task of its own, waking it does not pass down through every ASGI layer.
-            await asyncio.create_task(
-                _Connection(environment, leave, receive, send).serve(self._rpc)
-            )
+            await asyncio.create_task(connection.serve(Shortcut.of(scope)))
 
     def _attach(self, session_id: str) -> tuple[Environment, Callable[[bool], None]]:
         if not session_id:
@@ -94,32 +93,46 @@ class _Connection:
     """`leave(cleanly)` gives the session up."""
 
     def __init__(
-        self, environment: Environment, leave: Callable[[bool], None], receive: Receive, send: Send
+        self,
+        environment: Environment,
+        rpc: Rpc,
+        leave: Callable[[bool], None],
+        receive: Receive,
+        send: Send,
     ) -> None:
         self._environment = environment
+        self._rpc = rpc
+        self._limits = rpc.server.config.limits
         self._leave: Callable[[bool], None] | None = leave
         self._receive = receive
         self._send = send
         self._answering = False
+        # The running call that came by the shortcut, and its tool.
+        self._quick_call: asyncio.Future[Outcome] | None = None
+        self._quick_tool = ""
+        self._shortcut = Shortcut(lambda _: None)
         self._read_ahead: deque[Message] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._reader: asyncio.Task[None] | None = None
         self._farewell: asyncio.Task[None] | None = None
         environment.watchers.append(self._on_session_end)
 
-    async def serve(self, rpc: Rpc) -> None:
-        environment, ahead = self._environment, self._read_ahead
-        receive, send, loop = self._receive, self._send, asyncio.get_running_loop()
+    async def serve(self, shortcut: Shortcut | None) -> None:
+        ahead, send, loop = self._read_ahead, self._send, asyncio.get_running_loop()
+        self._shortcut = shortcut or self._shortcut
         try:
             while True:
-                message = ahead.popleft() if ahead else await receive()
+                message = ahead.popleft() if ahead else await self._receive_or_take_calls()
                 if message["type"] != "websocket.receive":
                     self._depart(message.get("code") == _NORMAL)
                     return
                 if self._timer is None:
                     self._timer = loop.call_later(_SLOW_SECONDS, self._watch_if_answering)
                 self._answering = True
-                reply = await answer(message.get("text"), environment, rpc)
+                if self._quick_call is not None:
+                    # Replies go out in the order of their frames.
+                    await asyncio.wait([self._quick_call])
+                reply = await answer(message.get("text"), self._environment, self._rpc)
                 self._answering = False
                 if self._reader is not None:
                     self._reader.cancel()
@@ -137,6 +150,36 @@ class _Connection:
                     pending.cancel()
             if self._farewell is not None:
                 await self._farewell
+
+    async def _receive_or_take_calls(self) -> Message:
+        """The next message that is not a plain call. Those are answered meanwhile, with no task."""
+        self._shortcut.take = self._take_call
+        try:
+            return await self._receive()
+        finally:
+            self._shortcut.take = None
+
+    def _take_call(self, text: bytes) -> bool:
+        if self._quick_call is not None or (call := read_call(text, self._limits)) is None:
+            return False
+        try:
+            self._quick_call = self._environment.session.call(*call)
+        except NoEpisode:
+            return False
+        self._quick_tool = call[0]
+        self._quick_call.add_done_callback(self._reply_to_call)
+        return True
+
+    def _reply_to_call(self, call: asyncio.Future[Outcome]) -> None:
+        self._quick_call = None
+        if call.cancelled():
+            return
+        try:
+            reply = replies.call(self._quick_tool, call.result())
+        except Exception as error:
+            reply = replies.failure(error)
+        if self._leave is not None:
+            self._shortcut.send(reply)
 
     def _depart(self, cleanly: bool) -> None:
         leave, self._leave = self._leave, None
