@@ -131,11 +131,21 @@ class Account:
             ]
         if change.op == "delete" or set(self.open[change]) <= set(taker.rows.where):
             return []
-        if self.outcome.solution is None:
+        if self.outcome.solution is None or self._has_the_solutions_rows:
             return []
         if taker not in self._unnamed:
             self._unnamed[taker] = UnnamedColumns(taker, self.sides, self._referents)
         return self._unexplained(change, self._unnamed[taker].differences(change))
+
+    @cached_property
+    def _has_the_solutions_rows(self) -> bool:
+        """Whether every row is just as the solution leaves it, so that no id needs explaining."""
+        assert self.outcome.solution is not None
+        ours, theirs = (
+            [(each.place, each.old, each.new) for each in side.changes]
+            for side in (self.outcome, self.outcome.solution)
+        )
+        return ours == theirs
 
     def _is_free(self, change: Change, side: Outcome) -> bool:
         """Whether an `allow` or a custom expectation may account for rows like this one."""

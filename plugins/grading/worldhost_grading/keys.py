@@ -35,6 +35,7 @@ class Keys:
         self.outcome = outcome
         self._rowids: dict[Place, str | None] = {}
         self._references: dict[Place, dict[str, Column]] = {}
+        self._found: dict[tuple[str, Hashable], list[dict[str, Any]]] = {}
 
     @cached_property
     def _answers(self) -> dict[tuple[str, ...], list[dict[str, Any]]]:
@@ -46,6 +47,12 @@ class Keys:
         if query not in self._answers:
             self._answers[query] = self.outcome.db.rows(*query)
         return self._answers[query]
+
+    def _about_rows(self, query: str, parameter: str | int) -> list[dict[str, Any]]:
+        """The rows of a query. An episode and the solution mostly ask the same ones."""
+        if (query, parameter) not in self._found:
+            self._found[query, parameter] = self.outcome.db.rows(query, parameter)
+        return self._found[query, parameter]
 
     def references(self, place: Place) -> dict[str, Column]:
         """The column that each foreign-key column of `place` points at."""
@@ -103,19 +110,21 @@ class Keys:
         Such a value refers to something old, so it was not generated. This searches unique columns
         and columns called `name`, in every table but `skip`.
         """
+        if not values:
+            return set()
         before, after = self._changed_texts
         found, listed = set(), json.dumps(values)
         for place, unique in self.unique.items():
             columns = [c for c in self.outcome.table(place).columns if c in unique or c == name]
-            for column in columns if values and place != skip else ():
+            for column in columns if place != skip else ():
                 query = (
                     f"SELECT {quote(column)} AS value, count(*) AS n FROM {place.sql} "
                     f"WHERE {quote(column)} IN (SELECT value FROM json_each(?)) GROUP BY 1"
                 )
-                now = {row["value"]: row["n"] for row in self.outcome.db.rows(query, listed)}
+                now = {row["value"]: row["n"] for row in self._about_rows(query, listed)}
                 for value in values:
                     cell = place, column, value
-                    if before[cell] or now.get(value, 0) > after[cell]:
+                    if cell in before or now.get(value, 0) > after.get(cell, 0):
                         found.add(value)
         return found
 
@@ -177,5 +186,5 @@ class Keys:
     def highest_but(self, place: Place, column: str, left_out: set[int]) -> int:
         """The highest value that a table's `rowid` column has now, apart from `left_out`, or 0."""
         query = f"SELECT {quote(column)} AS n FROM {place.sql} ORDER BY 1 DESC LIMIT ?"
-        highest = [row["n"] for row in self.outcome.db.rows(query, len(left_out) + 1)]
+        highest = [row["n"] for row in self._about_rows(query, len(left_out) + 1)]
         return max((number for number in highest if number not in left_out), default=0)
