@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 import os
 import threading
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
@@ -93,17 +94,25 @@ class Implementation:
         return bool(self.options.get("trylast")) - bool(self.options.get("tryfirst"))
 
 
-def _may_be_a_function(value: object) -> bool:
-    return callable(value) and not isinstance(value, type)
+# Each module's values when it was last searched, and what was found among them.
+_searched: dict[object, tuple[list[Any], list[Implementation]]] = {}
 
 
 def implementations(source: object) -> list[Implementation]:
     """The functions of a module or object that are marked `@hookimpl`."""
+    if not inspect.ismodule(source):
+        return _search(source, dir(source))
+    # This runs at each grade, and a module seldom changes.
+    values = list(vars(source).values())
+    earlier, found = _searched.get(source, ([], []))
+    if len(values) != len(earlier) or not all(map(operator.is_, values, earlier)):
+        found = _search(source, sorted(vars(source)))
+        _searched[source] = values, found
+    return list(found)
+
+
+def _search(source: object, names: list[str]) -> list[Implementation]:
     found = []
-    names = dir(source)
-    if inspect.ismodule(source):
-        # This runs at each grade. Most of a module's names can be ruled out cheaply.
-        names = [name for name in names if _may_be_a_function(vars(source).get(name))]
     for name in names:
         # Looked up statically first, so that no property is evaluated.
         if inspect.isroutine(inspect.getattr_static(source, name, None)):
