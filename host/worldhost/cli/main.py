@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -27,9 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(f"worldhost {__version__}")
         return 0
-    if argv is None and arguments[:1] == ["serve"]:
+    if argv is None:
         # Start-up makes many objects and little garbage. The server then sets its own threshold.
-        gc.set_threshold(200_000)
+        gc.set_threshold(200_000 if arguments[:1] == ["serve"] else 20_000)
+        # At the exit, the collector would walk every module only to free what the system frees.
+        atexit.register(gc.freeze)
     return reporting_errors(lambda: _run(arguments), debug)
 
 

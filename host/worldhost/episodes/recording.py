@@ -7,13 +7,14 @@ end.
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
+
+from pydantic_core import from_json
 
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal, unmark_stopped
@@ -43,6 +44,14 @@ _KEYS = {
     OPENING: {"n", "at", "user", "changes"},
     CUT_OFF: {"n", "at", "reason"},
 }
+
+
+def _parse_line(line: bytes) -> Any:
+    try:
+        return from_json(line)
+    except ValueError:
+        # Slower, but it takes deeper nesting.
+        return json.loads(line)
 
 
 def _line_start(file: BinaryIO, before: int) -> int:
@@ -106,10 +115,12 @@ class Recording:
         return RecordingError(f"the recording {self.path} is damaged; restore it from a copy")
 
     def _parse(self, line: bytes) -> dict[str, Any]:
-        with contextlib.suppress(ValueError, RecursionError):
-            entry = json.loads(line)
-            if isinstance(entry, dict) and entry.keys() >= _KEYS.get(str(entry.get("kind")), set()):
-                return entry
+        try:
+            entry = _parse_line(line)
+        except (ValueError, RecursionError):
+            raise self._damaged() from None
+        if isinstance(entry, dict) and entry.keys() >= _KEYS.get(str(entry.get("kind")), set()):
+            return entry
         raise self._damaged()
 
     def _peek(self, file: BinaryIO, offset: int) -> tuple[int, bool]:

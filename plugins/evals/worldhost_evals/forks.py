@@ -10,18 +10,7 @@ import sys
 import threading
 from multiprocessing.context import ForkServerContext, SpawnContext
 
-# Workers are forks of one clean process, which imports these once for all of them.
-_PRELOADED = [
-    "worldhost_evals.local_engine",
-    "worldhost_evals.rendering",
-    "worldhost_evals.solution_agent",
-    "worldhost.episodes.launcher",
-    "worldhost.expect",
-    "worldhost.instance.scoring",
-    "worldhost.plugins.worlds",
-    "pydantic.json_schema",
-    "yaml",
-]
+_PRELOADED = ["worldhost_evals.preloading"]
 _PRELOADED_FOR_A_MODEL = ["worldhost_evals.shared_loop", "httpx2"]
 
 
@@ -45,6 +34,7 @@ def follow_parent() -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # What was imported never becomes garbage, so the collector need not walk it again and again.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _end_with_parent() -> None:

@@ -6,6 +6,7 @@ The standard library's pools do not: one breaks for good, and the other waits fo
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import sys
 import time
@@ -195,7 +196,9 @@ def _work(
     with contextlib.suppress(EOFError, ConnectionError):
         first = pipe.recv()
         try:
-            _serve(pipe, Runner(plan), data_dir, first)
+            runner = Runner(plan)
+            gc.freeze()  # The world, too, never becomes garbage.
+            _serve(pipe, runner, data_dir, first)
         except (WorldBug, ImportError) as error:
             pipe.send(describe_error(error))
 

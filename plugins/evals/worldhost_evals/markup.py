@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import escape
+from itertools import chain
 from typing import TypeAlias
 
 from worldhost_evals.visible_text import text_html
@@ -36,6 +37,12 @@ def tag(selector: str, *content: Content, **attributes: str) -> Markup:
     opening, closing = _ends(selector, *attributes.items())
     inner = _html(content[0] if len(content) == 1 else content)
     return Markup(f"{opening}{inner}{closing}")
+
+
+def pieces(selector: str, *content: Iterable[str], **attributes: str) -> Iterator[str]:
+    """`tag`, for content that is HTML already and too long to copy into each element around it."""
+    opening, closing = _ends(selector, *attributes.items())
+    return chain([opening], *content, [closing])
 
 
 def row(cells: Iterable[Content], kind: str = "td") -> Markup:

@@ -13,7 +13,7 @@ from worldhost.command import printable
 from worldhost.recordings import Recordings
 from worldhost_evals import wording
 from worldhost_evals.folder import Run
-from worldhost_evals.markup import Markup, table, tag
+from worldhost_evals.markup import Markup, pieces, table, tag
 from worldhost_evals.plan import RolloutId
 from worldhost_evals.rendering import render_all
 from worldhost_evals.summary import worst_first
@@ -58,11 +58,11 @@ def render_report(run: Run, summary: Mapping[str, Any], jobs: int = 1) -> Iterat
     transcripts, declared = _transcripts(run, jobs), run.scenarios
     for row in worst_first(summary["scenarios"]):
         prompt = declared[row["id"]]["prompt"]
-        yield tag(
+        yield from pieces(
             "details.scenario" + ".clean" * (row["passed"] == summary["trials"]),
-            _scenario_line(row, before.get(row["id"])),
-            tag("p.prompt", prompt, dir=direction_of(prompt)),
-            (_rollout(each, transcripts, len(row["results"]) == 1) for each in row["results"]),
+            [_scenario_line(row, before.get(row["id"]))],
+            [tag("p.prompt", prompt, dir=direction_of(prompt))],
+            *(_rollout(each, transcripts, len(row["results"]) == 1) for each in row["results"]),
         )
     yield "</main></html>\n"
 
@@ -125,8 +125,8 @@ def _scenario_line(row: Mapping[str, Any], pair: Mapping[str, Any] | None) -> Ma
     )
 
 
-def _transcripts(run: Run, jobs: int) -> dict[RolloutId, list[Markup]]:
-    """Those that did not pass get the space first."""
+def _transcripts(run: Run, jobs: int) -> dict[RolloutId, list[str]]:
+    """The HTML of each. Those that did not pass get the space first."""
     data_dir, room = Recordings(run.manifest["data_dir"]).data_dir, _BUDGET
     flag = f"--data-dir {shlex.quote(str(data_dir))}"
     recorded = [each for each in run.results.values() if each.episode is not None]
@@ -134,7 +134,7 @@ def _transcripts(run: Run, jobs: int) -> dict[RolloutId, list[Markup]]:
     rendered = {}
     with closing(render_all(data_dir, recorded, jobs)) as transcripts:
         for result in recorded:
-            html = Markup(next(transcripts)) if room > 0 else _FULL
+            html = next(transcripts) if room > 0 else _FULL
             room -= len(html)
             command = tag("code", f"worldhost read {result.episode} {flag}")
             rendered[result.rollout] = [html, tag("p", command)]
@@ -142,23 +142,19 @@ def _transcripts(run: Run, jobs: int) -> dict[RolloutId, list[Markup]]:
 
 
 def _rollout(
-    result: Mapping[str, Any], transcripts: Mapping[RolloutId, list[Markup]], is_open: bool
-) -> Markup:
+    result: Mapping[str, Any], transcripts: Mapping[RolloutId, list[str]], is_open: bool
+) -> Iterator[str]:
     facts = [f"Trial {result['trial']}", counted(result["steps"], "step")]
     if result["score"] is not None:
         facts.append(f"score {result['score']:.2f}")
     if result["stopped"]:
         facts.append(wording.STOPS[result["stopped"]])
     status = result["status"]
-    return tag(
+    reason = tag("span.reason", result["reason"])
+    return pieces(
         "details.rollout" + ".clean" * (status == "passed"),
-        tag(
-            "summary",
-            tag(f"b.status.{status}", status),
-            " · ".join(facts),
-            tag("span.reason", result["reason"]),
-        ),
-        tag("p.problem", result["reason"]) if result["score"] is None else None,
-        transcripts.get(RolloutId(result["scenario"], result["trial"])),
+        [tag("summary", tag(f"b.status.{status}", status), " · ".join(facts), reason)],
+        [tag("p.problem", result["reason"])] if result["score"] is None else (),
+        transcripts.get(RolloutId(result["scenario"], result["trial"]), ()),
         **({"open": ""} if is_open else {}),
     )

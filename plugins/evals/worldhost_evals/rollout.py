@@ -62,6 +62,7 @@ class Runner:
         self.model = self._agent.model if isinstance(self._agent, ModelAgent) else None
         self._player = player_for(plan.config, self._scenarios.values())
         self._judge = judge_for(plan.config)
+        self._launcher: Launcher | None = None
         self.models = self.model, model_of(self._player), model_of(self._judge)
         # A model keeps its connections between rollouts. Someone's agent gets a loop to itself
         # unless several are to be in flight.
@@ -170,8 +171,6 @@ class Runner:
 
     def _start(self, rollout: RolloutId, data_dir: Path) -> Episode:
         plan = self.plan
-        server = plan.config.server.model_copy(update={"data_dir": data_dir, "record": True})
-        config = plan.config.model_copy(update={"server": server})
         scenario: Scenario = self._scenarios[rollout.scenario]
         options = plan.reset | {"scenario": scenario}
         # A scenario's own seed is part of its task.
@@ -179,8 +178,17 @@ class Runner:
             options["seed"] = plan.seed + rollout.trial - 1
         metadata: dict[str, Any] = {"trial": rollout.trial, "agent": plan.agent_name}
         metadata["label" if plan.model is None else "model"] = plan.agent_name
-        launcher = Launcher(self._world, plan.world, config, user=self._player, judge=self._judge)
-        return launcher.start(options, metadata, wait_for_user=False)
+        return self._launcher_for(data_dir).start(options, metadata, wait_for_user=False)
+
+    def _launcher_for(self, data_dir: Path) -> Launcher:
+        if self._launcher is None or self._launcher.config.server.data_dir != data_dir:
+            plan = self.plan
+            server = plan.config.server.model_copy(update={"data_dir": data_dir, "record": True})
+            config = plan.config.model_copy(update={"server": server})
+            self._launcher = Launcher(
+                self._world, plan.world, config, user=self._player, judge=self._judge
+            )
+        return self._launcher
 
     async def _act_in_time(self, task: Task, watchdog: Watchdog) -> Any:
         """The agent's answer. One whose own calls used up its time has none, and is graded."""
