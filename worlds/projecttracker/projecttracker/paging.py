@@ -27,11 +27,12 @@ def page(ctx: Ctx, select: str, where: dict[str, Any], limit: int, cursor: str |
     """
     conditions = {sql: value for sql, value in where.items() if value is not None}
     conditions["serial > ?"] = _last_seen(cursor)
-    # One row more than was asked for tells whether there is another page.
+    # One row more than was asked for tells whether there is another page. SQLite would
+    # plan the query again for each call if the limit were a bare parameter.
     rows = ctx.db.rows(
-        f"{select} WHERE {' AND '.join(conditions)} ORDER BY serial LIMIT ?",
+        f"{select} WHERE {' AND '.join(conditions)} ORDER BY serial LIMIT ? + 1",
         *conditions.values(),
-        limit + 1,
+        limit,
     )
     items = rows[:limit]
     return Page(items=items, next_cursor=f"after-{items[-1]['serial']}" if rows[limit:] else None)
