@@ -47,7 +47,9 @@ WORKLOADS: dict[str, tuple[str, dict[str, float]]] = {
 }
 _IN_PROCESS = ("create_small", "create_big", "read", "write", "episode", "stripe")
 # How many turns each peer has at a workload in process, in one round.
-_TURNS = 7
+_TURNS = 15
+# Two processes of one server differ in speed by a few percent, so each is started several times.
+_SERVER_STARTS, _SERVED_TURNS = 3, 4
 # Of each of ProjectTracker's 31 scenarios.
 _TRIALS = 60
 
@@ -71,7 +73,7 @@ class Bench:
         self._in_process(order)
         for name in order if {"startup", "memory"} & set(self.workloads) else ():
             uvloop.run(self._startup_and_memory(name))
-        if "served" in self.workloads:
+        for _ in range(_SERVER_STARTS if "served" in self.workloads else 0):
             uvloop.run(self._throughput(order))
         for name in order if "eval" in self.workloads else ():
             if self.peers[name].framework == "worldhost":
@@ -83,9 +85,8 @@ class Bench:
         with contextlib.ExitStack() as stack:
             timers = {name: stack.enter_context(self._timer(name, keys)) for name in order}
             for key in keys:
-                turns = [{name: timers[name](key) for name in order} for _ in range(_TURNS)]
-                for name in order:
-                    self.samples[key][name].append(statistics.median(each[name] for each in turns))
+                for name in order * _TURNS:
+                    self.samples[key][name].append(timers[name](key))
 
     @contextlib.contextmanager
     def _timer(self, name: str, keys: list[str]) -> Iterator[Callable[[str], float]]:
@@ -96,6 +97,9 @@ class Bench:
         with subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, text=True) as child:
             asked, answered = child.stdin, child.stdout
             assert asked is not None and answered is not None
+            if sys.platform == "linux":
+                # The cores of a shared machine are not equally fast.
+                os.sched_setaffinity(child.pid, {max(os.sched_getaffinity(0))})
             ready = json.loads(answered.readline())
             self._check("the episodes in process", name, ready["results"])
             for key, seconds in ready["floor"].items():
@@ -120,19 +124,19 @@ class Bench:
     async def _throughput(self, order: list[str]) -> None:
         """The servers stay up and take short turns, so a slow spell of the machine meets all."""
         with contextlib.ExitStack() as stack:
-            ports, rates = {}, {name: list[float]() for name in order}
+            ports = {}
             for name in order:
                 server = stack.enter_context(self._serve(name))
                 self.samples["startup"][name].append(server.startup_seconds)
                 ports[name] = server.port
                 episode = await clients.play_openenv(server.port, 1, [])
                 self._check("a served episode", name, desk.comparable(*episode))
-            count, seconds = max(1, round(64 * self.size)), 2.5 * self.size
-            for name in order * 3:
+            count, seconds = max(1, round(64 * self.size)), 0.75 * self.size
+            for name in order:  # A turn to warm up.
+                await load.throughput(ports[name], clients.play_openenv, count, seconds)
+            for name in order * _SERVED_TURNS:
                 rate, _ = await load.throughput(ports[name], clients.play_openenv, count, seconds)
-                rates[name].append(rate)
-        for name in order:
-            self.samples["served"][name].append(statistics.mean(rates[name]))
+                self.samples["served"][name].append(rate)
 
     def _evaluation(self, name: str) -> None:
         with tempfile.TemporaryDirectory(dir=self.scratch) as data:
@@ -148,16 +152,18 @@ class Bench:
 
 
 def summarise(key: str, samples: dict[str, list[float]]) -> dict[str, Any]:
-    """A ratio is how many times better this checkout is than a peer, by their medians."""
+    """A ratio is how many times better this checkout is than a peer, in the median turn."""
     title, targets = WORKLOADS[key]
-    middle = {name: statistics.median(each) for name, each in samples.items()}
-    ours = middle["worldhost"]
     ratios = {
-        name: ours / middle[name] if key == "served" else middle[name] / ours
+        name: statistics.median(
+            ours / theirs if key == "served" else theirs / ours
+            for ours, theirs in zip(samples["worldhost"], samples[name], strict=True)
+        )
         for name in targets
-        if name in middle
+        if name in samples
     }
-    row = {"key": key, "workload": title, "samples": samples, "floor": middle.get("sqlite")}
+    floor = statistics.median(samples["sqlite"]) if "sqlite" in samples else None
+    row = {"key": key, "workload": title, "samples": samples, "floor": floor}
     return row | {"ratios": ratios, "must_reach": targets}
 
 

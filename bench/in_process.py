@@ -127,7 +127,7 @@ def main(name: str, fixtures: Path, size: float, keys: list[str]) -> None:
                 # The single calls are done. An episode is quicker beside another live instance.
                 stack.close()
             work, batch = workloads[key]
-            print(median_seconds(work, batch=batch, seconds=0.05 * size), flush=True)
+            print(median_seconds(work, batch=batch, seconds=0.025 * size), flush=True)
 
 
 if __name__ == "__main__":
