@@ -103,12 +103,19 @@ class Served(NamedTuple):
         return self.usage()
 
     async def return_to(self, start: Usage) -> Usage:
+        """Wait for the files to close. Spare ones do so half a minute after the last episode."""
         deadline = time.monotonic() + 60
         while (now := self.usage())[:2] != start[:2]:
             require(time.monotonic() < deadline, f"it began with {start}, and still has {now}")
             await asyncio.sleep(0.2)
-        require((await self.get("/episodes"))["sessions"] == 0, "sessions are still open")
-        return now
+        return await self.with_no_sessions()
+
+    async def with_no_sessions(self) -> Usage:
+        deadline = time.monotonic() + 60
+        while (await self.get("/episodes"))["sessions"]:
+            require(time.monotonic() < deadline, "sessions are still open")
+            await asyncio.sleep(0.2)
+        return self.usage()
 
 
 @asynccontextmanager
@@ -216,7 +223,7 @@ async def churn(count: int) -> None:
         for done in range(1, ROUNDS + 1):
             batch = spread(count // ROUNDS, lambda _: short_episode(served.url, chance))
             seconds += await timed(batch) / 1000
-            memory.append((await served.return_to(start)).memory)
+            memory.append((await served.with_no_sessions()).memory)
             if sys.stderr.isatty():
                 print(f"  round {done} of {ROUNDS}", end="\r", file=sys.stderr)
         print(f"  {count / seconds:.0f} episodes a second")
