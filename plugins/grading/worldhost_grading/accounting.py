@@ -70,6 +70,7 @@ class Account:
         # Whether `same_as_solution` found the right rows, with the wrong references between them.
         self.is_linked_differently = False
         self._referents = Referents((), self._is_free)
+        self._names_actors = False
         self._requested = TimesInArguments()
         self._unnamed: dict[Counted, UnnamedColumns] = {}
         # Rows in which nothing changed but a column such as `updated_at`.
@@ -89,6 +90,7 @@ class Account:
         """Give each changed row to at most one of `counted`, and judge them."""
         changes, counts = self.outcome.changes, [each.count for each in counted]
         self._referents = Referents(counted, self._is_free)
+        self._names_actors = any(each.rows.actor is not None for each in counted)
         # For each expectation, the positions in `changes` of the rows that fit it.
         fitting = [
             [row for row, change in enumerate(changes) if each.fits(change, self.outcome)]
@@ -131,7 +133,10 @@ class Account:
             ]
         if change.op == "delete" or set(self.open[change]) <= set(taker.rows.where):
             return []
-        if self.outcome.solution is None or self._has_the_solutions_rows:
+        if self.outcome.solution is None:
+            return []
+        # The solution's very rows may still have been written by the wrong actors.
+        if not self._names_actors and self._has_the_solutions_rows:
             return []
         if taker not in self._unnamed:
             self._unnamed[taker] = UnnamedColumns(taker, self.sides, self._referents)

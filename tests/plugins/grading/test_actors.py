@@ -132,3 +132,12 @@ def test_an_actor_that_is_no_name_is_refused():
     for make in (expect.called, expect.inserted, expect.unchanged, worldhost.expect.step):
         with pytest.raises(WorldBug, match="must be a name"):
             make("notes", actor=7)
+
+
+def test_the_solutions_rows_do_not_pass_from_the_wrong_actors():
+    wanted = [expect.inserted("notes", actor=actor) for actor in ("ana", "bo")]
+    right = [("ana", "add", {"body": "x"}), ("bo", "add", {"body": "y"})]
+    swapped = [("bo", "add", {"body": "x"}), ("ana", "add", {"body": "y"})]
+    solution = [expect.step(tool, arguments, actor=actor) for actor, tool, arguments in right]
+    assert grade(wanted, *right, solution=solution).passed
+    assert not grade(wanted, *swapped, solution=solution).passed
