@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import os
 import sys
@@ -31,9 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # Start-up makes many objects and little garbage. The server then sets its own threshold.
         gc.set_threshold(200_000 if arguments[:1] == ["serve"] else 20_000)
-        # At the exit, the collector would walk every module only to free what the system frees.
-        atexit.register(gc.freeze)
-    return reporting_errors(lambda: _run(arguments), debug)
+    return reporting_errors(lambda: _run(arguments, owns_process=argv is None), debug)
 
 
 def reporting_errors(run: Callable[[], int], debug: bool) -> int:
@@ -70,7 +67,7 @@ def _summarise(group: Any) -> None:
         _summarise(command)
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: list[str], *, owns_process: bool) -> int:
     import typer
 
     from worldhost.errors import PluginError, did_you_mean
@@ -107,6 +104,10 @@ def _run(arguments: list[str]) -> int:
     program: Any = typer.main.get_command(app)
     program.commands = dict(sorted(program.commands.items()))
     _summarise(program)
+    if owns_process:
+        # The collector need not walk these modules again. Worlds and agents load later, and must
+        # stay in its reach: at the exit, it flushes the files that they left open.
+        gc.freeze()
     try:
         program.main(
             arguments or ["--help"], prog_name="worldhost", help_option_names=["-h", "--help"]

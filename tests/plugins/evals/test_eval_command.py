@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -223,3 +224,20 @@ def test_a_missing_extra_gives_the_install_command(cli, monkeypatch, extra, argu
     monkeypatch.setitem(sys.modules, extra, None)
     ran = cli("eval", DESK, *arguments)
     assert ran.code == 1 and f"pip install 'worldhost[{extra}]'" in ran.err
+
+
+LOGGING_AGENT = """
+class Log:
+    file = open("agent.log", "w")
+
+def act(task):
+    Log.file.write("acted")
+"""
+
+
+def test_a_file_that_an_agent_leaves_open_is_flushed_at_the_exit(tmp_path):
+    (tmp_path / "logging_agent.py").write_text(LOGGING_AGENT)
+    program = [Path(sys.executable).with_name("worldhost"), "eval", "projecttracker"]
+    options = ["--agent", "logging_agent:act", "--scenario", "decline-duplicate-bug"]
+    subprocess.run([*program, *options, "--data-dir", "data"], cwd=tmp_path, check=True)
+    assert (tmp_path / "agent.log").read_text() == "acted"
