@@ -132,6 +132,9 @@ class _Connection:
                 if self._quick_call is not None:
                     # Replies go out in the order of their frames.
                     await asyncio.wait([self._quick_call])
+                    if self._leave is None:
+                        # The client has gone, and the session may be another socket's by now.
+                        return
                 reply = await answer(message.get("text"), self._environment, self._rpc)
                 self._answering = False
                 if self._reader is not None:
@@ -162,8 +165,11 @@ class _Connection:
     def _take_call(self, text: bytes) -> bool:
         if self._quick_call is not None or (call := read_call(text, self._limits)) is None:
             return False
+        session = self._environment.session
+        # A call that waits behind a person's turn starts no job, which would otherwise do this.
+        session.touch()
         try:
-            self._quick_call = self._environment.session.call(*call)
+            self._quick_call = session.call(*call)
         except NoEpisode:
             return False
         self._quick_tool = call[0]
