@@ -104,7 +104,9 @@ class WebSockets(WebSocketsSansIOProtocol):
             return False
         payload = apply_mask(data[start:], data[start - _MASK_BYTES : start])
         take = self._shortcut.take
-        if take is not None and end <= SMALL_BYTES and not self._is_unread and take(payload):
+        # No frame may pass one that waits in the queue.
+        may_take = end <= SMALL_BYTES and not self._is_unread and self.queue.empty()
+        if take is not None and may_take and take(payload):
             return True
         if self.conn.state is not OPEN:
             return False
@@ -139,7 +141,7 @@ class WebSockets(WebSocketsSansIOProtocol):
 
     def send_receive_event_to_app(self) -> None:
         """Stop reading only once frames queue up; uvicorn stops and starts for each one."""
-        # No later frame may pass this one.
+        # `receive` may hand this over before its caller wakes. No later frame may pass it then.
         self._shortcut.take = None
         if self.read_paused or not self.queue.empty():
             super().send_receive_event_to_app()
