@@ -19,6 +19,8 @@ from websockets.utils import accept_key
 # Sixteen bytes, in base64.
 _KEY = re.compile(rb"[A-Za-z0-9+/]{22}==")
 _UNUSUAL = frozenset({b"sec-websocket-protocol", b"content-length", b"transfer-encoding"})
+# Well within the bounds of `websockets`, which refuses a long line or many headers.
+_USUAL_BYTES, _USUAL_HEADERS = 4096, 64
 
 
 def usual_key(request: Mapping[str, Any], url: bytes) -> str | None:
@@ -27,7 +29,8 @@ def usual_key(request: Mapping[str, Any], url: bytes) -> str | None:
     is_usual = (
         request["method"] == "GET"
         and url.isascii()
-        and len(headers) == len(request["headers"])
+        and len(headers) == len(request["headers"]) <= _USUAL_HEADERS
+        and len(b"".join([url, *headers, *headers.values()])) <= _USUAL_BYTES
         and headers.get(b"sec-websocket-version") == b"13"
         and _UNUSUAL.isdisjoint(headers)
     )
