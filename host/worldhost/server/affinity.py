@@ -21,7 +21,10 @@ class SameCore:
 
     def __init__(self) -> None:
         self._core = -1 if _current_core is None else _current_core()
-        self._usual = os.sched_getaffinity(0) if self._core >= 0 else set()
+        try:
+            self._usual = os.sched_getaffinity(0) if self._core >= 0 else set()
+        except OSError:
+            self._usual = set()  # A sandbox may forbid it. No thread is held then.
 
     def hold(self, thread: int = 0) -> None:
         """Hold the thread with this native id, by default the calling one."""
