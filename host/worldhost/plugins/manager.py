@@ -108,7 +108,8 @@ def implementations(source: object) -> list[Implementation]:
     if len(values) != len(earlier) or not all(map(operator.is_, values, earlier)):
         found = _search(source, sorted(vars(source)))
         _searched[source] = values, found
-    return list(found)
+    # New objects, because each registration is known by the identity of its own.
+    return [Implementation(each.hook_name, each.function, each.options) for each in found]
 
 
 def _search(source: object, names: list[str]) -> list[Implementation]:
