@@ -30,6 +30,8 @@ from worldhost_evals.watchdog import Watchdog
 # A worker that exits sooner than this in a call was not ended by its watchdog.
 _SECONDS_OF_A_HANG = 5.0
 _SECONDS_AHEAD = 0.2
+# More might fill the pipe while the worker waits to send its results, and then both would wait.
+_MOST_AHEAD = 48
 _ROLLOUTS_AVERAGED = 32
 
 
@@ -98,7 +100,7 @@ class _Pace:
         """Never more than half of a worker's `share` of the rest, so that all end together."""
         if not self._is_one_at_a_time or len(self._seconds) < _ROLLOUTS_AVERAGED:
             return 0
-        return min(int(_SECONDS_AHEAD / max(fmean(self._seconds), 0.001)), share // 2)
+        return min(int(_SECONDS_AHEAD / max(fmean(self._seconds), 0.001)), share // 2, _MOST_AHEAD)
 
 
 def _with_news(busy: Sequence[_Worker]) -> list[_Worker]:
