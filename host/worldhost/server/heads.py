@@ -60,6 +60,8 @@ class BoundedHttp(HttpToolsProtocol):
         socket = WebSockets(self.config, self.server_state, self.app_state, self.loop)
         self.transport.set_protocol(socket)
         socket.begin(self.transport, socket_scope(self.scope, self.url), key)
+        # It refers back to this object, which would then wait for the garbage collector.
+        del self.parser
 
     def _head_size(self) -> int:
         return len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)

@@ -127,7 +127,7 @@ def _is_not_cancellation(record: logging.LogRecord) -> bool:
 def _tune_memory() -> None:
     # Collect garbage rarely: imported objects never become garbage, and episodes have no cycles.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(20_000)
     # By default glibc gives each thread a memory arena, which never shrinks. Use one for all.
     with suppress(AttributeError, OSError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -67,6 +67,7 @@ class WebSockets(WebSocketsSansIOProtocol):
         self.transport, self.scheme = transport, scope["scheme"]
         self.server, self.client = scope["server"], scope["client"]
         self.scope, self.response, self.handshake_initiated = scope, acceptance(key), True
+        self.conn.parser.close()
         # One that is made open expects frames, and no request before them.
         self.conn = ServerProtocol(state=OPEN, max_size=self.config.ws_max_size, logger=self.logger)
         self.conn.state = CONNECTING
@@ -82,6 +83,11 @@ class WebSockets(WebSocketsSansIOProtocol):
         finally:
             # Both refer back to this object, which would then wait for the garbage collector.
             self._shortcut.take, self._shortcut.send = None, lambda _: None
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        # The parser is a generator that refers back to `conn`. Closed, both are freed at once.
+        self.conn.parser.close()
 
     def data_received(self, data: bytes) -> None:
         # After a bad frame, the rest is read only to be thrown away.
