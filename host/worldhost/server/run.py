@@ -12,7 +12,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -39,6 +39,9 @@ _TCP_OPTIONS = {
     "TCP_USER_TIMEOUT": 60_000,
 }
 _BACKLOG = 4096
+# uvloop accepts one connection for each listening descriptor in an iteration of the loop. With only
+# one, new clients would wait in line for a batch of calls each, and batches would stay small.
+_LISTENING_DESCRIPTORS = 16
 _M_ARENA_MAX = -8
 
 
@@ -91,9 +94,13 @@ class _Uvicorn(uvicorn.Server):
         super().__init__(config)
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        with ExitStack() as stack:
+            listeners = list(sockets or ())
+            for listener in listeners * (_LISTENING_DESCRIPTORS - 1):
+                listeners.append(stack.enter_context(listener.dup()))
+            runner = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop))
             loop = runner.get_loop()
-            serving = loop.create_task(self.serve(sockets))
+            serving = loop.create_task(self.serve(listeners))
             while not serving.done():
                 # Either of these, raised in any task, stops the loop. That task keeps it for
                 # whoever awaits it, and the server goes on.

@@ -46,8 +46,8 @@ def _capacity(config: Config, worlds: Sequence[World]) -> int:
     files = raise_open_file_limit()
     # A socket, a recording, and for each store a log and perhaps a private copy.
     each = 1 + config.server.record + 2 * max(len(world.plan().nodes) for world in worlds)
-    # The rest is for /health, and for telling other clients that the server is full.
-    spare = max(64, files // 8)
+    # The rest is for listening, for /health, and for telling other clients that the server is full.
+    spare = max(80, files // 8)
     return max(1, min(config.server.max_episodes, (files - spare) // each))
 
 
