@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 import weakref
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import Context
@@ -13,22 +12,19 @@ from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 from worldhost.clock import span_ms
-from worldhost.episodes.graded import Graded
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import Journal
-from worldhost.episodes.outcome import TurnOutcome, agent_error, log
-from worldhost.episodes.prompting import SUBMIT, submit_tool
+from worldhost.episodes.outcome import TurnOutcome
+from worldhost.episodes.prompting import submit_tool
 from worldhost.episodes.recording import Recording
 from worldhost.episodes.turn import Turn
-from worldhost.errors import ArgumentError, OptionError, ToolError
+from worldhost.episodes.turn_taker import TurnTaker
+from worldhost.errors import OptionError
 from worldhost.instance.deadlines import deadlines
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
-from worldhost.jsontext import dump_json
 from worldhost.names import SAY
-from worldhost.plugins.contexts import copy_of, new_context, remember_context
-from worldhost.scenario.grade import Grade
-from worldhost.world.argument_limits import Refused, admit
+from worldhost.plugins.contexts import copy_of
 
 T = TypeVar("T")
 # Runs blocking work on an episode, wherever its caller has such work run.
@@ -39,7 +35,7 @@ class _Stopped(BaseException):
     """Unwinds a tool's Python code. Not an `Exception`, so that the tool does not catch it."""
 
 
-class Episode(Graded):
+class Episode(TurnTaker):
     """An instance whose calls are recorded as turns. With a scenario, `submit` ends and grades it.
 
     A `Launcher` makes it. Use it from one thread at a time, and close it. Once `done`, it has the
@@ -56,13 +52,8 @@ class Episode(Graded):
     def __init__(
         self, instance: Instance, header: Header, journal: Journal, context: Context | None = None
     ) -> None:
-        super().__init__(instance, header, journal)
+        super().__init__(instance, header, journal, context)
         self.call_seconds: float | None = None
-        self.last_error_code: str | None = None
-        remember_context(instance.world)
-        # The context variables of its world code. One thread at a time may be in a context.
-        self._context = new_context(instance.world) if context is None else context
-        self._turns = threading.RLock()
         # The turn that `call` is running, and its thread.
         self._calling: tuple[Turn, int] | None = None
         instance._recorder = weakref.ref(self)
@@ -117,10 +108,6 @@ class Episode(Graded):
     def _task_tools(self) -> list[dict[str, Any]]:
         task = self.header["scenario"]
         return [] if task is None else [submit_tool([task.get("answer_schema")])]
-
-    def _holds_task(self, actor: str | None) -> bool:
-        """Only the episode's own actor answers its task and talks to its user."""
-        return actor is None or actor == self.instance.actor
 
     def state(self, format: str | None = None) -> dict[str, Any]:
         """The instance's state document, in `format` or else its own."""
@@ -227,120 +214,6 @@ class Episode(Graded):
             self._append_note(fields)
         if self.failure is not None:
             raise self.failure
-
-    def _run(self, turn: Turn) -> TurnOutcome:
-        """Run `turn` on this thread and record it, unless its deadline has answered it first."""
-        with self._turns:
-            return self._context.run(self._run_in_context, turn)
-
-    def _run_in_context(self, turn: Turn) -> TurnOutcome:
-        outcome = TurnOutcome()
-        try:
-            if self.failure is not None:
-                return self._unrecorded()
-            if self.done:
-                raise ToolError("episode_over", f"{self._why_done()}; the episode is over")
-            self._perform(turn, outcome)
-        except BaseException as error:
-            on_main_thread = threading.current_thread() is threading.main_thread()
-            if isinstance(error, KeyboardInterrupt) and on_main_thread:
-                raise
-            if isinstance(error.__context__, KeyboardInterrupt) and on_main_thread and turn.expired:
-                # The call's timeout has taken the place of a Ctrl-C.
-                raise error.__context__ from None
-            outcome.error = agent_error(error)
-            # A served turn drops the exception, whose traceback would keep the episode in memory.
-            if turn.keeps_objects and isinstance(error, ToolError):
-                outcome.raised = error
-        if turn.record is not None and turn.record.records:
-            outcome._set_records(turn.record.records)
-        self._conclude(turn, outcome)
-        with self._answering:
-            self._stop_if_troubled()
-            if turn.outcome is None and self.failure is not None:
-                turn.outcome = self._unrecorded()
-            if turn.outcome is None:
-                return self._answer(turn, outcome, turn.grade)
-            if turn.record is None and turn.fired_before and turn.reading is not None:
-                # Its deadline passed while timers ran, so the turn's line could not list them.
-                self._append_advance(turn.reading, None, turn.fired_before, False)
-            if turn.late_wait is not None:
-                self._append_advance(*turn.late_wait, turn.fired_after, False)
-            if outcome.changes:
-                self._append_note({"saved_before_timeout": outcome.changes})
-            return turn.outcome
-
-    def _why_done(self) -> str:
-        return "the conversation ended" if "user" in self.header else "the answer was submitted"
-
-    def _perform(self, turn: Turn, outcome: TurnOutcome) -> None:
-        """Do what `turn` asks, and put its result in `outcome`. A failure is raised."""
-        if self._has_task and turn.tool == SUBMIT and self._holds_task(turn.actor):
-            turn.grade = self._submit(turn, outcome)
-        else:
-            engine = self.instance._engine
-            result = engine.call(turn.tool, turn.arguments, turn.hidden, turn, turn.delivery)
-            outcome.result_json, outcome.value = dump_json(result), result
-
-    def _conclude(self, turn: Turn, outcome: TurnOutcome) -> None:
-        """Mark `outcome` as done if something other than `submit` has ended the episode."""
-
-    def _expire(self, turn: Turn) -> TurnOutcome | None:
-        """Stop `turn` and answer `timeout`, from another thread. None if it has ended already."""
-        if turn.tool == SUBMIT and self._has_asked_judge:
-            # The judge has a time limit of its own.
-            return None
-        with self._answering:
-            timeout = None if turn.outcome else turn.expire(self.instance._engine.stores)
-            if timeout is None:
-                return None
-            return self._answer(turn, TurnOutcome(error=timeout.to_dict()))
-
-    def _submit(self, turn: Turn, outcome: TurnOutcome) -> Grade | None:
-        try:
-            arguments = admit(turn.arguments, self.instance._engine.activity.limits)
-            for name in arguments.keys() - {"answer"}:
-                raise Refused(str(name)[:128], "Extra inputs are not permitted", "extra_forbidden")
-        except Refused as refused:
-            raise ArgumentError(SUBMIT, [refused.violation]) from None
-        grade, scenario, self._has_asked_judge = None, self.instance.scenario, False
-        if not turn.is_replayed:
-            typed = None if scenario is None or turn.gives_up else scenario._typed
-            if typed is not None and self._lost_task is None:
-                typed.validate(arguments)
-            grade = self._closing_grade(self._as_reply(arguments.get("answer")))
-        outcome.result_json, outcome.done = b'{"submitted":true}', True
-        outcome.value = outcome.result
-        return grade
-
-    def _answer(self, turn: Turn, outcome: TurnOutcome, grade: Grade | None = None) -> TurnOutcome:
-        """Complete `outcome`, update the episode and record the turn. Hold `_answering`."""
-        if outcome.done and (outcome.error is None or "user" in self.header):
-            self.done, self.final_grade = True, grade
-            if turn.tool == SUBMIT and outcome.error is None:
-                self.answer = turn.arguments.get("answer")
-            outcome.reward = None if grade is None else grade.score
-            if grade is not None and grade.ungradeable is not None:
-                log.error("episode %s is ungradeable: %s", self.id, grade.ungradeable)
-                outcome.error = ToolError("ungradeable", "the episode cannot be graded").to_dict()
-                outcome.is_unscored = True
-        elif self._has_task and not self.done:
-            outcome.reward = 0.0
-        outcome.done = self.done
-        self.last_error_code = None if outcome.error is None else outcome.error["code"]
-        self.updated_at = time.time()
-        result = b"null" if self._journal.path is None else outcome.result_json
-        if turn.fired_before or turn.fired_after:
-            self._raise_format()
-        has_fitted = self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
-        if self.failure is None and not has_fitted:
-            turn.outcome = outcome if self.done else self._end_for_lack_of_room()
-        elif self.failure is None:
-            self.turn_count += 1
-            turn.outcome = outcome
-        else:
-            turn.outcome = self._unrecorded()
-        return turn.outcome
 
     def close(self) -> None:
         """Free the instance. A recorded episode can be resumed afterwards."""

@@ -1,68 +1,46 @@
-"""One node's database in one instance: its connection, transactions and hooks."""
+"""One node's database in one instance: its connection and its files, from open to destroy."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 import weakref
 from typing import Any
 
 import apsw
 
-from worldhost.errors import DbError, ToolError, WorldBug, WorldhostError
+from worldhost.errors import ToolError
 from worldhost.ids import Ids
 from worldhost.store.activity import Activity
-from worldhost.store.capture import ChangeSet, Rows, note_touch, write_records
+from worldhost.store.capture import note_touch, write_records
 from worldhost.store.connection import GuardedConnection, Registrations
-from worldhost.store.failures import SQL_FAILURES, db_error
-from worldhost.store.guard import refusal
-from worldhost.store.schema import Schema, Table
+from worldhost.store.failures import db_error
+from worldhost.store.levels import BEGIN, OURS, ROLLBACK, SAVEPOINT, TransactionLevels
+from worldhost.store.schema import Schema
 from worldhost.store.spare import Loan, borrow
 from worldhost.store.trouble import lacking
 from worldhost.store.vfs import LOG_BYTES, Base, Files, Log, sql_time
 
 _PAGE_BYTES = 4096
-# SQLite does not authorize a cached statement again. This random comment keeps a tool's own
-# "COMMIT" from matching the host's in the cache.
-_OURS = f" /* {os.urandom(8).hex()} */"
-_BEGIN, _COMMIT, _ROLLBACK = "BEGIN" + _OURS, "COMMIT" + _OURS, "ROLLBACK" + _OURS
-_SAVEPOINT, _RELEASE = "SAVEPOINT s" + _OURS, "RELEASE s" + _OURS
-_ROLLBACK_TO = f"ROLLBACK TO s; {_RELEASE}"
 
 # Through this class, the host reaches the methods that `GuardedConnection` hides from world code.
 _Raw = apsw.Connection
 
 
-class Store:
-    """One SQLite database of an instance. `path` is that of its node.
-
-    Transactions nest as levels. `begin` only notes a level: its `BEGIN` or `SAVEPOINT` runs at the
-    first statement that may write, so a call that only reads runs neither.
-    """
+class Store(TransactionLevels):
+    """One SQLite database of an instance. `path` is that of its node."""
 
     def __init__(
         self, path: str, schema: Schema, base: Base, log: Log, ids: Ids, activity: Activity
     ) -> None:
+        super().__init__(activity)
         self.path = path
         self.schema = schema
         self.files = Files(base, log)
         activity.files.append(weakref.ref(self.files))
         self.ids = ids
-        self.activity = activity
-        self.connection: GuardedConnection | None = None
-        # One entry per open transaction level: the length of `_touches` when it began.
-        self.levels: list[int] = []
         # Counts row writes, including those that were rolled back.
         self.touch_count = 0
-        # Rises at each commit and checkpoint, so that a reader knows when to reconnect.
-        self.version = 0
         self._tracked, self._unlogged = schema.tracked, schema.unlogged
-        # For each change set, the rows that it touched, as they were beforehand.
-        self._touches: list[tuple[ChangeSet, dict[Table, Rows]]] = []
-        # How many of `levels` SQLite has been told about.
-        self._levels_begun = 0
-        # True while the host runs a statement of its own, which the authorizer lets through.
-        self._by_host = False
         self._in_use = False
         self._log_pages = 0
         self._retry_at_pages = 0
@@ -102,7 +80,7 @@ class Store:
         if self._levels_begun and not connection.in_transaction:
             raise self._lost_transaction()
         while self._levels_begun < len(self.levels):
-            self.run_as_host(_SAVEPOINT if self._levels_begun else _BEGIN)
+            self.run_as_host(SAVEPOINT if self._levels_begun else BEGIN)
             self._levels_begun += 1
         return connection
 
@@ -126,26 +104,6 @@ class Store:
             handles.add(cursor)
         return cursor
 
-    def run_as_host(self, sql: str) -> None:
-        """Run a statement that world code may not run, such as `COMMIT`."""
-        assert self.connection is not None
-        self._by_host = True
-        try:
-            self.connection.execute(sql)
-        finally:
-            self._by_host = False
-
-    def begin(self) -> None:
-        """Open a transaction level: a savepoint if there is one already."""
-        self.levels.append(len(self._touches))
-
-    def check_transaction(self) -> None:
-        """Raise if it is known already that a commit would fail."""
-        if self.activity.veto is not None:
-            raise self.activity.veto
-        if self._levels_begun and not (self.connection and self.connection.in_transaction):
-            raise self._lost_transaction()
-
     def prepare_for_loading(self, foreign_keys: bool) -> None:
         """Turn off change capture and defer foreign keys, before a fixture's builder writes."""
         connection = self.connection or self.open()
@@ -153,7 +111,7 @@ class Store:
         _Raw.preupdate_hook(connection, None)
         _Raw.config(connection, apsw.SQLITE_DBCONFIG_ENABLE_FKEY, int(foreign_keys))
         self.for_writing()
-        self.run_as_host("PRAGMA defer_foreign_keys=ON" + _OURS)
+        self.run_as_host("PRAGMA defer_foreign_keys=ON" + OURS)
 
     def interrupt(self) -> None:
         """Stop the statement that is running, from any thread."""
@@ -161,77 +119,6 @@ class Store:
         if (connection := self.connection) is not None:
             with contextlib.suppress(apsw.ConnectionClosedError):
                 connection.interrupt()
-
-    def commit(self) -> None:
-        """End the innermost level. If that fails, the level is rolled back."""
-        depth, version = len(self.levels), self.version
-        try:
-            if self._levels_begun or self.activity.veto is not None:
-                self.check_transaction()
-            if self._levels_begun == depth:
-                if depth == 1 and self.connection and self.connection.handles:
-                    self.connection.close_handles()
-                self.run_as_host(_COMMIT if depth == 1 else _RELEASE)
-                self._levels_begun -= 1
-        except BaseException as error:
-            if self.version != version and not isinstance(error, apsw.Error):
-                # A Ctrl-C arrived after SQLite had committed. Keep the touched rows for the log.
-                self.levels[-1] = len(self._touches)
-            self.rollback()
-            if isinstance(error, SQL_FAILURES):
-                raise self.explain(error) from error
-            raise
-        self.levels.pop()
-
-    def rollback(self) -> None:
-        """Undo the innermost level."""
-        depth = len(self.levels)
-        del self._touches[self.levels.pop() :]
-        if self._levels_begun == depth:
-            self._levels_begun -= 1
-            if depth == 1 and self.connection and self.connection.handles:
-                self.connection.close_handles()
-            self._undo(_ROLLBACK if depth == 1 else _ROLLBACK_TO)
-
-    def _undo(self, sql: str) -> None:
-        while self.connection is not None and self.connection.in_transaction:
-            # An interrupt that was meant for the tool can land on this statement.
-            with contextlib.suppress(apsw.InterruptError):
-                self.run_as_host(sql)
-                return
-
-    def rollback_to(self, depth: int) -> None:
-        """Undo levels until `depth` of them are left."""
-        while len(self.levels) > depth:
-            self.rollback()
-
-    def breaks_foreign_key(self) -> bool:
-        """Whether a deferred foreign key would fail the commit."""
-        connection = self.connection
-        return bool(connection and connection.status(apsw.SQLITE_DBSTATUS_DEFERRED_FKS)[0])
-
-    def explain(self, error: BaseException) -> WorldhostError:
-        """The error to raise for one that apsw raised."""
-        activity = self.activity
-        activity.check()
-        if activity.veto is None and lacking(error):
-            return activity.fail_for_lack(error)
-        return activity.veto or db_error(error)
-
-    def _lost_transaction(self) -> WorldhostError:
-        lost = DbError("SQLite rolled the transaction back after an error")
-        return self.activity.veto or self.activity.fail_with(lost)
-
-    def authorize(self, action: int, first: Any, second: Any) -> int:
-        """SQLite's authorizer. A refusal fails the whole call, even if the tool catches it."""
-        if self._by_host:
-            return apsw.SQLITE_OK
-        reason = refusal(action, first, second)
-        if reason is None:
-            return apsw.SQLITE_OK
-        if self.activity.changes is not None:
-            self.activity.fail_with(WorldBug(reason))
-        return apsw.SQLITE_DENY
 
     def _before_change(self, update: Any) -> None:
         """SQLite's pre-update hook."""
@@ -267,18 +154,6 @@ class Store:
             else:
                 activity.fail_with(db_error(error))
 
-    def _refuses_commit(self) -> bool:
-        """SQLite's commit hook. True turns the commit into a rollback."""
-        activity = self.activity
-        if activity.changes is None or activity.veto or not activity.folder.ours:
-            return True
-        if self.levels and not self._by_host:
-            return True
-        if not activity.admit_commit():
-            return True
-        self.version += 1
-        return False
-
     def _after_commit(self, _connection: Any, _name: str, pages: int) -> int:
         self._log_pages = pages
         if (progress := self.activity.progress) is not None:
@@ -299,7 +174,7 @@ class Store:
             # A Ctrl-C just after a BEGIN or COMMIT can leave this count wrong.
             self._levels_begun = 0
             if connection.in_transaction:
-                self._undo(_ROLLBACK)
+                self._undo(ROLLBACK)
             if self._touches:
                 write_records(connection, self.path, self._touches, self.activity.space)
                 self._touches = []
