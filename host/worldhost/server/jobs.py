@@ -85,22 +85,23 @@ class Batch:
 
     def take_unstarted(self) -> list[Job]:
         """Remove the jobs that have not begun. The thread may be taking one at the same time."""
-        taken: list[Job] = []
-        with contextlib.suppress(IndexError):
-            while self._waiting:
-                taken.append(self._waiting.popleft())
-        return taken
+        return list(iter(self._take_next, None))
+
+    def _take_next(self) -> Job | None:
+        try:
+            return self._waiting.popleft()
+        except IndexError:
+            return None
 
     def run(self) -> None:
         """Run the jobs in order. A long batch stops early, so that the loop can do other work."""
         until = time.monotonic() + LONGEST_BATCH_SECONDS
-        # The loop may take the last job between the check and the `popleft`.
-        with contextlib.suppress(IndexError):
-            while self._waiting and (not self.ended or time.monotonic() < until):
-                job = self._waiting.popleft()
-                job.run()
-                self._undelivered.append(job)
-                self.ended += 1
+        for job in iter(self._take_next, None):
+            job.run()
+            self._undelivered.append(job)
+            self.ended += 1
+            if time.monotonic() >= until:
+                break
 
     def deliver(self) -> None:
         """Deliver the jobs that have ended, on the loop."""

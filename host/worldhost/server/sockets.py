@@ -58,8 +58,6 @@ class WebSockets(WebSocketsSansIOProtocol):
         # this stays below 0, and that parser reads all the rest.
         self._missing_bytes = 0
         self._shortcut = Shortcut(self._send_text)
-        # Whether replies pile up because the client does not read them.
-        self._is_unread = False
 
     def begin(self, transport: asyncio.Transport, scope: Any, key: str) -> None:
         """Take over a connection, and start the app. The general parser never sees the request."""
@@ -110,8 +108,8 @@ class WebSockets(WebSocketsSansIOProtocol):
             return False
         payload = apply_mask(data[start:], data[start - _MASK_BYTES : start])
         take = self._shortcut.take
-        # No frame may pass one that waits in the queue.
-        may_take = end <= SMALL_BYTES and not self._is_unread and self.queue.empty()
+        # No frame may pass one that waits in the queue, or add to replies that are not being read.
+        may_take = end <= SMALL_BYTES and self.writable.is_set() and self.queue.empty()
         if take is not None and may_take and take(payload):
             return True
         if self.conn.state is not OPEN:
@@ -120,18 +118,10 @@ class WebSockets(WebSocketsSansIOProtocol):
         self.send_receive_event_to_app()
         return True
 
-    def pause_writing(self) -> None:
-        self._is_unread = True
-        super().pause_writing()
-
-    def resume_writing(self) -> None:
-        self._is_unread = False
-        super().resume_writing()
-
     async def send(self, message: Any) -> None:
         text = message.get("text") if message["type"] == "websocket.send" else None
         is_open = self.conn.state is OPEN and not (self.close_sent or self.disconnected)
-        if text is not None and message.get("bytes") is None and is_open and not self._is_unread:
+        if text is not None and message.get("bytes") is None and is_open and self.writable.is_set():
             self._send_text(text.encode())
         else:
             await super().send(message)

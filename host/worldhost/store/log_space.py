@@ -17,6 +17,10 @@ _FREE_ARGUMENT_BYTES = 4096
 LOG_FULL = "log_full"
 
 
+def _overhead(row: Row) -> int:
+    return _ROW_BYTES + _VALUE_BYTES * len(row)
+
+
 class LogSpace:
     """Keeps one copy of each large value, and counts the bytes kept against `limit`, if any.
 
@@ -46,7 +50,7 @@ class LogSpace:
         if length >= _LARGE_VALUE:
             length = self._unshared_length(row)
             row = tuple([self._shared(each) for each in row])
-        self.used += _ROW_BYTES + _VALUE_BYTES * len(row) + length
+        self.used += _overhead(row) + length
         return row
 
     def _shared(self, value: Any) -> Any:
@@ -75,11 +79,11 @@ class LogSpace:
         """
         assert self.limit is not None
         if is_first and old is not None:
-            self._pending += _ROW_BYTES + _VALUE_BYTES * len(old) + self._added_length(old)
+            self._pending += _overhead(old) + self._added_length(old)
         if new is not None:
             length = self._added_length(new, old or ())
             if is_first:
-                self._pending += _ROW_BYTES + _VALUE_BYTES * len(new)
+                self._pending += _overhead(new)
             else:
                 # The log keeps only a row's last value, so this takes the place of an earlier one.
                 self._pending -= self._pending_rows.pop(place, 0)
