@@ -41,11 +41,30 @@ def test_a_death_among_quick_rollouts_is_charged_to_the_one_that_ran(evaluate, t
     assert pooled["replaced"]["attempts"] == 2
 
 
-def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, monkeypatch):
-    methods, get_context = [], multiprocessing.get_context
+@pytest.fixture
+def on_macos(monkeypatch):
     # Imported after the patch, it would look for a module that only macOS has.
     importlib.import_module("urllib.request")
     monkeypatch.setattr(sys, "platform", "darwin")
+
+
+LOGGING_AGENT = """
+class Log:
+    file = open("agent.log", "a")
+
+def act(task):
+    Log.file.write("x")
+"""
+
+
+def test_a_spawned_worker_flushes_a_file_that_its_agent_left_open(evaluate, on_macos, tmp_path):
+    (tmp_path / "unclosed_log.py").write_text(LOGGING_AGENT)
+    evaluate("--agent", "unclosed_log:act", "--scenario", "count", "--trials", 4, "-j", 2)
+    assert (tmp_path / "agent.log").read_text() == "xxxx"
+
+
+def test_on_macos_workers_are_spawned_and_share_a_rate_limit(evaluate, on_macos, monkeypatch):
+    methods, get_context = [], multiprocessing.get_context
     monkeypatch.setattr(
         multiprocessing, "get_context", lambda name: methods.append(name) or get_context(name)
     )

@@ -203,6 +203,9 @@ def _work(
             _serve(pipe, runner, data_dir, first)
         except (WorldBug, ImportError) as error:
             pipe.send(describe_error(error))
+        finally:
+            # At a spawned worker's exit, the collector flushes the files that an agent left open.
+            gc.unfreeze()
 
 
 def _serve(pipe: Connection, runner: Runner, data_dir: Path, first: list[RolloutId]) -> None:
