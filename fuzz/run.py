@@ -89,12 +89,19 @@ def _fuzz(name: str, seconds: int, replayed: list[str]) -> None:
         import worldhost_grading.answers
         import worldhost_grading.yaml_format  # noqa: F401
 
+    next_long_at = 0.0
+
     def try_input(data: bytes) -> None:
+        nonlocal next_long_at
         TARGETS[name].run(data)
-        if data and zlib.crc32(data) % _ONE_LONG_IN == 0:
+        started = time.monotonic()
+        if data and zlib.crc32(data) % _ONE_LONG_IN == 0 and started >= next_long_at:
             plain.send(data)
             if fault := plain.recv():
                 raise AssertionError(fault)
+            # Long inputs get at most half of the time, or a slow parser would meet few inputs.
+            ended = time.monotonic()
+            next_long_at = ended + (ended - started)
 
     corpus = _FOUND / name
     corpus.mkdir(parents=True, exist_ok=True)
