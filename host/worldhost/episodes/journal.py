@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import io
 import logging
 import os
 from typing import BinaryIO
 
+from worldhost.episodes.lazy_lines import LazyLine, as_file
 from worldhost.errors import RecordingError, UnknownEpisode
 
 _STOPPED = ".stopped"
@@ -163,15 +163,15 @@ class MemoryJournal:
     path = None
 
     def __init__(self) -> None:
-        self._lines: list[bytes] = []
+        self._lines: list[bytes | LazyLine] = []
         self.append = self._lines.append
 
     def amend_header(self, old: bytes, new: bytes) -> None:
-        if self._lines:
+        if self._lines and isinstance(self._lines[0], bytes):
             self._lines[0] = self._lines[0].replace(old, new, 1)
 
     def read(self) -> BinaryIO:
-        return io.BytesIO(b"".join(self._lines))
+        return as_file(self._lines.copy())
 
     def close(self) -> None:
         """The lines stay, since a fork may still be reading them."""

@@ -21,6 +21,7 @@ from worldhost.errors import (
 from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.jsontext import dump_json, jsonable, parse_json
 from worldhost.store.records import LogRecord
+from worldhost.store.trouble import NO_FILES, report
 
 log = logging.getLogger("worldhost")
 
@@ -33,6 +34,17 @@ _HARNESS_CODES: tuple[tuple[type[Exception], str], ...] = (
     (RecordingError, "recording_error"),
     (OptionError, "invalid_options"),
 )
+
+
+def around_records(before: bytes, records: list[LogRecord], *after: bytes) -> bytes:
+    """`before`, one or more `records` as JSON, then `after`. Only one row is a dict at any time."""
+    text = io.BytesIO()
+    text.write(before)
+    for number, record in enumerate(records):
+        text.write(b"," if number else b"[")
+        text.write(dump_json(record.to_dict()))
+    text.writelines((b"]", *after))
+    return text.getvalue()
 
 
 class _LazyChanges:
@@ -54,18 +66,13 @@ class _LazyChanges:
             return self.changes
 
     def _around_changes(self, before: bytes, *after: bytes) -> bytes:
-        """`before`, `changes` as JSON, then `after`. Only one row is a dict at any time."""
+        """`before`, `changes` as JSON, then `after`."""
         try:
             changes = object.__getattribute__(self, "changes")
             return b"".join((before, dump_json(changes) if changes else b"[]", *after))
         except AttributeError:
-            text = io.BytesIO()
-        text.write(before)
-        for number, record in enumerate(self._records):
-            text.write(b"," if number else b"[")
-            text.write(dump_json(record.to_dict()))
-        text.writelines((b"]", *after))
-        return text.getvalue()
+            pass
+        return around_records(before, self._records, *after)
 
 
 @dataclass(slots=True)
@@ -113,8 +120,17 @@ def agent_error(error: BaseException) -> dict[str, Any]:
     return {"code": "internal_error", "message": message, "details": {"id": error_id}}
 
 
+def _lack_of_files(error: BaseException) -> BaseException | None:
+    causes = (error, error.__cause__)
+    return next(
+        (each for each in causes if isinstance(each, OSError) and each.errno in NO_FILES), None
+    )
+
+
 def harness_error(error: BaseException) -> dict[str, Any]:
     """`{code, message, details}` for a failed reset, state or other request of a harness."""
+    if not isinstance(error, HostError) and (cause := _lack_of_files(error)):
+        error = report(cause)
     for kind, code in _HARNESS_CODES:
         if isinstance(error, kind):
             return {"code": code, "message": jsonable(str(error)), "details": None}

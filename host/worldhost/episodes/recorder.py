@@ -5,11 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from worldhost.episodes.header_fields import Header
 from worldhost.episodes.journal import FileJournal, Journal, mark_stopped
-from worldhost.episodes.outcome import TurnOutcome, log
+from worldhost.episodes.lazy_lines import LazyLine
+from worldhost.episodes.outcome import TurnOutcome, around_records, log
 from worldhost.episodes.recording import FORMAT, FORMAT_WITH_TIME
 from worldhost.episodes.world_lines import ADVANCE, UNRECORDED, firing_fields, line_head
 from worldhost.errors import HostError, RecordingError, ToolError, WorldhostError
@@ -19,6 +21,9 @@ from worldhost.instance.troubled import filled_the_disk
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
 from worldhost.store.trouble import report
+
+_NO_RESULT = b',"result":null}\n'
+_LONG_LINE_BYTES = 4096
 
 
 class Recorder:
@@ -94,6 +99,20 @@ class Recorder:
                 self.header["format"] = FORMAT_WITH_TIME
             except RecordingError as error:
                 self._fail(error)
+
+    def _append_turn(self, start: bytes, outcome: TurnOutcome) -> bool:
+        """`_append` for the line that `start` begins. An ephemeral episode keeps no result."""
+        journal = self._journal
+        if isinstance(journal, FileJournal):
+            end = b',"result":', outcome.result_json, b"}\n"
+            return self._append(outcome._around_changes(start, *end))
+        line = outcome._around_changes(start, _NO_RESULT)
+        records = getattr(outcome, "_records", None) if len(line) > _LONG_LINE_BYTES else None
+        if not records or self.failure is not None:
+            return self._append(line)
+        # The log has these rows already, and keeps only one copy of each large value.
+        journal.append(LazyLine(len(line), partial(around_records, start, records, _NO_RESULT)))
+        return True
 
     def _append(self, line: bytes) -> bool:
         """Record `line`, and say whether it fitted. If the host is to blame, the episode stops."""

@@ -6,13 +6,15 @@ import time
 from typing import Any
 
 from worldhost.episodes.outcome import TurnOutcome
+from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.world_lines import firing_fields
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
 from worldhost.instance.supervised import SupervisedCall
 from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
-from worldhost.world.argument_limits import Refused, admit_for_log
+from worldhost.store.log_space import LogSpace
+from worldhost.world.argument_limits import Refused, admit_for_log, find_room
 
 
 class Turn(SupervisedCall):
@@ -53,15 +55,15 @@ class Turn(SupervisedCall):
         """The actor that was named for this turn, if any."""
         return None if self.delivery is None else self.delivery.actor
 
-    def line(
+    def start_of_line(
         self,
         number: int,
         outcome: TurnOutcome,
         grade: Grade | None,
         instance: Instance,
-        result: bytes,
+        unused_arguments: LogSpace,
     ) -> bytes:
-        """The turn as a line of the recording. `result` is JSON text already."""
+        """The turn's line in the recording, up to the value of `changes`, which may be large."""
         record, refused = self.record, self.refused
         if record is not None:
             tool, arguments = record.tool, record._arguments
@@ -69,8 +71,10 @@ class Turn(SupervisedCall):
             tool = str(jsonable(self.tool, 2))[:128]
             try:
                 arguments = admit_for_log(self.arguments, instance._engine.activity.limits)
+                if unused_arguments.limit is not None and self._left_arguments_unused(outcome):
+                    find_room(arguments, unused_arguments)
             except Refused as refusal:
-                refused, arguments = refusal, refusal.shown
+                refused, arguments = refusal.with_traceback(None), refusal.shown
         entry = {
             "n": number,
             "kind": "turn",
@@ -116,5 +120,11 @@ class Turn(SupervisedCall):
             text = dump_json(jsonable(entry))
         if type(arguments) is bytes:
             text = text.replace(b'"arguments":null', b'"arguments":' + arguments, 1)
-        # The rows and the result may be large, so they are spliced in before the closing brace.
-        return outcome._around_changes(text[:-1] + b',"changes":', b',"result":', result, b"}\n")
+        return text[:-1] + b',"changes":'
+
+    def _left_arguments_unused(self, outcome: TurnOutcome) -> bool:
+        """Whether this turn, which made no call, can be replayed without its arguments."""
+        code = outcome.error and outcome.error["code"]
+        if code == "invalid_arguments":
+            return bool(self.tool == SUBMIT)
+        return code in ("unknown_tool", "episode_over", "timeout")

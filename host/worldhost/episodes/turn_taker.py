@@ -17,7 +17,16 @@ from worldhost.instance.instance import Instance
 from worldhost.jsontext import dump_json
 from worldhost.plugins.contexts import new_context, remember_context
 from worldhost.scenario.grade import Grade
+from worldhost.store.log_space import LogSpace
 from worldhost.world.argument_limits import Refused, admit
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """Their frames often hold the error. That cycle would keep a call's arguments in memory."""
+    while error is not None and error.__traceback__ is not None:
+        error.__traceback__ = None
+        _drop_tracebacks(error.__cause__)
+        error = error.__context__
 
 
 class TurnTaker(Graded):
@@ -32,6 +41,10 @@ class TurnTaker(Graded):
         # The context variables of its world code. One thread at a time may be in a context.
         self._context = new_context(instance.world) if context is None else context
         self._turns = threading.RLock()
+        # Counts those of turns that made no call. It is apart from the instance's log, because a
+        # replay skips some such turns, and must still fill that log at the same call.
+        self._unused_arguments = LogSpace()
+        self._unused_arguments.limit = instance._engine.activity.space.limit
 
     def _holds_task(self, actor: str | None) -> bool:
         """Only the episode's own actor answers its task and talks to its user."""
@@ -58,8 +71,9 @@ class TurnTaker(Graded):
                 # The call's timeout has taken the place of a Ctrl-C.
                 raise error.__context__ from None
             outcome.error = agent_error(error)
-            # A served turn drops the exception, whose traceback would keep the episode in memory.
-            if turn.keeps_objects and isinstance(error, ToolError):
+            if not turn.keeps_objects:
+                _drop_tracebacks(error)
+            elif isinstance(error, ToolError):
                 outcome.raised = error
         if turn.record is not None and turn.record.records:
             outcome._set_records(turn.record.records)
@@ -138,10 +152,12 @@ class TurnTaker(Graded):
         outcome.done = self.done
         self.last_error_code = None if outcome.error is None else outcome.error["code"]
         self.updated_at = time.time()
-        result = b"null" if self._journal.path is None else outcome.result_json
         if turn.fired_before or turn.fired_after:
             self._raise_format()
-        has_fitted = self._append(turn.line(self.turn_count, outcome, grade, self.instance, result))
+        start = turn.start_of_line(
+            self.turn_count, outcome, grade, self.instance, self._unused_arguments
+        )
+        has_fitted = self._append_turn(start, outcome)
         if self.failure is None and not has_fitted:
             turn.outcome = outcome if self.done else self._end_for_lack_of_room()
         elif self.failure is None:

@@ -17,12 +17,11 @@ from worldhost.instance.context import Ctx, InstanceInfo
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.gate import here
 from worldhost.instance.supervised import SupervisedCall
-from worldhost.jsontext import dump_json, jsonable
 from worldhost.store.capture import ChangeSet
-from worldhost.store.log_space import LOG_FULL, LogSpace
+from worldhost.store.log_space import LOG_FULL
 from worldhost.store.records import sort_records
 from worldhost.store.store import Store
-from worldhost.world.argument_limits import Refused, admit_for_log
+from worldhost.world.argument_limits import Refused, admit_for_log, find_room
 from worldhost.world.call import Call, Handler, Middleware
 from worldhost.world.results import check_result
 from worldhost.world.tool import Tool
@@ -40,15 +39,6 @@ class Sealable(Protocol):
     @property
     def tools(self) -> Mapping[str, Tool]: ...
     def _chains(self) -> Chains: ...
-
-
-def _find_room(arguments: dict[str, Any] | bytes, space: LogSpace) -> None:
-    try:
-        size = len(arguments if isinstance(arguments, bytes) else dump_json(arguments))
-    except ValueError:
-        size = len(dump_json(jsonable(arguments)))
-    if not space.admit_arguments(size):
-        raise Refused("", space.full().message, LOG_FULL, {})
 
 
 class Engine:
@@ -219,9 +209,9 @@ class Engine:
         try:
             logged_arguments = admit_for_log(arguments, activity.limits, size)
             if activity.space.limit is not None:
-                _find_room(logged_arguments, activity.space)
+                find_room(logged_arguments, activity.space)
         except Refused as error:
-            refused, logged_arguments = error, error.shown
+            refused, logged_arguments = error.with_traceback(None), error.shown
         record = CallRecord(len(self.calls), name, logged_arguments, actor or self.actor)
         self.wait_ms = 0
         if event is not None:

@@ -57,12 +57,16 @@ class Job:
             self.timer.cancel()
         if self.on_end is not None:
             self.on_end()
-        if self.future.done():
+        future, error = self.future, self._error
+        if error is not None:
+            # Its traceback leads back here. That cycle would keep the client's message in memory.
+            del self.future, self._error
+        if future.done():
             return
-        if self._error is None:
-            self.future.set_result(self.result)
+        if error is None:
+            future.set_result(self.result)
         else:
-            self.future.set_exception(self._error)
+            future.set_exception(error)
 
 
 class Batch:

@@ -137,14 +137,16 @@ class Session:
                 await self._hear_opening(cast("ConversationEpisode", starting.result()))
             if self.closed:
                 raise NoEpisode(self._why_no_episode)
+            episode = starting.result()
         except BaseException:
             if starting is not None:
                 starting.add_done_callback(sessions.abandon)
+            # It may hold this error, whose traceback holds it in turn, and the options too.
+            starting = None
             raise
         finally:
             self._resets_running -= 1
             self.touch()
-        episode = starting.result()
         self._drop_episode()
         self.episode = self._queue.episode = episode
         sessions.add_live(episode, self)

@@ -22,7 +22,7 @@ _SPARE_MEMORY_MIB = 16
 _SPARE_DISK_BYTES = 256 * 1024
 _SPARE_FILES = 4
 
-_NO_FILES = (errno.EMFILE, errno.ENFILE)
+NO_FILES = (errno.EMFILE, errno.ENFILE)
 _NO_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS)
 
 
@@ -31,7 +31,7 @@ def lacking(error: BaseException | None) -> str | None:
     number = error.errno if isinstance(error, OSError) else None
     if isinstance(error, MemoryError | apsw.NoMemError) or number == errno.ENOMEM:
         return "memory"
-    if isinstance(error, apsw.CantOpenError) or number in _NO_FILES:
+    if isinstance(error, apsw.CantOpenError) or number in NO_FILES:
         return "open files"
     if isinstance(error, apsw.FullError | apsw.IOError) or number in _NO_DISK:
         return "disk"

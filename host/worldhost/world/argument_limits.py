@@ -13,6 +13,7 @@ from pydantic_core import from_json
 
 from worldhost.jsontext import LONGEST_INTEGER_BITS, UNIT_BYTES, dump_json, is_utf8, jsonable
 from worldhost.limits import Limits
+from worldhost.store.log_space import LOG_FULL, LogSpace
 
 _SMALL = 2**63
 # Past this many values, arguments are kept as JSON text and not copied.
@@ -81,6 +82,16 @@ def admit_for_log(
     except Refused as refused:
         refused.shown = _abridged(arguments, 8)
         raise
+
+
+def find_room(arguments: dict[str, Any] | bytes, space: LogSpace) -> None:
+    """Count what `admit_for_log` gave against the limit of `space`. Raises `Refused` past it."""
+    try:
+        size = len(arguments if isinstance(arguments, bytes) else dump_json(arguments))
+    except ValueError:
+        size = len(dump_json(jsonable(arguments)))
+    if not space.admit_arguments(size):
+        raise Refused("", space.full().message, LOG_FULL, {})
 
 
 def _abridged(value: Any, depth: int, room: list[int] | None = None) -> Any:

@@ -1,0 +1,122 @@
+"""What a server keeps of large calls. Memory is counted with the garbage collector off."""
+
+import gc
+import tracemalloc
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from worldhost import ToolError, World
+from worldhost.command import read_config
+from worldhost.recordings import Launcher
+
+SCHEMA = "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, data BLOB) STRICT;"
+SIZE, TIMES = 200_000, 30
+LARGE = "x" * SIZE
+# The server and its client may hold the latest request or two.
+LITTLE = 8 * SIZE
+
+
+def make_world():
+    world = World("large", "1", SCHEMA)
+
+    @world.tool
+    def sql(ctx, statement: str) -> list:
+        """Run a statement."""
+        return ctx.db.rows(statement)
+
+    @world.tool
+    def fail(ctx, text: str, on_purpose: bool) -> None:
+        """Raise an error."""
+        raise ToolError("no", "refused") if on_purpose else ValueError
+
+    return world
+
+
+@contextmanager
+def keeping_less_than(size):
+    gc.disable()
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[0] < size
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+
+
+@pytest.fixture
+def open_client(serve):
+    def open_client(**settings):
+        running = serve(make_world(), server=settings, limits={"argument_bytes": 2 * SIZE})
+        clients.append(httpx.Client(base_url=running.url, verify=False))
+        return clients[-1], running.server
+
+    clients = []
+    yield open_client
+    for client in clients:
+        client.close()
+
+
+def caller(web, episode, tool, **arguments):
+    """A function that makes the call, and gives its error's code. It sends one body each time."""
+    request = web.build_request(
+        "POST", f"/episodes/{episode}/calls", json={"tool": tool, "arguments": arguments}
+    )
+    return lambda: (web.send(request).json()["error"] or {}).get("code")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "code"),
+    [
+        ("sql", {"wrong": LARGE}, "invalid_arguments"),
+        ("sql", {"statement": LARGE * 3}, "invalid_arguments"),
+        ("fail", {"text": LARGE, "on_purpose": True}, "no"),
+        ("missing", {"text": LARGE * 3}, "unknown_tool"),
+    ],
+)
+def test_a_failed_call_keeps_only_what_the_log_counts(open_client, tool, arguments, code):
+    web, _ = open_client(log_bytes=int(2.5 * SIZE))
+    call = caller(web, web.post("/episodes").json()["episode_id"], tool, **arguments)
+    assert call() == code
+    with keeping_less_than(LITTLE):
+        assert {call() for _ in range(TIMES)} <= {code, "log_full"}
+
+
+@pytest.mark.parametrize("body", ['{"now": "%s', '{"now": "%s"}'], ids=["not JSON", "bad option"])
+def test_a_failed_request_is_not_kept(open_client, body):
+    web, _ = open_client()
+    request = web.build_request("POST", "/episodes", content=body % LARGE)
+    assert web.send(request).status_code == 400
+    with keeping_less_than(LITTLE):
+        for _ in range(TIMES):
+            web.send(request).close()
+
+
+def test_turns_that_reach_no_tool_are_abridged_past_the_limit(open_client):
+    web, server = open_client(log_bytes=int(2.5 * SIZE), record=False)
+    episode = web.post("/episodes").json()["episode_id"]
+    call = caller(web, episode, "missing", text=LARGE)
+    assert call() == "unknown_tool"
+    with keeping_less_than(LITTLE):
+        assert {call() for _ in range(TIMES)} == {"unknown_tool"}
+    assert caller(web, episode, "sql", statement=f"SELECT 1 -- {LARGE}")() is None
+    recording = server.episodes[episode].episode.recording()
+    assert ["refused" in turn for turn in recording.turns()] == [False] * 2 + [True] * 29 + [False]
+    assert web.post("/episodes", json={"fork": episode, "at": TIMES}).is_success
+
+
+def test_an_unrecorded_episode_keeps_a_large_value_once():
+    fill = "INSERT INTO t VALUES (1, 0, NULL)"
+    toggle = f"UPDATE t SET n = n + 1, data = iif(data IS NULL, zeroblob({SIZE}), NULL)"
+    config = read_config(None, {"server": {"record": False}})
+    with Launcher(make_world(), "large", config).start({"setup_sql": fill}) as episode:
+        with keeping_less_than(LITTLE):
+            for _ in range(TIMES):
+                last = episode.call("sql", {"statement": toggle})
+        recording = episode.recording()
+        assert recording.turn_count == TIMES
+        counts = [turn["changes"][0]["after"]["n"] for turn in recording.turns(3, 20)]
+        assert counts == list(range(4, 21))
+        assert list(recording.turns())[-1]["changes"] == last.changes
