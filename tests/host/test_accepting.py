@@ -1,11 +1,14 @@
-"""Clients that connect while the event loop is busy do not wait in line for an iteration each."""
+"""Taking new connections: many at once, and when no file is left."""
 
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import httpx
+
 from fake_distributions import add_distribution
 from openenv_lab import PATIENCE, make_world
+from strained_world import no_more_files
 
 SOURCE = """
     import asyncio, threading, worldhost
@@ -57,3 +60,12 @@ def test_waiting_clients_are_accepted_together(serve, tmp_path, monkeypatch):
         loop_counter.may_go_on.set()
         iterations = {int(client.getresponse().read()) for client in clients}
     assert len(iterations) <= 6
+
+
+def test_a_reset_with_no_file_for_its_recording_is_the_hosts_failure(serve):
+    with httpx.Client(base_url=serve(make_world()).url, verify=False) as web:
+        first = web.post("/episodes").json()["episode_id"]
+        with no_more_files():
+            reply = web.post("/episodes")
+        assert (reply.status_code, reply.json()["error"]["code"]) == (503, "host_error")
+        assert web.post("/episodes", json={"fork": first}).is_success

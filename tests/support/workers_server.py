@@ -43,7 +43,7 @@ def is_running(pid):
 class Served:
     """A running server. `folder` has its data, its `TMPDIR`, its plugins and its log."""
 
-    def __init__(self, folder, *flags, workers=2, token=None, **environment):
+    def __init__(self, folder, *flags, workers=2, token=None, open_files=None, **environment):
         self.folder, self.log = folder, folder / "log"
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._open = contextlib.ExitStack()
@@ -53,6 +53,8 @@ class Served:
         command = [sys.executable, "-m", "worldhost", "serve", "workers_world:world", "--port", 0]
         command += ["--workers", workers, "--data-dir", folder / "data", "--enable", "whoami"]
         command += [*flags, *(["--token", token] if token else [])]
+        if open_files:
+            command = ["sh", "-c", f'ulimit -n {open_files}; exec "$@"', "sh", *command]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)),

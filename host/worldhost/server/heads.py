@@ -5,6 +5,10 @@ Like `sockets.py`, it overrides methods that uvicorn does not promise to keep.
 
 from __future__ import annotations
 
+import asyncio
+import math
+import time
+
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from worldhost.server.handshake import socket_scope, usual_key
@@ -17,6 +21,8 @@ _MOST_PIPELINED = 1024
 _LINGER_SECONDS = 5
 # Each chunk of a body costs a callback, however small it is.
 _MOST_CHUNKS_AT_ONCE = 1000
+# When a connection counts as idle. A client that opens many may be slow to use each.
+_FIRST_REQUEST_SECONDS, _NEXT_REQUEST_SECONDS = 2.0, 0.25
 
 
 class BoundedHttp(HttpToolsProtocol):
@@ -24,6 +30,20 @@ class BoundedHttp(HttpToolsProtocol):
     _unfinished = 0
     _is_refused = False
     _chunks_in_read = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self._request_due_at = time.monotonic() + _FIRST_REQUEST_SECONDS
+        super().connection_made(transport)
+
+    def on_response_complete(self) -> None:
+        self._request_due_at = time.monotonic() + _NEXT_REQUEST_SECONDS
+        super().on_response_complete()
+
+    @property
+    def idle_at(self) -> float:
+        """When it counts as idle, by `time.monotonic`. Infinite while it has a request."""
+        is_answering = self.cycle is not None and not self.cycle.response_complete
+        return math.inf if is_answering or self.transport.is_closing() else self._request_due_at
 
     def data_received(self, data: bytes) -> None:
         if not self._is_refused:

@@ -12,7 +12,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from worldhost.instance.world import World
 from worldhost.plugins.config import Config, ServerConfig
 from worldhost.server.app import create_app
 from worldhost.server.heads import BoundedHttp
+from worldhost.server.intake import Intake
 from worldhost.server.site import Server
 from worldhost.server.sockets import WebSockets
 
@@ -39,9 +40,6 @@ _TCP_OPTIONS = {
     "TCP_USER_TIMEOUT": 60_000,
 }
 _BACKLOG = 4096
-# uvloop accepts one connection for each listening descriptor in an iteration of the loop. With only
-# one, new clients would wait in line for a batch of calls each, and batches would stay small.
-_LISTENING_DESCRIPTORS = 16
 _M_ARENA_MAX = -8
 
 
@@ -74,6 +72,8 @@ def _listen(server: Server) -> socket.socket:
 class _Uvicorn(uvicorn.Server):
     def __init__(self, app: Starlette, on_ready: Callable[[], object]) -> None:
         self._on_ready = on_ready
+        self._most_connections: int = app.state.server._most_connections
+        self._intakes: list[Intake] = []
         config = uvicorn.Config(
             app,
             http=BoundedHttp,
@@ -94,13 +94,9 @@ class _Uvicorn(uvicorn.Server):
         super().__init__(config)
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        with ExitStack() as stack:
-            listeners = list(sockets or ())
-            for listener in listeners * (_LISTENING_DESCRIPTORS - 1):
-                listeners.append(stack.enter_context(listener.dup()))
-            runner = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop))
+        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
             loop = runner.get_loop()
-            serving = loop.create_task(self.serve(listeners))
+            serving = loop.create_task(self.serve(sockets))
             while not serving.done():
                 # Either of these, raised in any task, stops the loop. That task keeps it for
                 # whoever awaits it, and the server goes on.
@@ -117,9 +113,23 @@ class _Uvicorn(uvicorn.Server):
             await super().serve(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
+        await super().startup([])
         if self.started:
+            connections, most = self.server_state.connections, self._most_connections
+            for listener in sockets or ():
+                self._intakes.append(Intake(listener, self._new_protocol, connections, most))
             self._on_ready()
+
+    def _new_protocol(self) -> BoundedHttp:
+        return BoundedHttp(self.config, self.server_state, self.lifespan.state)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stop_accepting()
+        await super().shutdown(sockets)
+
+    def _stop_accepting(self) -> None:
+        while self._intakes:
+            self._intakes.pop().stop()
 
 
 def _failed_to_start() -> WorldBug:

@@ -30,6 +30,8 @@ from worldhost.server.sessions import Sessions
 T = TypeVar("T")
 # The most that is parsed on the event loop.
 SMALL_BYTES = 16 * 1024
+# For the process itself: its event loop, fixtures, imports and the recordings being read.
+_OWN_FILES = 64
 
 
 def raise_open_file_limit() -> int:
@@ -41,14 +43,17 @@ def raise_open_file_limit() -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
-def _capacity(config: Config, worlds: Sequence[World]) -> int:
-    """How many episodes fit in a process: `max_episodes`, or fewer for lack of open files."""
-    files = raise_open_file_limit()
+def _share_out_files(config: Config, worlds: Sequence[World]) -> tuple[int, int]:
+    """How many episodes, up to `max_episodes`, and how many connections fit in a process."""
+    files, stores = raise_open_file_limit(), max(len(world.plan().nodes) for world in worlds)
     # A socket, a recording, and for each store a log and perhaps a private copy.
-    each = 1 + config.server.record + 2 * max(len(world.plan().nodes) for world in worlds)
-    # The rest is for listening, for /health, and for telling other clients that the server is full.
-    spare = max(80, files // 8)
-    return max(1, min(config.server.max_episodes, (files - spare) // each))
+    each = 1 + config.server.record + 2 * stores
+    # The rest is for /health, and for telling other clients that the server is full.
+    spare = max(64, files // 8)
+    episodes = max(1, min(config.server.max_episodes, (files - spare) // each))
+    # Private copies are rare, so connections may use their share.
+    connections = files - _OWN_FILES - episodes * (config.server.record + stores)
+    return episodes, max(connections, episodes + 1)
 
 
 class LiveEpisode(NamedTuple):
@@ -77,7 +82,9 @@ class Server:
         self._first_workers_routes: dict[int, Any] = {}
         # Known once the socket is bound; empty in someone else's ASGI server.
         self.url = ""
-        self.capacity = _capacity(config, [world for _, world in worlds])
+        self.capacity, self._most_connections = _share_out_files(
+            config, [world for _, world in worlds]
+        )
         self._sessions = Sessions(
             self.capacity,
             config.server.session_timeout,

@@ -15,6 +15,7 @@ from typing import Any, cast
 
 from worldhost.errors import HostError
 from worldhost.server.workers.shared import WorkerState
+from worldhost.store.trouble import report
 
 _LENGTH_BYTES = 8
 _MOST_UNREAD_FRAMES = 4
@@ -124,7 +125,10 @@ class LinkPool:
             link = idle.pop()
             if not link.transport.is_closing():
                 return link
-        ours, theirs = socket.socketpair()
+        try:
+            ours, theirs = socket.socketpair()
+        except OSError as error:
+            raise report(error) from error
         with theirs:
             try:
                 while not self._states[worker].links.put(theirs):

@@ -27,7 +27,6 @@ from worldhost.server.site import Server
 from worldhost.server.transport import Enabled, Transport
 from worldhost.server.web import failure_response, route_path
 from worldhost.server.workers.exchanges import HOPS, forward
-from worldhost.server.workers.links import WorkerLost
 from worldhost.server.workers.shared import DRAINING, READY
 from worldhost.server.workers.worker_peers import WorkerPeers
 
@@ -97,7 +96,7 @@ class WorkerRouter:
         try:
             with self._peers.forwarding():
                 await forward(self._peers.pool, worker, scope, receive, send)
-        except WorkerLost as error:
+        except HostError as error:
             await refuse(failure_response(error), scope, receive, send)
 
     def _worker_for(self, scope: Scope) -> int:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import socket
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
+from worldhost.server.intake import Intake
 from worldhost.server.run import _Uvicorn
 from worldhost.server.workers import exchanges
 from worldhost.server.workers.addresses import ToParent
@@ -42,6 +43,37 @@ class _CountedSet(set[Any]):
     remove = discard
 
 
+class _InboxIntake(Intake):
+    """Takes the connections that the parent has accepted for this worker."""
+
+    def __init__(
+        self,
+        peers: WorkerPeers,
+        protocol: Callable[[], asyncio.Protocol],
+        connections: Collection[Any],
+        most: int,
+    ) -> None:
+        super().__init__(peers.state.clients.exit, protocol, connections, most)
+        self._peers = peers
+
+    def _waiting(self) -> Iterator[socket.socket]:
+        for client in self._peers.state.clients.take_all():
+            if client is None:
+                self._peers.state.clients_taken += 1
+            else:
+                yield client
+
+    def _files_in_use(self) -> int:
+        # Each forwarded request has a link, and other workers forward about as many to this one.
+        return super()._files_in_use() + 2 * len(self._peers.forwarding_since)
+
+    async def _start(self, client: socket.socket) -> None:
+        try:
+            await super()._start(client)
+        finally:
+            self._peers.state.clients_taken += 1
+
+
 class Worker(_Uvicorn):
     """`announce` is called once every worker is ready."""
 
@@ -65,7 +97,8 @@ class Worker(_Uvicorn):
 
     def _open_inboxes(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.add_reader(self._state.clients.exit, self._take_clients)
+        connections, most = self.server_state.connections, self._most_connections
+        self._intakes.append(_InboxIntake(self._peers, self._new_protocol, connections, most))
         loop.add_reader(self._state.links.exit, self._take_links)
         # The parent sends nothing, so this is readable only when it has died.
         loop.add_reader(self._parent, self._follow_parent)
@@ -107,8 +140,8 @@ class Worker(_Uvicorn):
     def _stop_taking_work(self) -> None:
         """What this worker leaves unread goes to its replacement."""
         self._state.stage = LEAVING
-        for inbox in (self._state.clients, self._state.links):
-            asyncio.get_running_loop().remove_reader(inbox.exit)
+        self._stop_accepting()
+        asyncio.get_running_loop().remove_reader(self._state.links.exit)
         for link in self._idle_links:
             link.stop_reading()
 
@@ -123,25 +156,6 @@ class Worker(_Uvicorn):
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-    def _take_clients(self) -> None:
-        for connection in self._state.clients.take_all():
-            self._start(self._serve_client(connection))
-
-    async def _serve_client(self, connection: socket.socket | None) -> None:
-        protocol = partial(
-            cast(Any, self.config.http_protocol_class),
-            config=self.config,
-            server_state=self.server_state,
-            app_state=self.lifespan.state,
-        )
-        try:
-            if connection is not None:
-                await asyncio.get_running_loop().connect_accepted_socket(protocol, connection)
-        except OSError:
-            pass  # The client has gone already.
-        finally:
-            self._state.clients_taken += 1
 
     def _take_links(self) -> None:
         for end in self._state.links.take_all():
