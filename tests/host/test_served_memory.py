@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from worldhost import ToolError, World
+from worldhost import OptionError, Scenario, ToolError, User, World, expect
 from worldhost.command import read_config
 from worldhost.recordings import Launcher
 
@@ -31,6 +31,17 @@ def make_world():
         """Raise an error."""
         raise ToolError("no", "refused") if on_purpose else ValueError
 
+    @world.instance_startup
+    def tie(ctx, *, knot: str = ""):
+        if knot:
+            cycle = [knot]
+            cycle.append(cycle)
+            raise OptionError("no knots")
+
+    said = [expect.answer("yes")]
+    world.add_scenario(Scenario("task", "Say yes.", expectations=said))
+    user = User("Agree.", script=["Yes."])
+    world.add_scenario(Scenario("talk", "Ask.", user=user, expectations=[expect.mentions("hi")]))
     return world
 
 
@@ -92,6 +103,33 @@ def test_a_failed_request_is_not_kept(open_client, body):
     with keeping_less_than(LITTLE):
         for _ in range(TIMES):
             web.send(request).close()
+
+
+def test_a_cycle_in_world_code_does_not_pile_up_large_messages(open_client):
+    web, _ = open_client(record=False)
+    request = web.build_request("POST", "/episodes", json={"startup": {"knot": LARGE * 10}})
+    with keeping_less_than(40_000_000):
+        for _ in range(40):
+            assert web.send(request).json()["error"]["code"] == "invalid_options"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "tool", "code"),
+    [
+        ("task", "submit", "invalid_arguments"),
+        ("talk", "say", "invalid_arguments"),
+        ("task", "sql", "episode_over"),
+    ],
+)
+def test_a_turn_that_is_abridged_past_the_limit_replays(open_client, scenario, tool, code):
+    web, server = open_client(log_bytes=int(1.5 * SIZE))
+    episode = web.post("/episodes", json={"scenario": scenario}).json()["episode_id"]
+    if code == "episode_over":
+        assert caller(web, episode, "submit")() is None
+    assert [caller(web, episode, tool, wrong=LARGE)() for _ in range(3)] == [code] * 3
+    recording = server.recordings.open(episode)
+    assert ["refused" in turn for turn in recording.turns()][-3:] == [False, True, True]
+    assert server.sites["large"].launcher.replay(recording) is None
 
 
 def test_turns_that_reach_no_tool_are_abridged_past_the_limit(open_client):

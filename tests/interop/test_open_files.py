@@ -1,6 +1,9 @@
-"""A server process that has fewer open files than clients."""
+"""A server process with more clients than it can take at once."""
 
+import os
+import signal
 import socket
+import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -33,3 +36,32 @@ def test_silent_connections_make_room_for_a_client_that_waits(tmp_path):
             stack.enter_context(socket.create_connection(("127.0.0.1", urlsplit(server.url).port)))
         until(lambda: "raise `ulimit -n`" in server.log.read_text())
         assert server.http().get("/health").json() == {"status": "healthy"}
+
+
+def test_a_server_that_is_short_of_files_closes_no_connection_without_saying_so(tmp_path):
+    with Served(tmp_path, workers=1, open_files=256) as server, ExitStack() as stack:
+        address = "127.0.0.1", urlsplit(server.url).port
+        clients = [HTTPConnection(*address, timeout=PATIENCE) for _ in range(150)]
+        for client in clients:
+            stack.enter_context(closing(client))
+        for _ in range(3):
+            # Each connects again by itself, but only after `Connection: close`.
+            for client in clients:
+                client.request("GET", "/health")
+            assert {client.getresponse().read() for client in clients} == {b'{"status":"healthy"}'}
+            time.sleep(0.5)
+    assert "raise `ulimit -n`" in server.log.read_text()
+
+
+def test_a_shutdown_does_not_wait_for_clients_that_have_just_connected(tmp_path):
+    with Served(tmp_path, workers=1) as server, ExitStack() as stack:
+        address = "127.0.0.1", urlsplit(server.url).port
+        os.kill(server.process.pid, signal.SIGSTOP)
+        for _ in range(800):
+            stack.enter_context(socket.create_connection(address))
+        # Its next check for a signal comes while it is taking them.
+        time.sleep(0.2)
+        server.process.terminate()
+        os.kill(server.process.pid, signal.SIGCONT)
+        assert server.process.wait(PATIENCE) == 0
+    assert "ERROR" not in server.log.read_text()

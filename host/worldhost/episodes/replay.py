@@ -19,6 +19,7 @@ from worldhost.instance.calllog import INTERNAL_ERROR
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.firing import STOPPED
 from worldhost.scenario.grade import Grade
+from worldhost.store.log_space import LOG_FULL
 from worldhost.store.progress import Progress
 from worldhost.world.argument_limits import Refused
 
@@ -115,6 +116,9 @@ def _take_again(episode: Episode, recorded: dict[str, Any]) -> TurnOutcome:
         outcome = episode._run(turn)
     if episode.failure is not None:
         raise episode.failure
+    if was_refused and recorded["i"] is None and violation and violation["type"] == LOG_FULL:
+        # The arguments were not kept, so they have been refused again in other words.
+        outcome.error = recorded["error"]
     if recorded.get("timed_out") and not recorded["changes"]:
         # The turn was answered while its tool ran on. Any rows are in a later note.
         outcome.changes = []

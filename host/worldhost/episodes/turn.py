@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 from worldhost.episodes.outcome import TurnOutcome
-from worldhost.episodes.prompting import SUBMIT
 from worldhost.episodes.world_lines import firing_fields
 from worldhost.instance.delivery import Delivery
 from worldhost.instance.instance import Instance
@@ -15,6 +14,9 @@ from worldhost.jsontext import dump_json, jsonable
 from worldhost.scenario.grade import Grade
 from worldhost.store.log_space import LogSpace
 from worldhost.world.argument_limits import Refused, admit_for_log, find_room
+
+# A turn that made no call, and has one of these errors, can be replayed without its arguments.
+_TURNED_AWAY = ("unknown_tool", "invalid_arguments", "episode_over", "timeout")
 
 
 class Turn(SupervisedCall):
@@ -71,7 +73,8 @@ class Turn(SupervisedCall):
             tool = str(jsonable(self.tool, 2))[:128]
             try:
                 arguments = admit_for_log(self.arguments, instance._engine.activity.limits)
-                if unused_arguments.limit is not None and self._left_arguments_unused(outcome):
+                code = outcome.error and outcome.error["code"]
+                if unused_arguments.limit is not None and code in _TURNED_AWAY:
                     find_room(arguments, unused_arguments)
             except Refused as refusal:
                 refused, arguments = refusal.with_traceback(None), refusal.shown
@@ -121,10 +124,3 @@ class Turn(SupervisedCall):
         if type(arguments) is bytes:
             text = text.replace(b'"arguments":null', b'"arguments":' + arguments, 1)
         return text[:-1] + b',"changes":'
-
-    def _left_arguments_unused(self, outcome: TurnOutcome) -> bool:
-        """Whether this turn, which made no call, can be replayed without its arguments."""
-        code = outcome.error and outcome.error["code"]
-        if code == "invalid_arguments":
-            return bool(self.tool == SUBMIT)
-        return code in ("unknown_tool", "episode_over", "timeout")

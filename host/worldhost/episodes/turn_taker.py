@@ -21,14 +21,6 @@ from worldhost.store.log_space import LogSpace
 from worldhost.world.argument_limits import Refused, admit
 
 
-def _drop_tracebacks(error: BaseException | None) -> None:
-    """Their frames often hold the error. That cycle would keep a call's arguments in memory."""
-    while error is not None and error.__traceback__ is not None:
-        error.__traceback__ = None
-        _drop_tracebacks(error.__cause__)
-        error = error.__context__
-
-
 class TurnTaker(Graded):
     """Gives each turn one answer, whether its tool or its deadline ends first."""
 
@@ -41,8 +33,8 @@ class TurnTaker(Graded):
         # The context variables of its world code. One thread at a time may be in a context.
         self._context = new_context(instance.world) if context is None else context
         self._turns = threading.RLock()
-        # Counts those of turns that made no call. It is apart from the instance's log, because a
-        # replay skips some such turns, and must still fill that log at the same call.
+        # Counts the arguments of turns that made no call. It is apart from the instance's log,
+        # because a replay skips some such turns, and must still fill that log at the same call.
         self._unused_arguments = LogSpace()
         self._unused_arguments.limit = instance._engine.activity.space.limit
 
@@ -72,7 +64,8 @@ class TurnTaker(Graded):
                 raise error.__context__ from None
             outcome.error = agent_error(error)
             if not turn.keeps_objects:
-                _drop_tracebacks(error)
+                # Its frames may hold it in turn. That cycle would keep the arguments in memory.
+                error.__traceback__ = None
             elif isinstance(error, ToolError):
                 outcome.raised = error
         if turn.record is not None and turn.record.records:

@@ -254,9 +254,13 @@ class Engine:
             return result
         except BaseException as error:
             for_caller = record._note_failure(error, activity)
-            if for_caller is error:
-                raise
-            raise for_caller from error
+            try:
+                if for_caller is error:
+                    raise
+                raise for_caller from error
+            finally:
+                # Its traceback holds this frame. That cycle would keep the arguments in memory.
+                del for_caller
         finally:
             if in_block:
                 self._start_block_changes()

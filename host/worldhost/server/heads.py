@@ -21,8 +21,9 @@ _MOST_PIPELINED = 1024
 _LINGER_SECONDS = 5
 # Each chunk of a body costs a callback, however small it is.
 _MOST_CHUNKS_AT_ONCE = 1000
-# When a connection counts as idle. A client that opens many may be slow to use each.
-_FIRST_REQUEST_SECONDS, _NEXT_REQUEST_SECONDS = 2.0, 0.25
+# A server that is short of files may close a connection that has had no request for this long
+# since it opened, or since its last answer. httpx stops reusing a connection after five seconds.
+_FIRST_REQUEST_SECONDS, _NEXT_REQUEST_SECONDS = 2.0, 6.0
 
 
 class BoundedHttp(HttpToolsProtocol):
@@ -41,7 +42,7 @@ class BoundedHttp(HttpToolsProtocol):
 
     @property
     def idle_at(self) -> float:
-        """When it counts as idle, by `time.monotonic`. Infinite while it has a request."""
+        """When it counts as idle, by `time.monotonic`. Infinite while it answers or closes."""
         is_answering = self.cycle is not None and not self.cycle.response_complete
         return math.inf if is_answering or self.transport.is_closing() else self._request_due_at
 

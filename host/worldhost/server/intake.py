@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import select
 import socket
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -17,11 +18,18 @@ from worldhost.server.heads import BoundedHttp
 # Many, so that they join one batch of calls. uvloop's own server takes one in each iteration.
 _MOST_AT_ONCE = 32
 _RETRY_SECONDS = 0.02
+_SHORTAGE_SECONDS = 1.0
 _SECONDS_BETWEEN_WARNINGS = 30
 
 
+def _has_unread_bytes(transport: asyncio.Transport) -> bool:
+    poll = select.poll()
+    poll.register(transport.get_extra_info("socket").fileno(), select.POLLIN)
+    return bool(poll.poll(0))
+
+
 class Intake:
-    """Clients past `most` wait in the queue of `source`, and idle connections make room for them.
+    """Clients past `most` wait in the queue of `source`, and HTTP connections make room for them.
 
     `connections` is uvicorn's set of them, and `protocol` makes one.
     """
@@ -29,7 +37,7 @@ class Intake:
     def __init__(
         self,
         source: socket.socket,
-        protocol: Callable[[], asyncio.Protocol],
+        protocol: Callable[[], BoundedHttp],
         connections: Collection[Any],
         most: int,
     ) -> None:
@@ -40,6 +48,8 @@ class Intake:
         self._loop = asyncio.get_running_loop()
         self._starting: set[asyncio.Task[None]] = set()
         self._retry: asyncio.TimerHandle | None = None
+        # Until then, each new connection ends with its first answer.
+        self._short_until = -math.inf
         self._warned_at = -math.inf
         source.setblocking(False)
         self._watch()
@@ -48,6 +58,11 @@ class Intake:
         if self._retry is not None:
             self._retry.cancel()
         self._loop.remove_reader(self._source.fileno())
+
+    async def finish_starting(self) -> None:
+        """Wait until uvicorn knows of each connection that was taken."""
+        if self._starting:
+            await asyncio.wait(self._starting)
 
     def _watch(self) -> None:
         self._loop.add_reader(self._source.fileno(), self._take)
@@ -75,19 +90,25 @@ class Intake:
 
     async def _start(self, client: socket.socket) -> None:
         with suppress(OSError):  # The client has gone already.
-            await self._loop.connect_accepted_socket(self._protocol, client)
+            await self._loop.connect_accepted_socket(self._make_protocol, client)
+
+    def _make_protocol(self) -> BoundedHttp:
+        protocol = self._protocol()
+        if time.monotonic() < self._short_until:
+            protocol.retire(0)
+        return protocol
 
     def _make_room(self) -> None:
         self.stop()
         self._retry = self._loop.call_later(_RETRY_SECONDS, self._watch)
         now = time.monotonic()
-        idle = [
-            each
-            for each in self._connections
-            if isinstance(each, BoundedHttp) and each.idle_at < now
-        ]
-        for each in sorted(idle, key=lambda each: each.idle_at)[:_MOST_AT_ONCE]:
-            each.transport.close()
+        self._short_until = now + _SHORTAGE_SECONDS
+        for each in list(self._connections):
+            if isinstance(each, BoundedHttp):
+                # Its next answer says `Connection: close`, so its client loses no request.
+                each.retire(0)
+                if each.idle_at < now and not _has_unread_bytes(each.transport):
+                    each.transport.close()
         if now > self._warned_at + _SECONDS_BETWEEN_WARNINGS:
             self._warned_at = now
             log.warning("new clients are waiting for lack of open files; raise `ulimit -n`")

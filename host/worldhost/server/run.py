@@ -125,11 +125,13 @@ class _Uvicorn(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stop_accepting()
+        for intake in self._intakes:
+            await intake.finish_starting()
         await super().shutdown(sockets)
 
     def _stop_accepting(self) -> None:
-        while self._intakes:
-            self._intakes.pop().stop()
+        for intake in self._intakes:
+            intake.stop()
 
 
 def _failed_to_start() -> WorldBug:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import io
 import resource
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -32,6 +33,7 @@ T = TypeVar("T")
 SMALL_BYTES = 16 * 1024
 # For the process itself: its event loop, fixtures, imports and the recordings being read.
 _OWN_FILES = 64
+_BYTES_BETWEEN_COLLECTIONS = 32 * 1024 * 1024
 
 
 def raise_open_file_limit() -> int:
@@ -82,6 +84,7 @@ class Server:
         self._first_workers_routes: dict[int, Any] = {}
         # Known once the socket is bound; empty in someone else's ASGI server.
         self.url = ""
+        self._uncollected_bytes = 0
         self.capacity, self._most_connections = _share_out_files(
             config, [world for _, world in worlds]
         )
@@ -159,7 +162,16 @@ class Server:
         """
         if len(text) <= SMALL_BYTES:
             return read(text, self.config.limits)
+        self._note_received(len(text))
         return await self.run(partial(read, text, self.config.limits))
+
+    def _note_received(self, size: int) -> None:
+        """Collect garbage by size. Python goes by count, so a few cycles could keep gigabytes."""
+        self._uncollected_bytes += size
+        if self._uncollected_bytes > _BYTES_BETWEEN_COLLECTIONS:
+            self._uncollected_bytes = 0
+            # Only the young objects, since a full collection takes longer the more episodes hold.
+            gc.collect(1)
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run blocking work, such as reading a recording, off the event loop."""

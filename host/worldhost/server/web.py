@@ -83,7 +83,8 @@ def json_endpoint(handler: Callable[[Request], Awaitable[Any]]) -> Endpoint:
 
 async def read_body(request: Request) -> bytes:
     """The body, up to `limits.frame_bytes`. Raises Starlette's `HTTPException` past that."""
-    limit, body = request.scope["worldhost.server"].config.limits.frame_bytes, bytearray()
+    server, body = request.scope["worldhost.server"], bytearray()
+    limit = server.config.limits.frame_bytes
     try:
         async for chunk in request.stream():
             body += chunk
@@ -91,6 +92,7 @@ async def read_body(request: Request) -> bytes:
                 raise HTTPException(413, f"the request is larger than {limit} bytes; send less")
     except ClientDisconnect:
         raise HTTPException(400, "the client left before it had sent the request") from None
+    server._note_received(len(body))
     return bytes(body)
 
 

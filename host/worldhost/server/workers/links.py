@@ -117,6 +117,8 @@ class LinkPool:
         self._states = states
         self._idle: list[list[Link]] = [[] for _ in states]
         self._most_idle = max(2, _MOST_IDLE_LINKS // len(states))
+        # The other workers keep as many idle links to this one.
+        self.most_idle_files = 2 * self._most_idle * (len(states) - 1)
 
     async def take(self, worker: int) -> Link:
         """A link to `worker`. If that is dead, what is sent waits for its replacement."""

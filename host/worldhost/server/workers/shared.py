@@ -23,6 +23,8 @@ ABSENT, READY, DRAINING, LEAVING = range(4)
 _SILENT_SECONDS = 1.0
 # After this long, a tool is taken to hold the worker's interpreter.
 FROZEN_SECONDS = 3.0
+# Both ends of two inboxes and a bell, which every process keeps open.
+FILES_OF_A_STATE = 6
 _ID_BYTES = 36
 # The zeros after each id keep a search from matching across two rows.
 _ROW_BYTES = 40

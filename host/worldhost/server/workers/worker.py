@@ -12,6 +12,7 @@ from typing import Any
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
+from worldhost.server.heads import BoundedHttp
 from worldhost.server.intake import Intake
 from worldhost.server.run import _Uvicorn
 from worldhost.server.workers import exchanges
@@ -19,11 +20,12 @@ from worldhost.server.workers.addresses import ToParent
 from worldhost.server.workers.draining import Drain
 from worldhost.server.workers.links import Link
 from worldhost.server.workers.routing import WorkerRouter
-from worldhost.server.workers.shared import LEAVING, READY, WorkerState
+from worldhost.server.workers.shared import FILES_OF_A_STATE, LEAVING, READY, WorkerState
 from worldhost.server.workers.worker_peers import WorkerPeers
 
 _LAST_MESSAGE_SECONDS = 0.05
 _FIRST_REQUEST_SECONDS = 1.0
+_LEAST_SPARE_CONNECTIONS = 16
 
 
 class _CountedSet(set[Any]):
@@ -49,10 +51,12 @@ class _InboxIntake(Intake):
     def __init__(
         self,
         peers: WorkerPeers,
-        protocol: Callable[[], asyncio.Protocol],
+        protocol: Callable[[], BoundedHttp],
         connections: Collection[Any],
         most: int,
     ) -> None:
+        shared_files = peers.pool.most_idle_files + FILES_OF_A_STATE * len(peers.states)
+        most = max(most - shared_files, peers.room + _LEAST_SPARE_CONNECTIONS)
         super().__init__(peers.state.clients.exit, protocol, connections, most)
         self._peers = peers
 

@@ -49,12 +49,12 @@ class WorkerPeers(Peers):
         self.forwarding_since: dict[object, float] = {}
         self._server = server
         # The limit on open files is each process's own.
-        self._room = server.capacity
+        self.room = server.capacity
         # The requests for new episodes that this worker has sent to each, and that are under way.
         self._placing = [0] * len(states)
         # How many sessions each should have once those have arrived.
         self._expected = [0] * len(states)
-        server.capacity = min(server.config.server.max_episodes, self._room * len(states))
+        server.capacity = min(server.config.server.max_episodes, self.room * len(states))
         sessions.peers, sessions.tally, sessions.limit = self, self.state, server.capacity
         if bound := server.config.server.concurrency:
             sessions._gate = SharedGate(bound, states, number, sessions.call_seconds)
@@ -67,7 +67,7 @@ class WorkerPeers(Peers):
         # With no lock, a slot is taken first and counted after. Two workers that reach for the last
         # one at once both give it back, and try again at different moments.
         for _ in range(_TRIES_FOR_LAST_SLOT):
-            if self._server.session_count >= limit or self.state.sessions >= self._room:
+            if self._server.session_count >= limit or self.state.sessions >= self.room:
                 break
             self.state.sessions += 1
             if self._server.session_count <= limit:
