@@ -1,11 +1,9 @@
 """A server process with more clients than it can take at once."""
 
-import os
-import signal
 import socket
 import time
-from collections import Counter
-from contextlib import ExitStack, closing
+from collections import Counter, deque
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -54,14 +52,15 @@ def test_a_server_that_is_short_of_files_closes_no_connection_without_saying_so(
 
 
 def test_a_shutdown_does_not_wait_for_clients_that_have_just_connected(tmp_path):
-    with Served(tmp_path, workers=1) as server, ExitStack() as stack:
-        address = "127.0.0.1", urlsplit(server.url).port
-        os.kill(server.process.pid, signal.SIGSTOP)
-        for _ in range(800):
-            stack.enter_context(socket.create_connection(address))
-        # Its next check for a signal comes while it is taking them.
-        time.sleep(0.2)
+    with Served(tmp_path, workers=1) as server:
+        address, latest = ("127.0.0.1", urlsplit(server.url).port), deque()
         server.process.terminate()
-        os.kill(server.process.pid, signal.SIGCONT)
+        with suppress(ConnectionError):
+            while True:
+                latest.append(socket.create_connection(address, PATIENCE))
+                if len(latest) > 800:
+                    latest.popleft().close()
         assert server.process.wait(PATIENCE) == 0
+        for client in latest:
+            client.close()
     assert "ERROR" not in server.log.read_text()
