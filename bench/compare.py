@@ -50,6 +50,8 @@ _IN_PROCESS = ("create_small", "create_big", "read", "write", "episode", "stripe
 _TURNS = 15
 # Two processes of one server differ in speed by a few percent, so each is started several times.
 _SERVER_STARTS, _SERVED_TURNS = 3, 4
+# One start can take a third longer than the next, so the starts above are too few for a ratio.
+_MORE_STARTUPS = 8
 # Of each of ProjectTracker's 31 scenarios.
 _TRIALS = 60
 
@@ -73,6 +75,9 @@ class Bench:
         self._in_process(order)
         for name in order if {"startup", "memory"} & set(self.workloads) else ():
             uvloop.run(self._startup_and_memory(name))
+        for name in order * _MORE_STARTUPS if "startup" in self.workloads else ():
+            with self._serve(name) as server:
+                self.samples["startup"][name].append(server.startup_seconds)
         for _ in range(_SERVER_STARTS if "served" in self.workloads else 0):
             uvloop.run(self._throughput(order))
         for name in order if "eval" in self.workloads else ():

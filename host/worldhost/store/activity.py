@@ -108,7 +108,8 @@ class Activity:
         self.changes = self.veto = self.clock._held = None
         self.logging = True
         self.serial += 1
-        self.space.end_call()
+        if self.space.limit is not None:
+            self.space.end_call()
 
     def fail_with(self, error: WorldhostError) -> WorldhostError:
         """Refuse every further commit of this call, and make it fail with `error`."""

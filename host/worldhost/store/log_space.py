@@ -50,7 +50,8 @@ class LogSpace:
         if length >= _LARGE_VALUE:
             length = self._unshared_length(row)
             row = tuple([self._shared(each) for each in row])
-        self.used += _overhead(row) + length
+        if self.limit is not None:
+            self.used += _overhead(row) + length
         return row
 
     def _shared(self, value: Any) -> Any:
