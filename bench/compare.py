@@ -50,8 +50,8 @@ _IN_PROCESS = ("create_small", "create_big", "read", "write", "episode", "stripe
 _TURNS = 15
 # Two processes of one server differ in speed by a few percent, so each is started several times.
 _SERVER_STARTS, _SERVED_TURNS = 3, 4
-# One start can take a third longer than the next, so the starts above are too few for a ratio.
-_MORE_STARTUPS = 8
+# A start or an eval can take a third longer than the next, so a ratio needs many of each.
+_MORE_STARTUPS, _EVALS = 8, 7
 # Of each of ProjectTracker's 31 scenarios.
 _TRIALS = 60
 
@@ -80,7 +80,7 @@ class Bench:
                 self.samples["startup"][name].append(server.startup_seconds)
         for _ in range(_SERVER_STARTS if "served" in self.workloads else 0):
             uvloop.run(self._throughput(order))
-        for name in order if "eval" in self.workloads else ():
+        for name in order * _EVALS if "eval" in self.workloads else ():
             if self.peers[name].framework == "worldhost":
                 self._evaluation(name)
 
