@@ -90,9 +90,14 @@ def jsonable(value: Any, depth: int = 190) -> Any:
     if isinstance(value, dict):
         copied = {}
         for key, item in value.items():
-            # Most keys and values are ASCII text, and a call for each would double the time.
+            # Most keys and values are plain already, and a call for each would double the time.
             name = key if type(key) is str and key.isascii() else str(jsonable(key, 1))
-            is_plain_already = item is None or (type(item) is str and item.isascii())
+            if type(item) is str:
+                is_plain_already = item.isascii()
+            elif type(item) is int:
+                is_plain_already = item.bit_length() <= LONGEST_INTEGER_BITS
+            else:
+                is_plain_already = item is None or type(item) is bool
             copied[name] = item if is_plain_already else jsonable(item, depth - 1)
         return copied
     if isinstance(value, list | tuple):

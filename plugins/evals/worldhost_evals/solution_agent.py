@@ -19,7 +19,11 @@ def _play_solution(task: Task, scenario: Scenario) -> Any:
         outcome = task._attempt(tool, arguments, actor=actor)
         # The world's own objects, as the solution gets them in `worldhost check`.
         if outcome.raised is not None:
-            raise outcome.raised
+            try:
+                raise outcome.raised
+            finally:
+                # Its traceback holds `outcome`. That cycle would keep the whole episode in memory.
+                outcome.raised = None
         raise_for_error(outcome)
         return outcome.value
 

@@ -37,6 +37,13 @@ def open_columns(change: Change, allowances: Sequence[Allowance], outcome: Outco
     ]
 
 
+def _is_free(
+    allowances: Sequence[Allowance], explained: set[Place], change: Change, side: Outcome
+) -> bool:
+    """Whether an `allow` or a custom expectation may account for rows like `change`."""
+    return change.place in explained or any(each.covers(change, side) for each in allowances)
+
+
 class Account:
     """Keeps track of the open columns while one episode is graded.
 
@@ -69,6 +76,8 @@ class Account:
         self.wanted: dict[Change, Callable[[], Mapping[str, Any]]] = {}
         # Whether `same_as_solution` found the right rows, with the wrong references between them.
         self.is_linked_differently = False
+        # Not a method, which would make a cycle and leave each grade to the garbage collector.
+        self._is_free = partial(_is_free, allowances, {change.place for change in explained})
         self._referents = Referents((), self._is_free)
         self._names_actors = False
         self._requested = TimesInArguments()
@@ -151,16 +160,6 @@ class Account:
             for side in (self.outcome, self.outcome.solution)
         )
         return ours == theirs
-
-    def _is_free(self, change: Change, side: Outcome) -> bool:
-        """Whether an `allow` or a custom expectation may account for rows like this one."""
-        return change.place in self._explained_places or any(
-            each.covers(change, side) for each in self.allowances
-        )
-
-    @cached_property
-    def _explained_places(self) -> set[Place]:
-        return {change.place for change in self._explained}
 
     @property
     def sides(self) -> Sides:

@@ -52,6 +52,9 @@ def grade(scenario: Scenario, evidence: Evidence) -> Grade:
         return _grade(scenario, outcome)
     except _Ungradeable as error:
         return Grade.impossible(str(error))
+    finally:
+        # It refers back to `outcome`, so both would wait for the garbage collector.
+        vars(outcome).pop("solution", None)
 
 
 def _grade(scenario: Scenario, outcome: Outcome) -> Grade:
