@@ -88,7 +88,7 @@ def note_touch(update: Any, table: Table, touched: dict[Table, Rows], space: Log
     """
     rows = touched.get(table)
     if rows is None:
-        rows = _read_table(update.connection, table) if table.is_copied_whole else {}
+        rows = _read_table(update.connection, table) if table._is_copied_whole else {}
         touched[table] = rows
     opcode, known = update.opcode, len(rows)
     place: Any = None
@@ -144,7 +144,7 @@ def _pairs(table: Table, old_rows: Rows, new_rows: Rows) -> list[_Change]:
 
 def _pairs_now(connection: apsw.Connection, table: Table, old_rows: Rows) -> list[_Change]:
     """`_pairs` for the rows as they are now. Most calls add or update one row of a table."""
-    if table.is_copied_whole:
+    if table._is_copied_whole:
         return _pairs(table, old_rows, _read_table(connection, table))
     if len(old_rows) != 1:
         new_rows = {place: _read_row(connection, table, place) for place in old_rows}
@@ -179,7 +179,7 @@ def write_records(
             afterwards = later.get(table)
             if afterwards is None:
                 changed = _pairs_now(connection, table, old_rows)
-            elif table.is_copied_whole:
+            elif table._is_copied_whole:
                 changed = _pairs(table, old_rows, afterwards)
             else:
                 new_rows = {
@@ -187,7 +187,7 @@ def write_records(
                     for at in old_rows
                 }
                 changed = _pairs(table, old_rows, new_rows)
-            if table.is_copied_whole:
+            if table._is_copied_whole:
                 later[table] = old_rows
             elif has_several_sets:
                 later.setdefault(table, {}).update(old_rows)

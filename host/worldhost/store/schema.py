@@ -7,7 +7,7 @@ import importlib.resources
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
@@ -59,9 +59,6 @@ class Table:
     # Where `columns` stand among all columns, if any is generated.
     stored_positions: tuple[int, ...] | None
     has_virtual_columns: bool
-    # The pre-update hook cannot give the values of a table with virtual columns, so without a rowid
-    # it cannot even say which row is about to change. A call that writes one then copies it all.
-    is_copied_whole: bool
     # The positions of REAL columns with a default. For a row older than such a column, the
     # pre-update hook gives 4 where a SELECT gives 4.0, which would look like a change.
     real_defaults: tuple[int, ...]
@@ -69,6 +66,12 @@ class Table:
     rowid: str | None
     # The SQL that reads one row, by its rowid or else its key.
     select_one: str
+    # The pre-update hook cannot give the values of a table with virtual columns, so without a rowid
+    # it cannot even say which row is about to change. A call that writes one then copies it all.
+    _is_copied_whole: bool = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_is_copied_whole", self.has_virtual_columns and not self.rowid)
 
 
 class _Column(NamedTuple):
@@ -103,15 +106,13 @@ def _read_table(connection: apsw.Connection, name: str, without_rowid: bool) -> 
     found_by = [rowid] if rowid else map(quote, key)
     where = " AND ".join(f"{column} IS ?" for column in found_by)
     has_generated = len(plain) < len(every)
-    has_virtual = any(column.hidden == _VIRTUAL_COLUMN for column in every)
     return Table(
         name=name,
         columns=columns,
         key=tuple(key),
         key_of=_picker([columns.index(column) for column in key]),
         stored_positions=tuple(column.position for column in plain) if has_generated else None,
-        has_virtual_columns=has_virtual,
-        is_copied_whole=has_virtual and not rowid,
+        has_virtual_columns=any(column.hidden == _VIRTUAL_COLUMN for column in every),
         real_defaults=tuple(
             at for at, each in enumerate(plain) if each.default and _REAL_TYPE.match(each.type)
         ),
