@@ -12,14 +12,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from worldhost.episodes.outcome import log
 from worldhost.server.heads import BoundedHttp
+from worldhost.server.shortages import ShortageWarning
 
 # Many, so that they join one batch of calls. uvloop's own server takes one in each iteration.
 _MOST_AT_ONCE = 32
 _RETRY_SECONDS = 0.02
 _SHORTAGE_SECONDS = 1.0
-_SECONDS_BETWEEN_WARNINGS = 30
 
 
 def _has_unread_bytes(transport: asyncio.Transport) -> bool:
@@ -50,7 +49,7 @@ class Intake:
         self._retry: asyncio.TimerHandle | None = None
         # Until then, each new connection ends with its first answer.
         self._short_until = -math.inf
-        self._warned_at = -math.inf
+        self._warn = ShortageWarning()
         source.setblocking(False)
         self._watch()
 
@@ -109,6 +108,4 @@ class Intake:
                 each.retire(0)
                 if each.idle_at < now and not _has_unread_bytes(each.transport):
                     each.transport.close()
-        if now > self._warned_at + _SECONDS_BETWEEN_WARNINGS:
-            self._warned_at = now
-            log.warning("new clients are waiting for lack of open files; raise `ulimit -n`")
+        self._warn("new clients are waiting for lack of open files; raise `ulimit -n`")

@@ -144,7 +144,8 @@ def _is_not_cancellation(record: logging.LogRecord) -> bool:
 
 
 def _tune_memory() -> None:
-    # Collect garbage rarely: imported objects never become garbage, and episodes have no cycles.
+    # Collect garbage rarely: imported objects never become garbage, and episodes leave few cycles.
+    # `Server` also collects by the bytes that it receives.
     gc.freeze()
     gc.set_threshold(20_000)
     # By default glibc gives each thread a memory arena, which never shrinks. Use one for all.

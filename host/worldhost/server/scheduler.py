@@ -8,14 +8,12 @@ it, and the jobs behind it join the next batch.
 from __future__ import annotations
 
 import asyncio
-import math
 import threading
-import time
 from collections.abc import Callable
 
-from worldhost.episodes.outcome import log
 from worldhost.server.affinity import SameCore
 from worldhost.server.jobs import LONGEST_BATCH_SECONDS, Batch, Job
+from worldhost.server.shortages import ShortageWarning
 from worldhost.server.threads import ThreadPool, Work
 
 # A batch has stalled when none of its jobs ends for this long.
@@ -25,7 +23,6 @@ _QUICK_JOB_SECONDS = 0.0004
 # a single stall is often just the system pausing a thread, and many threads slow each other down.
 _STALLS_BEFORE_OWN_THREAD = 3
 _RETRY_SECONDS = 0.05
-_SECONDS_BETWEEN_WARNINGS = 30
 
 
 def _wait_for(batch: Batch, finished: threading.Lock) -> bool:
@@ -48,7 +45,7 @@ class Scheduler:
         # Each event loop has its own list. A test client starts a loop for each request, and may
         # close it before its jobs have started.
         self._ready: dict[asyncio.AbstractEventLoop, list[Job]] = {}
-        self._warned_at = -math.inf
+        self._warn = ShortageWarning()
 
     def submit(self, job: Job) -> None:
         """Run `job` in the next batch. Its future gets the result."""
@@ -117,6 +114,4 @@ class Scheduler:
         except RuntimeError as error:
             # The system allows no more threads. Try again soon; the calls keep their deadlines.
             loop.call_later(_RETRY_SECONDS, self._start, loop, work)
-            if time.monotonic() > self._warned_at + _SECONDS_BETWEEN_WARNINGS:
-                self._warned_at = time.monotonic()
-                log.warning("calls are waiting: %s; raise the limit on processes", error)
+            self._warn("calls are waiting: %s; raise the limit on processes", error)
